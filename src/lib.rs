@@ -1,0 +1,1 @@
+//! High-dimensional inference by approximate message passing.
