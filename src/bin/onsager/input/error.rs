@@ -1,0 +1,155 @@
+//! What can be wrong with a file, and how to say so.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use thiserror::Error;
+
+/// Why a file gave no table.
+#[derive(Debug, Error)]
+pub enum InputError {
+    #[error("cannot read {path}: {cause}")]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{path}: {problem}")]
+    Invalid {
+        path: PathBuf,
+        problem: Box<Problem>,
+    },
+}
+
+/// An [`InputError`] before it is given the name of its file.
+#[derive(Debug, Error)]
+pub enum Problem {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("the file holds no data")]
+    Empty,
+    #[error("the matrix does not fit in memory")]
+    OutOfMemory(#[from] std::collections::TryReserveError),
+    #[error("expected one row or one column, but found {rows} rows and {columns} columns")]
+    NotVector { rows: usize, columns: usize },
+    #[error("this is a zip archive, such as .npz or .xlsx; save the array as .npy or CSV")]
+    Zip,
+    #[error("the file is compressed with gzip; decompress it first")]
+    Gzip,
+    #[error("this is neither a .npy file nor UTF-8 text; save it as one of those")]
+    Binary,
+
+    #[error("the .npy header is damaged")]
+    NpyHeader,
+    #[error("a .npy file must be a regular file, not a pipe")]
+    NpyPipe,
+    #[error("the array holds {0}; save it as float64 or float32")]
+    NpyType(String),
+    #[error("the array has shape {0:?}, but it must have one or two dimensions")]
+    NpyDimensions(Vec<usize>),
+    #[error("the file is cut short: shape {shape:?} needs {needed} bytes, but it has {found}")]
+    NpyTruncated {
+        shape: Vec<usize>,
+        needed: u128,
+        found: u64,
+    },
+
+    #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
+    NotUtf8 { line: usize },
+    #[error("line {line}: a cell opens with a quote but does not end with one")]
+    Quote { line: usize },
+    #[error("line {line}, column {column}: expected {expected} cells in the row, but found {found}",
+        column = .found.min(.expected) + 1)]
+    Ragged {
+        line: usize,
+        expected: usize,
+        found: usize,
+    },
+    #[error(
+        "line {line} is not a header for the {columns} columns below it; if it is a title, start \
+         it with \"# \", and if it names one column with decimal commas, use decimal points"
+    )]
+    LoneTitle { line: usize, columns: usize },
+    #[error(
+        "line {line} counts up from 0, so it could be data or the header that pandas gives to \
+         unnamed columns; delete it if it is a header, or put a line of names above it"
+    )]
+    CountingRow { line: usize },
+    #[error("line {line} looks like a row of totals; delete it, or relabel it if it is data")]
+    Totals { line: usize },
+    #[error("{place}: {fault}")]
+    Cell { place: Place, fault: Fault },
+
+    #[error("no column is named {name:?}; the columns are {}", list(.names))]
+    UnknownName { name: String, names: Vec<String> },
+    #[error("more than one column is named {0:?}")]
+    RepeatedName(String),
+    #[error("there is no column {name:?}; with no header, columns are numbered 1 to {columns}")]
+    UnknownNumber { name: String, columns: usize },
+}
+
+impl Problem {
+    pub fn in_file(self, path: &Path) -> InputError {
+        let path = path.to_owned();
+        match self {
+            Self::Io(cause) => InputError::Unreadable { path, cause },
+            other => InputError::Invalid {
+                path,
+                problem: Box::new(other),
+            },
+        }
+    }
+}
+
+/// What is wrong with one cell.
+#[derive(Debug, Error)]
+pub enum Fault {
+    #[error("the value is missing")]
+    Missing,
+    #[error("{:?} is not a number", shorten(.0))]
+    NotNumber(String),
+    #[error("{:?} is not a finite number", shorten(.0))]
+    NotFinite(String),
+    #[error("{0:?} has a different decimal mark from the numbers before it")]
+    MixedMarks(String),
+    #[error(
+        "{0:?} could have a decimal mark or a thousands separator; remove thousands separators, \
+         or save the file with decimal points and commas between cells"
+    )]
+    AmbiguousMark(String),
+}
+
+/// Where a cell is, counting from 1.
+#[derive(Debug)]
+pub struct Place {
+    pub line: usize,
+    pub column: usize,
+    pub name: Option<String>,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "line {}, column {}", self.line, self.column)?;
+        match &self.name {
+            Some(name) => write!(f, " ({:?})", shorten(name)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn shorten(text: &str) -> String {
+    const MOST_CHARACTERS: usize = 60;
+    match text.char_indices().nth(MOST_CHARACTERS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// Lists names, and keeps both ends of a long list because the target is usually at one of them.
+fn list(names: &[String]) -> String {
+    const AT_EACH_END: usize = 20;
+    let quote = |name: &String| format!("{:?}", shorten(name));
+    let mut items: Vec<_> = names.iter().map(quote).collect();
+    if items.len() > 2 * AT_EACH_END {
+        let middle = AT_EACH_END..items.len() - AT_EACH_END;
+        let summary = format!("({} more)", middle.len());
+        items.splice(middle, [summary]);
+    }
+    items.join(", ")
+}

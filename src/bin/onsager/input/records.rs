@@ -1,0 +1,193 @@
+//! Cuts text into lines, and lines into cells.
+
+use std::collections::VecDeque;
+use std::io::BufRead;
+use std::ops::Range;
+
+use super::error::Problem;
+
+/// Without a limit, one stray quote would pull the rest of the file into memory.
+const MOST_LINES_IN_A_RECORD: usize = 100;
+
+/// A stream of lines that can be looked ahead in without seeking, so that pipes work.
+pub struct Lines<R> {
+    reader: R,
+    terminator: u8,
+    lines_read: usize,
+    ahead: VecDeque<Record>,
+}
+
+impl<R: BufRead> Lines<R> {
+    pub fn new(mut reader: R) -> Result<Self, Problem> {
+        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+        if reader.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+            reader.consume(BYTE_ORDER_MARK.len());
+        }
+        let start = reader.fill_buf()?.trim_ascii_end();
+        let only_returns = start.contains(&b'\r') && !start.contains(&b'\n');
+        Ok(Self {
+            reader,
+            terminator: if only_returns { b'\r' } else { b'\n' },
+            lines_read: 0,
+            ahead: VecDeque::new(),
+        })
+    }
+
+    /// Makes `records` the next to be read.
+    pub fn put_back(&mut self, records: Vec<Record>) {
+        for record in records.into_iter().rev() {
+            self.ahead.push_front(record);
+        }
+    }
+
+    /// Reads a line into `record`, reusing its memory. Returns false at the end.
+    pub fn read_line(&mut self, record: &mut Record) -> Result<bool, Problem> {
+        if let Some(next) = self.ahead.pop_front() {
+            *record = next;
+            return Ok(true);
+        }
+        let mut bytes = std::mem::take(&mut record.text).into_bytes();
+        bytes.clear();
+        let length = self.reader.read_until(self.terminator, &mut bytes)?;
+        self.lines_read += 1;
+        let line = self.lines_read;
+        record.line = line;
+        record.text = String::from_utf8(bytes).map_err(|_| Problem::NotUtf8 { line })?;
+        Ok(length > 0)
+    }
+
+    /// Reads and splits the next record that is not blank. A quoted cell may span lines.
+    pub fn read_record(&mut self, record: &mut Record, by: Separator) -> Result<bool, Problem> {
+        while self.read_line(record)? {
+            let mut lines = 1;
+            while !record.split(by) && !record.is_comment() {
+                let mut next = Record::default();
+                if lines == MOST_LINES_IN_A_RECORD || !self.read_line(&mut next)? {
+                    return Err(Problem::Quote { line: record.line });
+                }
+                record.text += &next.text;
+                lines += 1;
+            }
+            if !record.is_blank() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Separator {
+    Tab,
+    Semicolon,
+    Comma,
+    /// Any run of spaces and tabs.
+    Spaces,
+}
+
+impl Separator {
+    fn find(self, text: &str) -> Option<usize> {
+        let (one, other) = match self {
+            Self::Tab => (b'\t', b'\t'),
+            Self::Semicolon => (b';', b';'),
+            Self::Comma => (b',', b','),
+            Self::Spaces => (b' ', b'\t'),
+        };
+        text.bytes().position(|byte| byte == one || byte == other)
+    }
+
+    fn is_padding(self, byte: u8) -> bool {
+        byte == b' ' || (byte == b'\t' && self != Self::Tab)
+    }
+}
+
+/// A row of the file as text.
+#[derive(Clone, Default)]
+pub struct Record {
+    /// The line it starts on, counting from 1.
+    pub line: usize,
+    pub text: String,
+    cells: Vec<Range<usize>>,
+}
+
+impl Record {
+    /// Finds the cells. Returns false if a quoted cell does not end with its closing quote.
+    pub fn split(&mut self, separator: Separator) -> bool {
+        self.cells.clear();
+        let text = self.text.trim_end_matches(['\r', '\n', ' ']);
+        let mut start = 0;
+        loop {
+            let is_padding = |&byte: &u8| separator.is_padding(byte);
+            start += text[start..].bytes().take_while(is_padding).count();
+            let end_after = |at: usize| separator.find(&text[at..]).map_or(text.len(), |n| at + n);
+            let (cell, end) = if text[start..].starts_with('"') {
+                let Some(quote) = closing_quote(text, start + 1) else {
+                    return false;
+                };
+                let end = end_after(quote);
+                if !text[quote + 1..end].trim().is_empty() {
+                    return false;
+                }
+                (start + 1..quote, end)
+            } else {
+                let end = end_after(start);
+                (start..end, end)
+            };
+            self.cells.push(cell);
+            if end == text.len() {
+                return true;
+            }
+            start = end + 1;
+        }
+    }
+
+    pub fn cell(&self, column: usize) -> &str {
+        self.text[self.cells[column].clone()].trim()
+    }
+
+    /// The cells, without the empty ones that trailing separators leave.
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        (0..self.width()).map(|column| self.cell(column))
+    }
+
+    /// The number of cells up to the last that is not empty.
+    pub fn width(&self) -> usize {
+        let last = (0..self.cells.len()).rfind(|&column| !self.cell(column).is_empty());
+        last.map_or(0, |column| column + 1)
+    }
+
+    /// Checks that there are `expected` cells, and nothing but separators after them.
+    pub fn check_width(&self, expected: usize) -> Result<(), Problem> {
+        let found = self.width().max(self.cells.len().min(expected));
+        if found == expected {
+            return Ok(());
+        }
+        Err(Problem::Ragged {
+            line: self.line,
+            expected,
+            found,
+        })
+    }
+
+    fn is_blank(&self) -> bool {
+        // A lone `""` is how pandas writes a missing value in a single column.
+        self.width() == 0 && self.text.trim() != "\"\""
+    }
+
+    /// The space matters: `#N/A` and `#17` start rows of data.
+    pub fn is_comment(&self) -> bool {
+        let text = self.text.trim();
+        text == "#" || text.starts_with("# ") || text.starts_with("## ")
+    }
+}
+
+/// Finds the quote that ends a cell, passing over doubled quotes.
+fn closing_quote(text: &str, mut from: usize) -> Option<usize> {
+    loop {
+        let quote = from + text[from..].find('"')?;
+        if !text[quote + 1..].starts_with('"') {
+            return Some(quote);
+        }
+        from = quote + 2;
+    }
+}

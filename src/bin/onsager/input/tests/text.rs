@@ -1,0 +1,170 @@
+use super::*;
+
+const VALUES: Values = Values::Double(&[1.5, -2.0, 3.0, 0.25]);
+
+#[track_caller]
+fn assert_reads(text: &str, names: Option<&[&str]>, values: Values) {
+    let table = read_matrix(file(text).path(), &[]).unwrap_or_else(|e| panic!("{text:?}: {e}"));
+    assert_eq!(table.values(), values, "{text:?}");
+    assert_eq!(table.names, names.map(strings), "{text:?}");
+}
+
+#[test]
+fn dialects_without_a_header_agree() {
+    for text in [
+        "1.5,-2\n3,0.25",
+        "\u{feff}1.5,\u{2212}2\r\n\r\n3,.25\r\n",
+        "1.5,-2\r3,0.25\r",
+        "1,5;-2\n;\n3;0,25\n",
+        "1,5\t-2\n3\t2,5e-1\n",
+        "  1.5   -2\n +3 \t0.25 \n",
+        "1.5, -2,\n3, 0.25,\n",
+        "\"1,5\",\"-2\"\n\"3\",\"0,25\"\n",
+        "# made on day 3\n1.5 -2\n3 0.25\n# the \"end\n",
+    ] {
+        assert_reads(text, None, VALUES);
+    }
+}
+
+#[test]
+fn dialects_with_a_header_agree() {
+    for text in [
+        "a,b\n1.5,-2\n3,0.25\n",
+        "Results 2024,\n,\na,b,\n1.5,-2,\n3,0.25,\n",
+        "sep=;\na;b\n1,5;-2\n3;0,25\n",
+        "# note\n# a b\n1.5,-2\n3,0.25\n",
+        "# x,y\na,b\n1.5,-2\n3,0.25\n",
+        ",a,b\n0,1.5,-2\n1,3,0.25\n",
+        ",Unnamed: 0,a,b\n0,0,1.5,-2\n1,1,3,0.25\n",
+        "\"\",\"a\",\"b\"\n\"x\",1.5,-2\n\"y\",3,0.25\n",
+        "\"a\" \"b\"\n\"7\" 1.5 -2\n\"9\" 3 0.25\n",
+        "a\tb\n1\t1.5\t-2\n2\t3\t0.25\n",
+    ] {
+        assert_reads(text, Some(&["a", "b"]), VALUES);
+    }
+    let quoted = "\"a,\n\"\"x\"\"\", \"b\"\n1.5,-2\n3,0.25";
+    assert_reads(quoted, Some(&["a,\n\"x\"", "b"]), VALUES);
+}
+
+#[test]
+fn a_counting_row_is_a_header_only_with_evidence() {
+    assert_reads(",0,1\n0,1.5,-2\n1,3,0.25", Some(&["0", "1"]), VALUES);
+    let floats = "1.5,-2.0,3.0,0.25";
+    let names = ["0", "1", "2", "3"];
+    assert_reads(&format!("0,1,2,3\n{floats}"), Some(&names), VALUES);
+    assert_refused("0,1,2\n2,0,1\n", "line 1 counts up from 0");
+    assert_refused("0,1\n0.5,1.6\n", "line 1 counts up from 0");
+    assert_refused("0\n0.5\n", "line 1 counts up from 0");
+    assert_refused(",0,1\n1,1,0\n1,0,0", "line 1, column 1: the value is");
+}
+
+#[test]
+fn errors_give_the_place() {
+    for (text, expected) in [
+        (
+            "a,b\r\n\r\n1,\r\n3,4",
+            r#"line 3, column 2 ("b"): the value is missing"#,
+        ),
+        (
+            "\"a\nb\",c\n1,x",
+            r#"line 3, column 2 ("c"): "x" is not a number"#,
+        ),
+        (
+            ",a\n0,1\n1,NaN",
+            r#"line 3, column 2 ("a"): "NaN" is not a finite"#,
+        ),
+        (
+            "1.5,2\n3,1e999",
+            r#"line 2, column 2: "1e999" is not a finite"#,
+        ),
+        ("1\t2\t3\n4\t\t6", "line 2, column 2: the value is missing"),
+        (
+            "y\n1\n\"\"\n2",
+            r#"line 3, column 1 ("y"): the value is missing"#,
+        ),
+        (
+            "1,2\n3\n4,5",
+            "line 2, column 2: expected 2 cells in the row, but found 1",
+        ),
+        (
+            "a,b\n5,2,3\n4,5,6",
+            "line 2, column 3: expected 2 cells in the row, but found 3",
+        ),
+        ("1,2\n\"3,4\n5,6", "line 2: a cell opens with a quote"),
+        (
+            "1,5;2\n1.234;4",
+            r#"line 2, column 1: "1.234" has a different decimal"#,
+        ),
+        (
+            "7\t1,234\n8\t12,000",
+            r#"line 1, column 2: "1,234" could have"#,
+        ),
+        ("y\n1,5\n2,5", "line 1 is not a header for the 2 columns"),
+        (
+            ",a\nx,1\ny,2\nTotal,3\n",
+            "line 4 looks like a row of totals",
+        ),
+        ("a,b\n", "the file holds no data"),
+    ] {
+        assert_refused(text, expected);
+    }
+    assert_refused(b"a,b\n1,2\n\xe9,3", "line 3 is not UTF-8");
+}
+
+#[test]
+fn a_bad_first_row_is_not_taken_for_a_header() {
+    for (text, expected) in [
+        ("1,x,3\n4,5,6", "line 1, column 2"),
+        ("NA,NA\n4,5", "line 1, column 1"),
+        ("#N/A,2\n4,5", "line 1, column 1"),
+        (",2.5\n4,5", "line 1, column 1"),
+        ("1.2.3\n4", "line 1, column 1"),
+        ("nan\n4", "line 1, column 1"),
+        ("\"\"\n4", "line 1, column 1"),
+        ("1\n2,3\n4,5", "line 1, column 2"),
+        ("a,b\nx,y\n4,5", "line 2, column 1"),
+    ] {
+        assert_refused(text, expected);
+    }
+}
+
+#[test]
+fn columns_are_found_by_name_or_number() {
+    for (text, target, ignore) in [
+        ("id,a,Y,b\n\"x, 1\",1.5,7,-2\n# 2,3,8,0.25", " y", "ID"),
+        ("Y,a,y,b\nx,1.5,7,-2\n,3,8,0.25", "y", "Y"),
+        ("id,2019,y,2020\nx,1.5,7,-2\nz,3,8,0.25", "y", "id"),
+        ("x,1.5,7,-2\nz,3,8,0.25", "3", "1"),
+    ] {
+        let (table, y) = read_with_target(file(text).path(), target, &strings(&[ignore])).unwrap();
+        assert_eq!((table.rows, table.columns), (2, 2), "{text:?}");
+        assert_eq!((table.values(), y), (VALUES, vec![7.0, 8.0]), "{text:?}");
+    }
+    for (text, target, expected) in [
+        ("a,b\n1,2", "c", r#"the columns are "a", "b""#),
+        ("ab,AB\n1,2", "Ab", r#"more than one column is named "Ab""#),
+        ("1,2", "0", "columns are numbered 1 to 2"),
+    ] {
+        let error = read_with_target(file(text).path(), target, &[]).unwrap_err();
+        assert!(error.to_string().ends_with(expected), "{error}");
+    }
+}
+
+#[test]
+fn rows_beyond_the_sample_keep_their_values_and_lines() {
+    let text: String = (1..=20_000).map(|n| format!("{n}.5\r\n")).collect();
+    let expected: Vec<_> = (1..=20_000).map(|n| f64::from(n) + 0.5).collect();
+    assert_eq!(read_vector(file(&text).path()).unwrap(), expected);
+    assert_refused(text + "x", "line 20001, column 1");
+}
+
+#[test]
+fn short_junk_never_panics() {
+    let pieces = ["0", "1.5", "é", ",", ";", " ", "\t", "\"", "\n", "# "];
+    let (target, ignore) = (None, &[][..]);
+    for code in 0..100_000 {
+        let piece = |place| pieces[code / 10usize.pow(place) % 10];
+        let junk: String = (0..5).map(piece).collect();
+        let _ = super::super::text::read(junk.as_bytes(), Request { target, ignore });
+    }
+}
