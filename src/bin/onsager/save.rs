@@ -1,0 +1,71 @@
+//! Writing a file so that it is never seen half written.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::Path;
+
+/// Replaces the file at `path` in one step, so a failure or a kill leaves the earlier one whole.
+///
+/// A replaced file keeps its permissions, and a new one gets the usual ones. A link is followed.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let (path, permissions) = match fs::metadata(path) {
+        // A device or a pipe, such as /dev/stdout, must be written to rather than replaced.
+        Ok(existing) if !existing.is_file() => return fs::write(path, contents),
+        Ok(existing) if existing.permissions().readonly() => {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        Ok(existing) => (fs::canonicalize(path)?, Some(existing.permissions())),
+        Err(error) if error.kind() == ErrorKind::NotFound => (path.to_owned(), None),
+        Err(error) => return Err(error),
+    };
+    // Renaming is atomic only within a file system, so the draft goes beside its target. It is
+    // created here because `tempfile` would make it private to its owner.
+    let mut draft = tempfile::Builder::new()
+        .make_in(path.parent().unwrap_or(&path), |draft| File::create_new(draft))?;
+    if let Some(permissions) = permissions {
+        draft.as_file().set_permissions(permissions)?;
+    }
+    draft.write_all(contents)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_replaced_and_no_draft_remains() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("model.json");
+        write_atomically(&path, b"earlier").unwrap();
+        write_atomically(&path, b"later").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"later");
+        assert!(write_atomically(directory.path(), b"").is_err());
+        assert!(write_atomically(&directory.path().join("absent/file"), b"").is_err());
+        assert_eq!(fs::read_dir(&directory).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn permissions_and_links_are_those_of_a_plain_write() {
+        use std::os::unix::fs::{PermissionsExt, symlink};
+
+        let directory = tempfile::tempdir().unwrap();
+        let [plain, atomic, link] = ["plain", "atomic", "link"].map(|n| directory.path().join(n));
+        let mode = |path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+        fs::write(&plain, b"").unwrap();
+        write_atomically(&atomic, b"").unwrap();
+        assert_eq!(mode(&atomic), mode(&plain));
+
+        fs::set_permissions(&atomic, fs::Permissions::from_mode(0o640)).unwrap();
+        symlink(&atomic, &link).unwrap();
+        write_atomically(&link, b"through").unwrap();
+        assert_eq!(mode(&atomic), 0o640);
+
+        fs::set_permissions(&atomic, fs::Permissions::from_mode(0o440)).unwrap();
+        assert!(write_atomically(&atomic, b"refused").is_err());
+        assert_eq!(fs::read(&atomic).unwrap(), b"through");
+    }
+}
