@@ -28,17 +28,10 @@ impl Lettering {
     pub const LEFT: Self = Self::small(HPos::Left);
     pub const CENTRE: Self = Self::small(HPos::Center);
     pub const RIGHT: Self = Self::small(HPos::Right);
-    pub const UPWARD: Self = Self {
-        upward: true,
-        ..Self::CENTRE
-    };
+    pub const UPWARD: Self = Self { upward: true, ..Self::CENTRE };
 
     const fn small(anchor: HPos) -> Self {
-        Self {
-            size: 13.0,
-            anchor,
-            upward: false,
-        }
+        Self { size: 13.0, anchor, upward: false }
     }
 
     pub fn sized(self, size: f64) -> Self {
@@ -116,10 +109,7 @@ impl Canvas<'_> {
             style = style.transform(FontTransform::Rotate270);
         }
         // Plotters escapes markup, but lets through characters that XML forbids.
-        let text = text.replace(
-            |c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c),
-            " ",
-        );
+        let text = text.replace(|c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c), " ");
         self.0.draw_text(&text, &style, vertex(at)).map_err(failure)
     }
 }

@@ -49,11 +49,7 @@ impl Chart {
         y_label: impl Into<String>,
     ) -> Self {
         Self {
-            captions: Captions {
-                title: title.into(),
-                x: x_label.into(),
-                y: y_label.into(),
-            },
+            captions: Captions { title: title.into(), x: x_label.into(), y: y_label.into() },
             x: Axis::default(),
             y: Axis::default(),
             series: Vec::new(),
@@ -160,11 +156,7 @@ impl Chart {
         if !repeat || self.colours_used == 0 {
             self.colours_used += 1;
         }
-        self.series.push(Series {
-            label,
-            shape,
-            colour: self.colours_used - 1,
-        });
+        self.series.push(Series { label, shape, colour: self.colours_used - 1 });
         self
     }
 

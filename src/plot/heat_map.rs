@@ -47,11 +47,7 @@ impl HeatMap {
         value_label: impl Into<String>,
     ) -> Self {
         Self {
-            captions: Captions {
-                title: title.into(),
-                x: x_label.into(),
-                y: y_label.into(),
-            },
+            captions: Captions { title: title.into(), x: x_label.into(), y: y_label.into() },
             value_label: value_label.into(),
             x_spacing: Spacing::Linear,
             y_spacing: Spacing::Linear,
@@ -170,11 +166,7 @@ impl Bands {
                 (first - below / 2.0, last + above / 2.0)
             }
         };
-        Self {
-            spacing,
-            centres,
-            scale: Scale::new(spacing, low, high),
-        }
+        Self { spacing, centres, scale: Scale::new(spacing, low, high) }
     }
 
     fn index(&self, value: f64) -> Option<usize> {

@@ -33,12 +33,7 @@ impl<'a> Legend<'a> {
             if at.0 + width > PANEL_WIDTH {
                 at = (MARGIN, at.1 + ROW_HEIGHT);
             }
-            entries.push(Entry {
-                shape: &series.shape,
-                colour,
-                label,
-                at,
-            });
+            entries.push(Entry { shape: &series.shape, colour, label, at });
             at.0 += width;
         }
         Self(entries)

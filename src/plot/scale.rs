@@ -32,9 +32,7 @@ impl Spacing {
             Self::Linear => value,
             Self::Log => value.log10(),
         };
-        coordinate
-            .is_finite()
-            .then(|| coordinate.clamp(-HUGE, HUGE))
+        coordinate.is_finite().then(|| coordinate.clamp(-HUGE, HUGE))
     }
 }
 
@@ -61,11 +59,7 @@ impl Scale {
             Spacing::Linear if high - low < RESOLUTION * size => 0.1 * size,
             _ => 0.0,
         };
-        Self {
-            spacing,
-            low: low - margin,
-            high: high + margin,
-        }
+        Self { spacing, low: low - margin, high: high + margin }
     }
 
     /// Exactly from one value to another.
@@ -106,10 +100,7 @@ impl Scale {
             .collect();
         let plain = |value: f64| value == 0.0 || (0.99e-3..1e6).contains(&value.abs());
         let scientific = !ticks.iter().all(|&(value, _)| plain(value));
-        let tick = |(value, fraction)| Tick {
-            fraction,
-            label: label(value, scientific),
-        };
+        let tick = |(value, fraction)| Tick { fraction, label: label(value, scientific) };
         ticks.into_iter().map(tick).collect()
     }
 
@@ -125,9 +116,9 @@ impl Scale {
             Spacing::Log if high - low < 2.5 => multiples(low - 1.0, high, 1.0)
                 .flat_map(|decade| [1.0, 2.0, 5.0].map(|digit| digit * power(decade)))
                 .collect(),
-            Spacing::Log => multiples(low, high, round_step(high - low).max(1.0))
-                .map(power)
-                .collect(),
+            Spacing::Log => {
+                multiples(low, high, round_step(high - low).max(1.0)).map(power).collect()
+            }
         }
     }
 }

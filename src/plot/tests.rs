@@ -30,9 +30,7 @@ fn heat_map() -> HeatMap {
 }
 
 fn count(svg: &str, tag: &str, colour: &str) -> usize {
-    (svg.lines()
-        .filter(|line| line.starts_with(tag) && line.contains(colour)))
-    .count()
+    (svg.lines().filter(|line| line.starts_with(tag) && line.contains(colour))).count()
 }
 
 #[test]
@@ -40,10 +38,7 @@ fn a_point_that_cannot_be_shown_breaks_the_line() {
     let heights = [1.0, 2.0, f64::NAN, 3.0, 4.0, 0.0, 5.0, 6.0];
     let linear = chart().line("", (0..).map(f64::from).zip(heights));
     assert_eq!(count(&linear.to_svg().unwrap(), "<polyline", BLUE), 2);
-    assert_eq!(
-        count(&linear.log_y().to_svg().unwrap(), "<polyline", BLUE),
-        3
-    );
+    assert_eq!(count(&linear.log_y().to_svg().unwrap(), "<polyline", BLUE), 3);
 }
 
 #[test]
