@@ -1,1 +1,46 @@
-//! High-dimensional inference by approximate message passing.
+//! High-dimensional inference by approximate message passing, with its replica theory.
+//!
+//! Given a matrix `A` and observations `y` of `A x`, the [`solver`] recovers the hidden vector `x`,
+//! and the [`theory`] says how well it, or any method, can do. Describe a [`Model`] once, as a
+//! [`prior`] and a [`channel`], and both follow from it, as does the [`experiment`] that compares them.
+//!
+//! ```
+//! use onsager::experiment::Experiment;
+//! use onsager::theory::Bayes;
+//! use onsager::{Model, channel, prior};
+//!
+//! let (prior, channel) = (prior::GaussBernoulli::new(0.2)?, channel::Gaussian::NOISELESS);
+//! let model = Model::new(&prior, &channel);
+//!
+//! let threshold = Bayes::new(model)?.thresholds()?.algorithmic.unwrap();
+//! let outcome = Experiment::new(model, 1000, 1.5 * threshold)?.run()?;
+//! assert!(outcome.mse().mean < 1e-16);
+//! # Ok::<(), onsager::Error>(())
+//! ```
+
+pub mod channel;
+pub mod conformance;
+pub mod denoiser;
+pub mod ensemble;
+mod error;
+pub mod experiment;
+pub mod fit;
+mod linalg;
+pub mod loss;
+mod model;
+mod numeric;
+pub mod operator;
+pub mod penalty;
+#[cfg(feature = "plot")]
+pub mod plot;
+pub mod prior;
+pub mod random;
+pub mod solver;
+pub mod theory;
+
+pub use error::{Error, Result};
+pub use model::Model;
+pub use numeric::convex::{Derivatives, Proximal};
+pub use numeric::{Batch, Message, Moments, Points, Variance};
+// Samplers are written against these versions.
+pub use {rand, rand_distr};

@@ -60,18 +60,12 @@ fn find_by_name(name: &str, names: &[String]) -> Result<usize, Problem> {
             (None, _) => {}
         }
     }
-    Err(Problem::UnknownName {
-        name: name.to_owned(),
-        names: names.to_vec(),
-    })
+    Err(Problem::UnknownName { name: name.to_owned(), names: names.to_vec() })
 }
 
 fn find_by_number(name: &str, columns: usize) -> Result<usize, Problem> {
     match name.trim().parse() {
         Ok(number) if (1..=columns).contains(&number) => Ok(number - 1),
-        _ => Err(Problem::UnknownNumber {
-            name: name.to_owned(),
-            columns,
-        }),
+        _ => Err(Problem::UnknownNumber { name: name.to_owned(), columns }),
     }
 }

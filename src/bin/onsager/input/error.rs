@@ -11,10 +11,7 @@ pub enum InputError {
     #[error("cannot read {path}: {cause}")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path}: {problem}")]
-    Invalid {
-        path: PathBuf,
-        problem: Box<Problem>,
-    },
+    Invalid { path: PathBuf, problem: Box<Problem> },
 }
 
 /// An [`InputError`] before it is given the name of its file.
@@ -44,11 +41,7 @@ pub enum Problem {
     #[error("the array has shape {0:?}, but it must have one or two dimensions")]
     NpyDimensions(Vec<usize>),
     #[error("the file is cut short: shape {shape:?} needs {needed} bytes, but it has {found}")]
-    NpyTruncated {
-        shape: Vec<usize>,
-        needed: u128,
-        found: u64,
-    },
+    NpyTruncated { shape: Vec<usize>, needed: u128, found: u64 },
 
     #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
     NotUtf8 { line: usize },
@@ -56,11 +49,7 @@ pub enum Problem {
     Quote { line: usize },
     #[error("line {line}, column {column}: expected {expected} cells in the row, but found {found}",
         column = .found.min(.expected) + 1)]
-    Ragged {
-        line: usize,
-        expected: usize,
-        found: usize,
-    },
+    Ragged { line: usize, expected: usize, found: usize },
     #[error(
         "line {line} is not a header for the {columns} columns below it; if it is a title, start \
          it with \"# \", and if it names one column with decimal commas, use decimal points"
@@ -89,10 +78,7 @@ impl Problem {
         let path = path.to_owned();
         match self {
             Self::Io(cause) => InputError::Unreadable { path, cause },
-            other => InputError::Invalid {
-                path,
-                problem: Box::new(other),
-            },
+            other => InputError::Invalid { path, problem: Box::new(other) },
         }
     }
 }

@@ -15,6 +15,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use memmap2::Mmap;
+use onsager::operator::{Dense, Operator, Order, Shape};
 
 use columns::Request;
 pub use error::InputError;
@@ -59,12 +60,18 @@ impl Table {
         }
     }
 
+    /// The table as a matrix, without a copy.
+    pub fn operator(&self) -> onsager::Result<Box<dyn Operator + '_>> {
+        let shape = Shape::new(self.rows, self.columns);
+        let order = if self.column_major { Order::ColumnMajor } else { Order::RowMajor };
+        Ok(match self.values() {
+            Values::Single(entries) => Box::new(Dense::new(entries, shape, order)?),
+            Values::Double(entries) => Box::new(Dense::new(entries, shape, order)?),
+        })
+    }
+
     fn position(&self, row: usize, column: usize) -> usize {
-        if self.column_major {
-            column * self.rows + row
-        } else {
-            row * self.columns + column
-        }
+        if self.column_major { column * self.rows + row } else { row * self.columns + column }
     }
 
     fn value_at(&self, position: usize) -> f64 {

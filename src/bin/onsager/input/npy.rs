@@ -31,11 +31,7 @@ pub fn read(mut reader: BufReader<File>, request: Request) -> Result<(Table, Vec
     let bytes = (rows as u128 * columns as u128).saturating_mul(element.size as u128);
     let needed = bytes.saturating_add(offset.into());
     if needed > metadata.len().into() {
-        return Err(Problem::NpyTruncated {
-            shape: header.shape,
-            needed,
-            found: metadata.len(),
-        });
+        return Err(Problem::NpyTruncated { shape: header.shape, needed, found: metadata.len() });
     }
     let table = Table {
         rows,
@@ -99,11 +95,7 @@ impl Element {
                     (b'b' | b'i' | b'u', b'1') | (b'i' | b'u' | b'f', b'2' | b'4' | b'8')
                 ) =>
             {
-                return Ok(Self {
-                    kind,
-                    size: (size - b'0').into(),
-                    big_endian: order == b'>',
-                });
+                return Ok(Self { kind, size: (size - b'0').into(), big_endian: order == b'>' });
             }
             [b'[', ..] => "structured records".to_owned(),
             [_, b'c', ..] => "complex numbers".to_owned(),
@@ -154,11 +146,7 @@ impl Element {
 
     fn bits(&self, bytes: &[u8]) -> u64 {
         let append = |bits, &byte| bits << 8 | u64::from(byte);
-        if self.big_endian {
-            bytes.iter().fold(0, append)
-        } else {
-            bytes.iter().rfold(0, append)
-        }
+        if self.big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
     }
 }
 
@@ -195,11 +183,7 @@ fn set_apart(table: Table, request: Request) -> Result<(Table, Vec<f64>), Proble
         Values::Single(values) => Storage::Single(gather(&table, values, &selection.features)?),
         Values::Double(values) => Storage::Double(gather(&table, values, &selection.features)?),
     };
-    let features = Table {
-        columns: selection.features.len(),
-        storage,
-        ..table
-    };
+    let features = Table { columns: selection.features.len(), storage, ..table };
     Ok((features, target))
 }
 

@@ -45,12 +45,7 @@ pub struct Numbers {
 
 impl Numbers {
     pub fn new(usual_mark: char) -> Self {
-        Self {
-            usual_mark,
-            mark: None,
-            doubt: None,
-            scratch: String::new(),
-        }
+        Self { usual_mark, mark: None, doubt: None, scratch: String::new() }
     }
 
     pub fn read(&mut self, cell: &str, line: usize, column: usize) -> Result<f64, Fault> {

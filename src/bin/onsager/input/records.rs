@@ -162,11 +162,7 @@ impl Record {
         if found == expected {
             return Ok(());
         }
-        Err(Problem::Ragged {
-            line: self.line,
-            expected,
-            found,
-        })
+        Err(Problem::Ragged { line: self.line, expected, found })
     }
 
     fn is_blank(&self) -> bool {

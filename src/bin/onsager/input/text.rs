@@ -18,11 +18,8 @@ pub fn read(reader: impl BufRead, request: Request) -> Result<(Table, Vec<f64>),
     // A first column that is not read may hold any text, even what looks like a comment.
     let starts_with_number = features.first() == Some(&0) || selection.target == Some(0);
     let locate = |line, column: usize, fault: Fault| {
-        let place = Place {
-            line,
-            column: column + 1,
-            name: names.map(|names| names[column].clone()),
-        };
+        let place =
+            Place { line, column: column + 1, name: names.map(|names| names[column].clone()) };
         Problem::Cell { place, fault }
     };
 

@@ -61,49 +61,19 @@ fn a_counting_row_is_a_header_only_with_evidence() {
 #[test]
 fn errors_give_the_place() {
     for (text, expected) in [
-        (
-            "a,b\r\n\r\n1,\r\n3,4",
-            r#"line 3, column 2 ("b"): the value is missing"#,
-        ),
-        (
-            "\"a\nb\",c\n1,x",
-            r#"line 3, column 2 ("c"): "x" is not a number"#,
-        ),
-        (
-            ",a\n0,1\n1,NaN",
-            r#"line 3, column 2 ("a"): "NaN" is not a finite"#,
-        ),
-        (
-            "1.5,2\n3,1e999",
-            r#"line 2, column 2: "1e999" is not a finite"#,
-        ),
+        ("a,b\r\n\r\n1,\r\n3,4", r#"line 3, column 2 ("b"): the value is missing"#),
+        ("\"a\nb\",c\n1,x", r#"line 3, column 2 ("c"): "x" is not a number"#),
+        (",a\n0,1\n1,NaN", r#"line 3, column 2 ("a"): "NaN" is not a finite"#),
+        ("1.5,2\n3,1e999", r#"line 2, column 2: "1e999" is not a finite"#),
         ("1\t2\t3\n4\t\t6", "line 2, column 2: the value is missing"),
-        (
-            "y\n1\n\"\"\n2",
-            r#"line 3, column 1 ("y"): the value is missing"#,
-        ),
-        (
-            "1,2\n3\n4,5",
-            "line 2, column 2: expected 2 cells in the row, but found 1",
-        ),
-        (
-            "a,b\n5,2,3\n4,5,6",
-            "line 2, column 3: expected 2 cells in the row, but found 3",
-        ),
+        ("y\n1\n\"\"\n2", r#"line 3, column 1 ("y"): the value is missing"#),
+        ("1,2\n3\n4,5", "line 2, column 2: expected 2 cells in the row, but found 1"),
+        ("a,b\n5,2,3\n4,5,6", "line 2, column 3: expected 2 cells in the row, but found 3"),
         ("1,2\n\"3,4\n5,6", "line 2: a cell opens with a quote"),
-        (
-            "1,5;2\n1.234;4",
-            r#"line 2, column 1: "1.234" has a different decimal"#,
-        ),
-        (
-            "7\t1,234\n8\t12,000",
-            r#"line 1, column 2: "1,234" could have"#,
-        ),
+        ("1,5;2\n1.234;4", r#"line 2, column 1: "1.234" has a different decimal"#),
+        ("7\t1,234\n8\t12,000", r#"line 1, column 2: "1,234" could have"#),
         ("y\n1,5\n2,5", "line 1 is not a header for the 2 columns"),
-        (
-            ",a\nx,1\ny,2\nTotal,3\n",
-            "line 4 looks like a row of totals",
-        ),
+        (",a\nx,1\ny,2\nTotal,3\n", "line 4 looks like a row of totals"),
         ("a,b\n", "the file holds no data"),
     ] {
         assert_refused(text, expected);

@@ -1,0 +1,143 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+
+use onsager::Model;
+use onsager::channel::Channel;
+use onsager::ensemble::Ensemble;
+use onsager::plot::Chart;
+use onsager::prior::Prior;
+use onsager::solver::{Damping, Solver};
+
+use crate::failure::Failure;
+use crate::parts::{CHANNELS, ENSEMBLES, PRIORS, Part};
+use crate::save::write_atomically;
+
+#[derive(clap::Args)]
+pub struct ModelFlags {
+    #[arg(long, value_name = "PART", value_parser = |text: &str| PRIORS.parse(text), help = PRIORS.help("The law of each coefficient"))]
+    prior: Part<Box<dyn Prior>>,
+
+    #[arg(long, value_name = "PART", value_parser = |text: &str| CHANNELS.parse(text), help = CHANNELS.help("The law of each observation"))]
+    channel: Part<Box<dyn Channel>>,
+}
+
+#[derive(clap::Args)]
+pub struct StudentFlags {
+    /// The prior that the solver assumes [default: the teacher's]
+    #[arg(long, value_name = "PART", value_parser = |text: &str| PRIORS.parse(text))]
+    student_prior: Option<Part<Box<dyn Prior>>>,
+
+    /// The channel that the solver assumes [default: the teacher's]
+    #[arg(long, value_name = "PART", value_parser = |text: &str| CHANNELS.parse(text))]
+    student_channel: Option<Part<Box<dyn Channel>>>,
+}
+
+/// A model that owns its parts.
+pub struct OwnedModel {
+    prior: Box<dyn Prior>,
+    channel: Box<dyn Channel>,
+    pub description: String,
+}
+
+impl OwnedModel {
+    pub fn model(&self) -> Model<'_> {
+        Model::new(&*self.prior, &*self.channel)
+    }
+}
+
+impl ModelFlags {
+    pub fn build(&self) -> Result<OwnedModel, Failure> {
+        let description = format!("prior {}, channel {}", self.prior, self.channel);
+        Ok(OwnedModel { prior: self.prior.build()?, channel: self.channel.build()?, description })
+    }
+}
+
+impl StudentFlags {
+    /// The student's model, unless it is the teacher's.
+    pub fn build(&self, teacher: &ModelFlags) -> Result<Option<OwnedModel>, Failure> {
+        let prior = self.student_prior.as_ref().unwrap_or(&teacher.prior).clone();
+        let channel = self.student_channel.as_ref().unwrap_or(&teacher.channel).clone();
+        let is_given = self.student_prior.is_some() || self.student_channel.is_some();
+        is_given.then(|| ModelFlags { prior, channel }.build()).transpose()
+    }
+}
+
+#[derive(clap::Args)]
+pub struct EnsembleFlag {
+    #[arg(long, value_name = "PART", default_value = "gaussian", value_parser = |text: &str| ENSEMBLES.parse(text), help = ENSEMBLES.help("The law of the matrix"))]
+    pub ensemble: Part<Box<dyn Ensemble>>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    Auto,
+    Gamp,
+}
+
+#[derive(clap::Args)]
+pub struct SolverFlags {
+    /// The algorithm
+    #[arg(long, default_value = "auto", ignore_case = true)]
+    solver: Method,
+
+    /// Stop when an iteration changes the estimate by less than this, relatively [default: 1e-6]
+    #[arg(long, allow_negative_numbers = true)]
+    tol: Option<f64>,
+
+    /// Give up after this many iterations [default: 2000]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    max_iter: Option<usize>,
+
+    /// Keep this share of each new iterate, from 0 to 1 [default: automatic]
+    #[arg(long, value_name = "FACTOR", allow_negative_numbers = true)]
+    damping: Option<f64>,
+}
+
+impl SolverFlags {
+    pub fn build(&self) -> Solver {
+        let mut solver = match self.solver {
+            Method::Auto | Method::Gamp => Solver::new(),
+        };
+        if let Some(tolerance) = self.tol {
+            solver = solver.tolerance(tolerance);
+        }
+        if let Some(limit) = self.max_iter {
+            solver = solver.max_iterations(limit);
+        }
+        solver.damping(self.damping.map_or(Damping::Automatic, Damping::Fixed))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct PlotFlag {
+    /// Draw the result
+    #[arg(long, value_name = "FILE.svg", value_parser = svg_path)]
+    pub plot: Option<PathBuf>,
+}
+
+/// Refuses, before any work, a path that cannot be written or that names a file of another kind.
+fn svg_path(text: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
+        return Err("a plot is an SVG picture, so its name must end in .svg".into());
+    }
+    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Some(folder) => Err(format!("there is no folder {}", folder.display())),
+        None => Ok(path),
+    }
+}
+
+impl PlotFlag {
+    /// Draws the chart, if one was asked for.
+    pub fn draw(&self, chart: impl FnOnce() -> Result<Chart, Failure>) -> Result<(), Failure> {
+        let Some(path) = &self.plot else { return Ok(()) };
+        write_atomically(path, chart()?.to_svg()?.as_bytes())
+            .map_err(|source| Failure::Write { path: path.clone(), source })
+    }
+}
+
+/// Errors as points of a chart against the iteration, from 1.
+pub fn by_iteration(errors: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    (1..).map(f64::from).zip(errors.iter().copied())
+}

@@ -1,0 +1,39 @@
+//! The commands.
+
+mod fit;
+mod flags;
+mod simulate;
+mod sweep;
+mod theory;
+mod thresholds;
+
+pub use sweep::is_sweeping;
+
+use crate::failure::Failure;
+use crate::report::Report;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Draw instances, solve them, and show theory beside the result
+    Simulate(simulate::Simulate),
+    /// Predict the errors of message passing, and of the best possible method
+    Theory(theory::Theory),
+    /// Find the phase transitions
+    Thresholds(thresholds::Thresholds),
+    /// Estimate the coefficients from your own matrix and observations
+    Fit(fit::Fit),
+    /// Run a command over a grid, with a CSV row for each point
+    Sweep(crate::sweep::SweepArgs),
+}
+
+impl Command {
+    pub fn run(&self, seed: Option<u64>) -> Result<Report, Failure> {
+        match self {
+            Self::Simulate(command) => command.run(seed.unwrap_or(0)),
+            Self::Theory(command) => command.run(),
+            Self::Thresholds(command) => command.run(),
+            Self::Fit(command) => command.run(),
+            Self::Sweep(arguments) => sweep::run(arguments, seed),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! `onsager theory`.
+
+use onsager::plot::Chart;
+use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched};
+use serde_json::json;
+
+use super::flags::{EnsembleFlag, ModelFlags, PlotFlag, StudentFlags, by_iteration};
+use crate::failure::Failure;
+use crate::report::{Report, digits};
+
+const MAX_TRACE: usize = 1000;
+
+#[derive(clap::Args)]
+pub struct Theory {
+    #[command(flatten)]
+    teacher: ModelFlags,
+
+    /// Observations for each unknown
+    #[arg(long, allow_negative_numbers = true)]
+    alpha: f64,
+
+    /// Also give the error after each iteration
+    #[arg(long)]
+    trace: bool,
+
+    #[command(flatten)]
+    student: StudentFlags,
+    #[command(flatten)]
+    ensemble: EnsembleFlag,
+    #[command(flatten)]
+    pub plot: PlotFlag,
+}
+
+impl Theory {
+    pub fn run(&self) -> Result<Report, Failure> {
+        let (teacher, alpha) = (self.teacher.build()?, self.alpha);
+        let mut report = Report::new(format!("Theory at alpha = {alpha}: {}", teacher.description));
+        let is_traced = self.trace || self.plot.plot.is_some();
+        let trace = match self.student.build(&self.teacher)? {
+            None => {
+                let bayes = Bayes::new(teacher.model())?;
+                let asymptotics = bayes.at(alpha)?;
+                describe_algorithm(&mut report, asymptotics.algorithm);
+                describe_optimum(&mut report, &asymptotics);
+                is_traced.then(|| trace_to(asymptotics.algorithm.mse, bayes.evolution(alpha)?))
+            }
+            Some(student) => {
+                let theory = Mismatched::new(teacher.model(), student.model())?;
+                let point = theory.at(alpha)?;
+                describe_algorithm(report.row("student", &student.description), point.errors);
+                report.number("variance", "its own estimate of its error", point.variance);
+                report.row("its iterates settle", if point.is_stable { "yes" } else { "no" });
+                report.field(
+                    "fixed_points",
+                    json!([{ "mse": point.errors.mse, "stable": point.is_stable }]),
+                );
+                for key in ["mmse", "free_entropy", "mutual_information"] {
+                    report.field(key, ());
+                }
+                is_traced.then(|| trace_to(point.errors.mse, theory.evolution(alpha)?))
+            }
+        };
+        let trace = trace.transpose()?.unwrap_or_default();
+        self.plot.draw(|| {
+            let chart = Chart::new(
+                format!("{}, alpha {alpha}", teacher.description),
+                "iteration",
+                "mean squared error",
+            );
+            Ok(chart.line("state evolution", by_iteration(&trace)).log_y_if_wide())
+        })?;
+        if self.trace {
+            report.line("").row("iteration", "error");
+            for (iteration, error) in by_iteration(&trace) {
+                report.row(&iteration.to_string(), digits(error));
+            }
+            report.field("trace", trace);
+        }
+        Ok(report)
+    }
+}
+
+/// The errors up to the first that has all but reached `limit`.
+fn trace_to(
+    limit: f64,
+    errors: impl Iterator<Item = onsager::Result<f64>>,
+) -> onsager::Result<Vec<f64>> {
+    let mut trace = Vec::new();
+    for error in errors.take(MAX_TRACE) {
+        let error = error?;
+        trace.push(error);
+        if (error - limit).abs() <= 1e-7 * limit + 1e-16 * trace[0] {
+            break;
+        }
+    }
+    Ok(trace)
+}
+
+fn describe_algorithm(report: &mut Report, errors: Errors) {
+    report.line("Message passing").number("mse", "mean squared error", errors.mse);
+    report.number("angle", "angle to the signal, in radians", errors.angle);
+    describe_predictions(report, "", errors);
+}
+
+fn describe_predictions(report: &mut Report, prefix: &str, errors: Errors) {
+    report.number(&format!("{prefix}test_mse"), "squared error on a new row", errors.test_mse);
+    let key = format!("{prefix}classification_error");
+    match errors.classification_error {
+        Some(error) => report.number(&key, "chance of a wrong label", error),
+        None => report.field(&key, ()),
+    };
+}
+
+fn describe_optimum(report: &mut Report, asymptotics: &Asymptotics) {
+    report.line("").line("The best possible method").number(
+        "mmse",
+        "mean squared error",
+        asymptotics.optimum.mse,
+    );
+    report.number("matrix_mmse", "error in x x^T", asymptotics.matrix_mmse);
+    describe_predictions(report, "optimal_", asymptotics.optimum);
+    report.number("free_entropy", "free entropy", asymptotics.free_entropy);
+    report.number(
+        "mutual_information",
+        "mutual information, in nats",
+        asymptotics.mutual_information,
+    );
+    report
+        .field("phase", asymptotics.phase.to_string())
+        .row("phase", asymptotics.phase.to_string());
+
+    report.line("").line("Fixed points");
+    let mut points = Vec::new();
+    for point in &asymptotics.fixed_points {
+        let stability = if point.is_stable { "stable" } else { "unstable" };
+        report.row(
+            &format!("error {}", digits(point.mse)),
+            format!("{stability}, free entropy {}", digits(point.free_entropy)),
+        );
+        points.push(json!({
+            "mse": point.mse,
+            "overlap": point.overlap,
+            "precision": point.precision,
+            "free_entropy": point.free_entropy,
+            "stable": point.is_stable,
+        }));
+    }
+    report.field("fixed_points", points);
+}

@@ -1,0 +1,74 @@
+//! The command line: flags, files, reports and plots around the library.
+
+mod commands;
+mod failure;
+mod input;
+mod parts;
+mod progress;
+mod report;
+mod save;
+mod sweep;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use commands::Command;
+use failure::Failure;
+use report::Report;
+
+const BAD_INPUT: u8 = 2;
+const STOPPED_SHORT: u8 = 3;
+
+/// High-dimensional inference by approximate message passing, with its replica theory.
+#[derive(Parser)]
+#[command(name = "onsager", version, args_override_self = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print one JSON object instead of a report
+    #[arg(long, global = true)]
+    json: bool,
+
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+
+    /// The seed of all random draws [default: 0]
+    #[arg(long, global = true, value_name = "S")]
+    seed: Option<u64>,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    match run(&arguments) {
+        Ok(report) if report.stopped_short() => ExitCode::from(STOPPED_SHORT),
+        Ok(_) => ExitCode::SUCCESS,
+        Err(failure) => {
+            tell(&format!("error: {failure}"));
+            ExitCode::from(BAD_INPUT)
+        }
+    }
+}
+
+fn run(arguments: &Arguments) -> Result<Report, Failure> {
+    if let Some(threads) = arguments.threads {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+        pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
+    }
+    let report = arguments.command.run(arguments.seed)?;
+    let text = if arguments.json { report.to_json() } else { report.to_text() };
+    match writeln!(std::io::stdout().lock(), "{text}") {
+        Err(source) if source.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::Write { path: "standard output".into(), source })
+        }
+        _ => Ok(report),
+    }
+}
+
+/// Writes a line to standard error, if that is still open.
+fn tell(message: &str) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}

@@ -1,0 +1,162 @@
+//! The parts of a model, written `name` or `name:key=value,key=value`.
+
+mod catalogue;
+
+pub use catalogue::{CHANNELS, ENSEMBLES, PRIORS};
+
+use std::fmt;
+
+use crate::failure::Failure;
+
+/// The parts that one flag can name.
+pub struct Catalogue<T: 'static> {
+    pub noun: &'static str,
+    pub families: &'static [Family<T>],
+}
+
+pub struct Family<T> {
+    name: &'static str,
+    /// `key=default`, or `key=` if it is required, or a bare `key` if it may be left out. A key
+    /// that ends in `[]` takes a list.
+    keys: &'static [&'static str],
+    build: fn(&Settings) -> onsager::Result<T>,
+}
+
+/// A part whose spelling has been checked.
+pub struct Part<T: 'static> {
+    text: String,
+    family: &'static Family<T>,
+    settings: Settings,
+}
+
+/// The value of each key that has one.
+#[derive(Clone, Default)]
+struct Settings(Vec<(&'static str, Vec<f64>)>);
+
+impl Settings {
+    fn list(&self, key: &str) -> Option<&[f64]> {
+        self.0.iter().find(|setting| setting.0 == key).map(|setting| &setting.1[..])
+    }
+
+    /// The values of a key that is required or has a default.
+    fn values(&self, key: &str) -> &[f64] {
+        self.list(key).unwrap_or(&[f64::NAN])
+    }
+
+    fn value(&self, key: &str) -> f64 {
+        self.values(key)[0]
+    }
+}
+
+/// One entry of [`Family::keys`].
+struct Key {
+    name: &'static str,
+    is_list: bool,
+    default: Option<&'static str>,
+}
+
+impl Key {
+    fn new(entry: &'static str) -> Self {
+        let (name, default) =
+            entry.split_once('=').map_or((entry, None), |(name, default)| (name, Some(default)));
+        Self { name: name.trim_end_matches("[]"), is_list: name.ends_with("[]"), default }
+    }
+
+    fn parse(&self, text: &str) -> Result<Vec<f64>, String> {
+        let name = self.name;
+        if !self.is_list {
+            return text
+                .trim()
+                .parse()
+                .map(|value| vec![value])
+                .map_err(|_| format!("{name} is {text:?}, which is not a number"));
+        }
+        let values: Result<_, _> = text.split('/').map(|value| value.trim().parse()).collect();
+        values.map_err(|_| {
+            format!("{name} is {text:?}, which is not a list of numbers such as -1/0/1")
+        })
+    }
+}
+
+impl<T> Family<T> {
+    fn usage(&self) -> String {
+        let describe = |key: Key| {
+            let blank = if key.is_list { "A/B/.." } else { ".." };
+            match key.default {
+                Some("") => format!("{}={blank}", key.name),
+                Some(default) => format!("{}={default}", key.name),
+                None => format!("[{}={blank}]", key.name),
+            }
+        };
+        let keys: Vec<_> = self.keys.iter().map(|entry| describe(Key::new(entry))).collect();
+        if keys.is_empty() { self.name.into() } else { format!("{}:{}", self.name, keys.join(",")) }
+    }
+
+    fn settings(&self, text: &str) -> Result<Settings, String> {
+        let keys: Vec<Key> = self.keys.iter().map(|entry| Key::new(entry)).collect();
+        let mut settings = Settings::default();
+        for setting in text.split(',').filter(|setting| !setting.trim().is_empty()) {
+            let (name, value) =
+                setting.split_once('=').ok_or_else(|| format!("{setting:?} is not key=value"))?;
+            let key = keys.iter().find(|key| key.name.eq_ignore_ascii_case(name.trim()));
+            let key = key.ok_or_else(|| format!("{} has no key {name:?}", self.name))?;
+            if settings.list(key.name).is_some() {
+                return Err(format!("{} is given twice", key.name));
+            }
+            settings.0.push((key.name, key.parse(value)?));
+        }
+        for key in &keys {
+            match key.default.filter(|_| settings.list(key.name).is_none()) {
+                Some("") => return Err(format!("{} needs a value for {}", self.name, key.name)),
+                Some(default) => settings.0.push((key.name, key.parse(default)?)),
+                None => {}
+            }
+        }
+        Ok(settings)
+    }
+}
+
+impl<T> Catalogue<T> {
+    pub fn parse(&'static self, text: &str) -> Result<Part<T>, String> {
+        let (name, settings) = text.split_once(':').unwrap_or((text, ""));
+        let Some(family) =
+            self.families.iter().find(|family| family.name.eq_ignore_ascii_case(name.trim()))
+        else {
+            let names: Vec<_> = self.families.iter().map(|family| family.name).collect();
+            return Err(format!(
+                "there is no {} named {name:?}; choose from {}",
+                self.noun,
+                names.join(", ")
+            ));
+        };
+        let settings = family
+            .settings(settings)
+            .map_err(|cause| format!("{cause}; write {}", family.usage()))?;
+        Ok(Part { text: text.into(), family, settings })
+    }
+
+    /// The help of a flag that takes one of these parts.
+    pub fn help(&self, summary: &str) -> String {
+        self.families
+            .iter()
+            .fold(format!("{summary}:"), |help, family| format!("{help}\n  {}", family.usage()))
+    }
+}
+
+impl<T> Part<T> {
+    pub fn build(&self) -> Result<T, Failure> {
+        (self.family.build)(&self.settings).map_err(Failure::at(self))
+    }
+}
+
+impl<T> Clone for Part<T> {
+    fn clone(&self) -> Self {
+        Self { text: self.text.clone(), family: self.family, settings: self.settings.clone() }
+    }
+}
+
+impl<T> fmt::Display for Part<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}

@@ -1,0 +1,35 @@
+//! Progress bars, which show on a terminal once a job has run for a while.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+const PATIENCE: Duration = Duration::from_millis(500);
+
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    /// A count of `unit`s, out of `total` if that is known.
+    pub fn new(unit: &'static str, total: Option<usize>) -> Self {
+        let template = if total.is_some() {
+            "{wide_bar} {pos}/{len} {msg}, {eta} left"
+        } else {
+            "{spinner} {pos} {msg}"
+        };
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::with_draw_target(
+            total.map(|total| total as u64),
+            ProgressDrawTarget::hidden(),
+        );
+        Self(bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear))
+    }
+
+    pub fn advance(&self, steps: u64) {
+        // A sweep has a bar of its own.
+        if self.0.is_hidden() && self.0.elapsed() > PATIENCE && !crate::commands::is_sweeping() {
+            self.0.set_draw_target(ProgressDrawTarget::stderr());
+        }
+        self.0.inc(steps);
+    }
+}

@@ -1,0 +1,75 @@
+//! A command's results, as a JSON object and as text for people.
+
+use serde_json::{Map, Value};
+
+#[derive(Debug, Default)]
+pub struct Report {
+    fields: Map<String, Value>,
+    lines: Vec<String>,
+    stopped_short: bool,
+}
+
+impl Report {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { lines: vec![title.into(), String::new()], ..Self::default() }
+    }
+
+    /// Adds a value to the JSON alone. A number that is not finite becomes `null`.
+    pub fn field(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
+        self.fields.insert(key.into(), value.into());
+        self
+    }
+
+    /// Adds a labelled line to the text alone.
+    pub fn row(&mut self, label: &str, text: impl AsRef<str>) -> &mut Self {
+        self.line(format!("  {label:<34}{}", text.as_ref()))
+    }
+
+    pub fn line(&mut self, line: impl Into<String>) -> &mut Self {
+        self.lines.push(line.into());
+        self
+    }
+
+    /// Adds a number, which may not exist, to both.
+    pub fn number(&mut self, key: &str, label: &str, value: impl Into<Option<f64>>) -> &mut Self {
+        let value = value.into();
+        self.field(key, value).row(label, value.map_or("none".into(), digits))
+    }
+
+    /// Records whether the solver converged, which sets the exit status.
+    pub fn converged(&mut self, converged: bool) -> &mut Self {
+        self.stopped_short = !converged;
+        self.field("converged", converged)
+    }
+
+    pub fn stopped_short(&self) -> bool {
+        self.stopped_short
+    }
+
+    pub fn to_text(&self) -> String {
+        self.lines.join("\n")
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&self.fields).expect("JSON values serialise")
+    }
+
+    pub fn into_fields(self) -> Map<String, Value> {
+        self.fields
+    }
+}
+
+/// Six significant digits, without trailing zeros.
+pub fn digits(value: f64) -> String {
+    rounded(value, 6)
+}
+
+pub fn rounded(value: f64, significant: usize) -> String {
+    let value: f64 = format!("{value:.*e}", significant - 1).parse().unwrap_or(value);
+    match value.abs() {
+        0.0 => "0".into(),
+        f64::INFINITY => if value > 0.0 { "infinite" } else { "-infinite" }.into(),
+        1e-3..1e6 => format!("{value}"),
+        _ => format!("{value:e}"),
+    }
+}

@@ -1,0 +1,131 @@
+//! Where a channel's observations lie, and averages over them.
+
+use super::{Channel, Score};
+use crate::numeric::exp_in_place;
+use crate::numeric::quadrature::{NODES, Panel, Tolerance, integrate, tabulate};
+use crate::{Batch, Message, Points, Result};
+
+/// Where the mass of an observation lies, which tells the theory how to average over it.
+///
+/// `edges` are those of quadrature panels: the two points beyond which the mass is below 1e-16,
+/// and every kink, jump and narrow peak between them. [`Points::around`] covers a Gaussian bump.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outputs {
+    pub(crate) atoms: Points,
+    pub(crate) edges: Points,
+    pub(crate) are_counts: bool,
+}
+
+impl Outputs {
+    /// A few values, such as class labels.
+    pub fn atoms(values: impl Into<Points>) -> Self {
+        Self { atoms: values.into(), ..Self::default() }
+    }
+
+    /// A density.
+    pub fn density(edges: impl Into<Points>) -> Self {
+        Self { edges: edges.into(), ..Self::default() }
+    }
+
+    /// Whole numbers from zero up. The score must extend smoothly to the numbers in between, so
+    /// that a sum over millions of counts can be done as an integral.
+    pub fn counts(edges: impl Into<Points>) -> Self {
+        Self { are_counts: true, ..Self::density(edges) }
+    }
+
+    /// Adds a value that carries mass of its own.
+    pub fn with_atom(self, value: f64) -> Self {
+        Self { atoms: self.atoms.with(&[value]), ..self }
+    }
+
+    /// The possible values, if they are a finite set.
+    pub fn labels(&self) -> Option<&[f64]> {
+        self.edges.is_empty().then_some(&self.atoms)
+    }
+}
+
+/// Counts from here up are integrated.
+const FIRST_SMOOTH_COUNT: usize = 27;
+
+/// What the four counts below that border lose, and the four above it gain, in weight: the
+/// Euler-Maclaurin terms of the midpoint rule, as central differences up to the seventh.
+const BORDER_WEIGHTS: [f64; 4] = {
+    let terms = [1.0 / 24.0, -17.0 / 5760.0, 367.0 / 967_680.0, -27_859.0 / 464_486_400.0];
+    [
+        terms[0] - 3.0 * terms[1] + 10.0 * terms[2] - 35.0 * terms[3],
+        terms[1] - 5.0 * terms[2] + 21.0 * terms[3],
+        terms[2] - 7.0 * terms[3],
+        terms[3],
+    ]
+};
+
+/// The average of `quantities(y, score)` over `y`, when `z` is `N(mean, variance)`.
+pub(crate) fn average_over_outputs<C: Channel + ?Sized, const K: usize>(
+    channel: &C,
+    mean: f64,
+    variance: f64,
+    tolerance: Tolerance<K>,
+    quantities: impl Fn(f64, Score) -> [f64; K],
+) -> Result<[f64; K]> {
+    let means = [mean; NODES];
+    let weigh = |y: &[f64], weight: &dyn Fn(usize) -> f64| {
+        let [mut ln_evidence, mut slope, mut curvature]: [Panel; 3] = [[0.0; NODES]; 3];
+        let count = y.len();
+        let out = Batch {
+            ln_evidence: Some(&mut ln_evidence[..count]),
+            first: &mut slope[..count],
+            second: &mut curvature[..count],
+        };
+        channel.scores(y, Message::shared(&means[..count], variance), out);
+        let mut evidence = ln_evidence;
+        exp_in_place(&mut evidence[..count]);
+        tabulate(|node| {
+            if node >= count || evidence[node] == 0.0 {
+                return Ok([0.0; K]);
+            }
+            let score = Score {
+                ln_evidence: ln_evidence[node],
+                slope: slope[node],
+                curvature: curvature[node],
+            };
+            let mass = evidence[node] * weight(node);
+            Ok(quantities(y[node], score).map(|quantity| mass * quantity))
+        })
+    };
+    let sum = |y: &[f64], weight: &dyn Fn(usize) -> f64| -> Result<[f64; K]> {
+        Ok(weigh(y, weight)?.map(|terms| terms[..y.len()].iter().sum()))
+    };
+
+    let Outputs { atoms, edges, are_counts } = channel.outputs(mean, variance);
+    let mut total = [0.0; K];
+    let mut add =
+        |part: [f64; K]| total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+    for atoms in atoms.chunks(NODES) {
+        add(sum(atoms, &|_| 1.0)?);
+    }
+    let &[lower, .., upper] = &*edges else { return Ok(total) };
+    if !are_counts {
+        add(integrate(&edges, tolerance, |y| weigh(y, &|_| 1.0))?);
+        return Ok(total);
+    }
+
+    let border = FIRST_SMOOTH_COUNT as f64 - 0.5;
+    if lower < NODES as f64 {
+        let counts: Panel = std::array::from_fn(|count| count as f64);
+        let weight = |count: usize| match count.checked_sub(FIRST_SMOOTH_COUNT) {
+            Some(past) => BORDER_WEIGHTS[past],
+            None => 1.0 - BORDER_WEIGHTS.get(FIRST_SMOOTH_COUNT - 1 - count).unwrap_or(&0.0),
+        };
+        add(sum(&counts[..NODES.min(upper as usize + 1)], &weight)?);
+    }
+    if upper > border {
+        // Counts can span many decades.
+        let ln_edges: Points =
+            edges.within(lower.max(border), upper).iter().map(|edge| edge.ln()).collect();
+        add(integrate(&ln_edges, tolerance, |ln_y| {
+            let y = ln_y.map(f64::exp);
+            weigh(&y, &|node| y[node])
+        })?);
+    }
+    Ok(total)
+}

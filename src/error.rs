@@ -1,0 +1,129 @@
+//! What can go wrong, and the checks on parameters.
+
+/// The result of a fallible call into this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Bad input, or a calculation that could not reach its accuracy.
+///
+/// A solver that stops short is not an error: see [`Stop`](crate::solver::Stop).
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)] // Each message explains its fields.
+pub enum Error {
+    /// A parameter is outside its range.
+    #[error("{name} is {value:?}, but it must be {requirement}")]
+    Parameter { name: &'static str, value: f64, requirement: &'static str },
+
+    /// Two lengths that must agree do not.
+    #[error("there are {found} {what}, but {expected} {reference}")]
+    Length { what: &'static str, found: usize, expected: usize, reference: &'static str },
+
+    /// The matrix has no entries.
+    #[error("the matrix is empty: it has {rows} rows and {columns} columns")]
+    EmptyMatrix { rows: usize, columns: usize },
+
+    /// An entry of the matrix is not a usable number.
+    #[error(
+        "the matrix holds {value:?} at row {row}, column {column} (counting from 0), \
+         but entries must be finite and below 1e140 in size"
+    )]
+    MatrixEntry { row: usize, column: usize, value: f64 },
+
+    /// The matrix as a whole has no usable scale.
+    #[error(
+        "the matrix's entries have mean square {mean_square:?}, but it must be positive and finite"
+    )]
+    MatrixScale { mean_square: f64 },
+
+    /// An element of a vector is not one that the model allows.
+    #[error("{what} {index} (counting from 0) is {value:?}, but it must be {requirement}")]
+    Element { what: &'static str, index: usize, value: f64, requirement: String },
+
+    /// A student's channel cannot produce what the teacher's does.
+    #[error(
+        "the teacher's channel can give {value:?}, but for the student's it must be {requirement}"
+    )]
+    Unexplained { value: f64, requirement: String },
+
+    /// The matrix does not fit in memory.
+    #[error("a {rows} x {columns} matrix needs {gigabytes:.1} GB, which cannot be allocated")]
+    TooLarge { rows: usize, columns: usize, gigabytes: f64 },
+
+    /// An integral missed its tolerance.
+    #[error(
+        "the integral over [{from:?}, {to:?}] missed its tolerance: it is {value:?} with an error \
+         of {error:?}; the model may be too extreme, or have a kink that it does not declare"
+    )]
+    Integral { from: f64, to: f64, value: f64, error: f64 },
+
+    /// An equation of the theory could not be solved.
+    #[error("could not find {what}: the search ended at {last:?}")]
+    Unsolved { what: &'static str, last: f64 },
+}
+
+/// Passes on a finite `value` for which `holds` is true.
+pub(crate) fn require(
+    name: &'static str,
+    value: f64,
+    holds: bool,
+    requirement: &'static str,
+) -> Result<f64> {
+    if holds && value.is_finite() {
+        Ok(value)
+    } else {
+        Err(Error::Parameter { name, value, requirement })
+    }
+}
+
+/// Parameters stay below this size, so that their squares and ratios are finite.
+const LARGEST: f64 = 1e60;
+
+pub(crate) fn finite(name: &'static str, value: f64) -> Result<f64> {
+    require(name, value, value.abs() <= LARGEST, "a finite number, at most 1e60 in size")
+}
+
+pub(crate) fn positive(name: &'static str, value: f64) -> Result<f64> {
+    require(
+        name,
+        value,
+        (1.0 / LARGEST..=LARGEST).contains(&value),
+        "positive (from 1e-60 to 1e60)",
+    )
+}
+
+pub(crate) fn non_negative(name: &'static str, value: f64) -> Result<f64> {
+    require(name, value, (0.0..=LARGEST).contains(&value), "zero or positive (at most 1e60)")
+}
+
+pub(crate) fn fraction(name: &'static str, value: f64) -> Result<f64> {
+    require(name, value, value > 0.0 && value <= 1.0, "above 0 and at most 1")
+}
+
+pub(crate) fn open_fraction(name: &'static str, value: f64) -> Result<f64> {
+    require(name, value, value > 0.0 && value < 1.0, "strictly between 0 and 1")
+}
+
+pub(crate) fn at_least_one(name: &'static str, count: usize) -> Result<usize> {
+    require(name, count as f64, count > 0, "at least 1").map(|_| count)
+}
+
+pub(crate) fn same_length(
+    what: &'static str,
+    found: usize,
+    expected: usize,
+    reference: &'static str,
+) -> Result<()> {
+    if found == expected { Ok(()) } else { Err(Error::Length { what, found, expected, reference }) }
+}
+
+/// Checks that each element is finite and that `validate` has no requirement that it misses.
+pub(crate) fn each_element(
+    what: &'static str,
+    values: &[f64],
+    validate: impl Fn(f64) -> Result<(), String>,
+) -> Result<()> {
+    values.iter().enumerate().try_for_each(|(index, &value)| {
+        let verdict = if value.is_finite() { validate(value) } else { Err("finite".into()) };
+        verdict.map_err(|requirement| Error::Element { what, index, value, requirement })
+    })
+}

@@ -1,0 +1,52 @@
+use crate::ensemble::Ensemble;
+use crate::numeric::vector::sum_over;
+use crate::operator::{Operator, Shape, Side, products};
+use crate::random::{derive_seed, stream};
+use crate::{Model, Result};
+
+/// One problem drawn from a teacher, with its hidden signal.
+pub struct Instance {
+    /// The matrix `A`.
+    pub matrix: Box<dyn Operator>,
+    /// The hidden vector `x`.
+    pub signal: Vec<f64>,
+    /// The observations `y`.
+    pub observations: Vec<f64>,
+    is_sign_symmetric: bool,
+}
+
+impl Instance {
+    /// Draws a matrix, a signal and observations. A seed gives the same on any number of threads.
+    pub fn draw(
+        teacher: Model<'_>,
+        ensemble: &dyn Ensemble,
+        shape: Shape,
+        seed: u64,
+    ) -> Result<Self> {
+        Ok(Self::on_matrix(teacher, ensemble.draw(shape, derive_seed(seed, 0))?, seed))
+    }
+
+    /// Draws a signal and observations for a given matrix.
+    pub fn on_matrix(teacher: Model<'_>, matrix: Box<dyn Operator>, seed: u64) -> Self {
+        let mut rng = stream(seed, 1);
+        let signal: Vec<f64> =
+            (0..matrix.shape().columns).map(|_| teacher.prior.sample(&mut rng)).collect();
+        let mut observations = products(&*matrix, Side::Rows, &signal);
+        observations.iter_mut().for_each(|z| *z = teacher.channel.sample(*z, &mut rng));
+        Self { matrix, signal, observations, is_sign_symmetric: teacher.is_sign_symmetric() }
+    }
+
+    /// The mean squared error of an estimate, up to a global sign if the teacher cannot tell.
+    ///
+    /// # Panics
+    ///
+    /// If the estimate is not as long as the signal.
+    pub fn mse(&self, estimate: &[f64]) -> f64 {
+        let count = self.signal.len();
+        assert_eq!(estimate.len(), count, "the estimate does not match the signal");
+        let error = |sign: f64| {
+            sum_over(count, |at| (sign * estimate[at] - self.signal[at]).powi(2)) / count as f64
+        };
+        if self.is_sign_symmetric { error(1.0).min(error(-1.0)) } else { error(1.0) }
+    }
+}

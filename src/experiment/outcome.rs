@@ -1,0 +1,64 @@
+use crate::solver::Stop;
+
+/// How one instance was solved.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The mean squared error of the estimate.
+    pub mse: f64,
+    /// Why the solver stopped.
+    pub stop: Stop,
+    /// The iterations that it ran.
+    pub iterations: usize,
+    /// Its wall time.
+    pub seconds: f64,
+    /// The error after each iteration, if the experiment was [traced](super::Experiment::traced).
+    pub trace: Vec<f64>,
+}
+
+/// The trials of an experiment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// The trials, in the order of their seeds.
+    pub trials: Vec<Trial>,
+}
+
+/// A mean over trials.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Average {
+    /// The mean.
+    pub mean: f64,
+    /// Its standard error, which takes at least two trials.
+    pub standard_error: Option<f64>,
+}
+
+impl Outcome {
+    /// The mean of any quantity over the trials.
+    pub fn average(&self, quantity: impl Fn(&Trial) -> f64) -> Average {
+        let count = self.trials.len() as f64;
+        let mean = self.trials.iter().map(&quantity).sum::<f64>() / count;
+        let scatter: f64 = self.trials.iter().map(|trial| (quantity(trial) - mean).powi(2)).sum();
+        Average {
+            mean,
+            standard_error: (count > 1.0).then(|| (scatter / (count * (count - 1.0))).sqrt()),
+        }
+    }
+
+    /// The mean error.
+    pub fn mse(&self) -> Average {
+        self.average(|trial| trial.mse)
+    }
+
+    /// The number of trials that converged.
+    pub fn converged(&self) -> usize {
+        self.trials.iter().filter(|trial| trial.stop == Stop::Converged).count()
+    }
+
+    /// The geometric mean of the error after each iteration. A trial that has stopped keeps its
+    /// last error.
+    pub fn typical_trace(&self) -> Vec<f64> {
+        let longest = self.trials.iter().map(|trial| trial.trace.len()).max().unwrap_or(0);
+        let ln_error = |trial: &Trial, at: usize| trial.trace.get(at).unwrap_or(&trial.mse).ln();
+        (0..longest).map(|at| self.average(|trial| ln_error(trial, at)).mean.exp()).collect()
+    }
+}

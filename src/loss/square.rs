@@ -1,0 +1,28 @@
+use super::Loss;
+use crate::numeric::convex::{Derivatives, Proximal};
+
+/// The least-squares loss, `(y - z)^2 / 2`.
+///
+/// ```
+/// use onsager::loss::{Loss, Square};
+///
+/// assert_eq!(Square.proximal(3.0, 1.0, 1.0).point, 2.0);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Square;
+
+impl Loss for Square {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        0.5 * (y - z) * (y - z)
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> Derivatives {
+        Derivatives { slope: z - y, curvature: 1.0 }
+    }
+
+    #[inline]
+    fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
+        let slope = (centre - y) / (1.0 + step);
+        Proximal::smooth(y + slope, step, Derivatives { slope, curvature: 1.0 })
+    }
+}

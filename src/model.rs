@@ -1,0 +1,66 @@
+//! A prior and a channel together.
+
+use std::fmt;
+
+use crate::channel::Channel;
+use crate::prior::Prior;
+
+/// A generalised linear model: `x` comes from the prior, and `y` from `A x` through the channel.
+///
+/// The same description drives the solvers, the theory and the experiments.
+#[derive(Clone, Copy)]
+pub struct Model<'a> {
+    /// The law of each coefficient.
+    pub prior: &'a dyn Prior,
+    /// The law of each observation, given its projection.
+    pub channel: &'a dyn Channel,
+}
+
+impl<'a> Model<'a> {
+    /// The model with this prior and this channel.
+    pub fn new(prior: &'a dyn Prior, channel: &'a dyn Channel) -> Self {
+        Self { prior, channel }
+    }
+
+    /// Whether the model cannot tell `x` from `-x`, so that errors are taken up to a global sign.
+    pub fn is_sign_symmetric(&self) -> bool {
+        self.has_even_prior() && self.has_even_channel()
+    }
+
+    fn has_even_prior(&self) -> bool {
+        let scale = self.prior.moments().power().sqrt();
+        let probes = self.prior.support().landmarks().with(&PROBES.map(|probe| probe * scale));
+        probes.iter().all(|&mean| {
+            let [up, down] =
+                [mean, -mean].map(|mean| self.prior.posterior(mean, 0.01 * scale * scale));
+            are_close(up.ln_evidence, down.ln_evidence)
+        })
+    }
+
+    /// Whether `z` and `-z` give the same law of `y`.
+    pub(crate) fn has_even_channel(&self) -> bool {
+        let (scale, mut rng) = (self.prior.moments().power().sqrt(), crate::random::stream(0, 0));
+        PROBES.map(|probe| probe * scale).iter().chain(self.channel.kinks()).all(|&z| {
+            let y = self.channel.sample(z, &mut rng);
+            let [up, down] = [z, -z].map(|mean| self.channel.score(y, mean, 0.1 * scale * scale));
+            are_close(up.ln_evidence, down.ln_evidence)
+                && (up.slope + down.slope).abs() <= 1e-7 * up.slope.abs() + 1e-14 / scale
+        })
+    }
+}
+
+/// Points at which symmetry is tested, in units of the signal's size.
+const PROBES: [f64; 5] = [0.13, -0.47, 0.89, -1.61, 2.93];
+
+fn are_close(left: f64, right: f64) -> bool {
+    left == right || (left - right).abs() <= 1e-8 * (1.0 + left.abs().min(right.abs()))
+}
+
+impl fmt::Debug for Model<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Model")
+            .field("prior", &self.prior.moments())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,148 @@
+//! The proximal step of a convex function of one variable, which losses and penalties share.
+
+pub(crate) const WHOLE_LINE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+
+/// The first two derivatives of a function.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Derivatives {
+    /// The first.
+    pub slope: f64,
+    /// The second.
+    pub curvature: f64,
+}
+
+/// The minimum of `cost(x) + (x - centre)^2 / (2 step)`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Proximal {
+    /// The minimiser.
+    pub point: f64,
+    /// Its derivative in `centre`, from 0 to 1.
+    pub sensitivity: f64,
+    /// The derivatives in `centre` of the minimum's value, the Moreau envelope. They follow from
+    /// the other two fields, but only with the loss of every digit when `step` is small.
+    pub envelope: Derivatives,
+}
+
+impl Proximal {
+    /// A minimiser at which the cost has these derivatives.
+    #[inline]
+    pub fn smooth(point: f64, step: f64, cost: Derivatives) -> Self {
+        let sensitivity = 1.0 / (1.0 + step * cost.curvature);
+        Self {
+            point,
+            sensitivity,
+            envelope: Derivatives { slope: cost.slope, curvature: cost.curvature * sensitivity },
+        }
+    }
+
+    /// A minimiser that is held on a corner, or on an end of the domain.
+    #[inline]
+    pub fn pinned(point: f64, centre: f64, step: f64) -> Self {
+        Self {
+            point,
+            sensitivity: 0.0,
+            envelope: Derivatives { slope: (centre - point) / step, curvature: 1.0 / step },
+        }
+    }
+}
+
+/// Solves `x + step * slope(x) = centre`, on a corner or on the smooth piece between two.
+pub(crate) fn proximal_step(
+    centre: f64,
+    step: f64,
+    (mut lower, mut upper): (f64, f64),
+    kinks: &[f64],
+    derivatives: impl Fn(f64) -> Derivatives,
+) -> Proximal {
+    let excess = |x: f64, slope: f64| x - centre + step * slope;
+    // Far enough from a corner that a cost such as `|1 - x|` can tell the side.
+    let beside =
+        |corner: f64, side: f64| corner + side * 4.0 * f64::EPSILON * corner.abs().max(1e-140);
+    let lies_beyond = |corner: f64, side: f64| {
+        side * excess(corner, derivatives(beside(corner, side)).slope) < 0.0
+    };
+    for (end, inwards) in [(lower, 1.0), (upper, -1.0)] {
+        if end.is_finite() && (lower == upper || !lies_beyond(end, inwards)) {
+            return Proximal::pinned(end, centre, step);
+        }
+    }
+    for &kink in kinks {
+        if kink <= lower || kink >= upper {
+            continue;
+        } else if lies_beyond(kink, 1.0) {
+            lower = kink;
+        } else if lies_beyond(kink, -1.0) {
+            upper = kink;
+        } else {
+            return Proximal::pinned(kink, centre, step);
+        }
+    }
+    lower = if lower.is_finite() { beside(lower, 1.0) } else { lower };
+    upper = if upper.is_finite() { beside(upper, -1.0) } else { upper };
+
+    // Newton's method. Where it leaves the bracket or crawls, bisect on a logarithmic scale.
+    let mut point = centre.max(lower).min(upper);
+    let mut cost = derivatives(point);
+    let mut last_moves = [f64::INFINITY; 2];
+    for _ in 0..300 {
+        let residual = excess(point, cost.slope);
+        // The excess rises at least as fast as x, which bounds the root on the other side too.
+        if residual > 0.0 {
+            (lower, upper) = (lower.max(point - residual), point);
+        } else {
+            (lower, upper) = (point, upper.min(point - residual));
+        }
+        let newton = point - residual / (1.0 + step * cost.curvature);
+        let is_sound =
+            (lower..=upper).contains(&newton) && (newton - point).abs() < 0.5 * last_moves[0];
+        let next = if is_sound { newton } else { bisect(lower, upper) };
+        last_moves = [last_moves[1], (next - point).abs()];
+        if last_moves[1] <= 2.0 * f64::EPSILON * point.abs() {
+            break;
+        }
+        point = next;
+        cost = derivatives(point);
+    }
+    Proximal::smooth(point, step, cost)
+}
+
+fn bisect(lower: f64, upper: f64) -> f64 {
+    if upper - lower < 1.0 + lower.abs().min(upper.abs()) {
+        return 0.5 * (lower + upper);
+    }
+    (0.5 * (lower.max(-1e300).asinh() + upper.min(1e300).asinh())).sinh()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_steep_cost_is_solved_from_far_away() {
+        for centre in [-1e6, -1.0, 0.0, 50.0, 1e6] {
+            for step in [1e-30, 1e-3, 1.0, 1e14] {
+                let exponential = |x: f64| Derivatives { slope: x.exp(), curvature: x.exp() };
+                let point = proximal_step(centre, step, WHOLE_LINE, &[], exponential).point;
+                let residual = point + step * point.exp() - centre;
+                assert!(residual.abs() <= 1e-13 * (centre.abs() + point.abs()), "{centre} {step}");
+            }
+        }
+    }
+
+    #[test]
+    fn corners_and_ends_hold_the_minimiser() {
+        let hinge =
+            |x: f64| Derivatives { slope: if 1.0 - x > 0.0 { -1.0 } else { 0.0 }, curvature: 0.0 };
+        for (centre, point, sensitivity) in [
+            (-9.0, -3.0, 0.0),
+            (-2.0, -1.5, 1.0),
+            (0.7, 1.0, 0.0),
+            (2.0, 2.0, 1.0),
+            (6.0, 5.0, 0.0),
+        ] {
+            let found = proximal_step(centre, 0.5, (-3.0, 5.0), &[1.0], hinge);
+            assert_eq!((found.point, found.sensitivity), (point, sensitivity));
+            assert_eq!(found.envelope.slope, (centre - point) / 0.5);
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! SIMD lanes, special functions, quadrature and roots.
+
+mod batch;
+pub(crate) mod convex;
+mod lanes;
+pub(crate) mod normal;
+mod points;
+pub(crate) mod quadrature;
+pub(crate) mod roots;
+pub(crate) mod tabulated;
+pub(crate) mod tilt;
+mod tilted;
+pub(crate) mod vector;
+
+pub use batch::{Batch, Message, Variance};
+pub(crate) use lanes::{Lanes, Real, exp_in_place};
+pub use points::Points;
+pub(crate) use tilted::{Tilted, Weight};
+
+/// The mean and variance of a law.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moments {
+    /// The mean.
+    pub mean: f64,
+    /// The variance.
+    pub variance: f64,
+}
+
+impl Moments {
+    /// The mean square.
+    pub fn power(self) -> f64 {
+        self.mean * self.mean + self.variance
+    }
+}

@@ -1,0 +1,132 @@
+//! Roots and maxima of functions of one variable.
+
+use crate::{Error, Result};
+
+/// A point and the function's value there.
+pub(crate) type Sample = (f64, f64);
+
+const MAX_STEPS: usize = 200;
+
+/// A root between two samples of opposite sign, to within `tolerance`, by Chandrupatla's method:
+/// inverse quadratic interpolation where that is safe, and bisection elsewhere.
+pub(crate) fn find_root(
+    mut newest: Sample,
+    mut opposite: Sample,
+    tolerance: f64,
+    mut function: impl FnMut(f64) -> Result<f64>,
+) -> Result<f64> {
+    let secant = newest.1 / (newest.1 - opposite.1);
+    let mut share = if secant.is_finite() { secant } else { 0.5 };
+    for _ in 0..MAX_STEPS {
+        let best = if newest.1.abs() < opposite.1.abs() { newest } else { opposite };
+        let least_share =
+            (0.5 * tolerance + f64::EPSILON * best.0.abs()) / (opposite.0 - newest.0).abs();
+        if least_share >= 0.5 || best.1 == 0.0 {
+            return Ok(best.0);
+        }
+        let point =
+            newest.0 + share.clamp(least_share, 1.0 - least_share) * (opposite.0 - newest.0);
+        let sample = (point, function(point)?);
+        if sample.1.is_nan() {
+            break;
+        }
+        let dropped = if (sample.1 > 0.0) == (newest.1 > 0.0) {
+            newest
+        } else {
+            std::mem::replace(&mut opposite, newest)
+        };
+        newest = sample;
+
+        let ((a, fa), (b, fb), (c, fc)) = (newest, opposite, dropped);
+        let (place, height) = ((a - b) / (c - b), (fa - fb) / (fc - fb));
+        share = if height * height < place && (1.0 - height).powi(2) < 1.0 - place {
+            fa / (fb - fa) * fc / (fb - fc) + (c - a) / (b - a) * fa / (fc - fa) * fb / (fc - fb)
+        } else {
+            0.5
+        };
+    }
+    Err(Error::Unsolved { what: "a root", last: newest.0 })
+}
+
+/// The parabola `-bend (x - middle - vertex)^2 + constant` through three samples in order.
+pub(crate) struct Parabola {
+    pub bend: f64,
+    pub vertex: f64,
+}
+
+impl Parabola {
+    pub fn through([left, middle, right]: [Sample; 3]) -> Self {
+        let rise = (middle.1 - left.1) / (middle.0 - left.0);
+        let fall = (middle.1 - right.1) / (right.0 - middle.0);
+        let bend = (rise + fall) / (right.0 - left.0);
+        Self { bend, vertex: 0.5 * (rise / bend - (middle.0 - left.0)) }
+    }
+}
+
+/// The maximum among three samples in order, of which the middle one is highest.
+///
+/// It takes the vertex of the parabola through the bracket, or a golden section when that is
+/// slow, until both ends are within `flatness` of the top, or the bracket is one point.
+pub(crate) fn find_maximum(
+    [mut left, mut top, mut right]: [Sample; 3],
+    flatness: f64,
+    mut function: impl FnMut(f64) -> Result<f64>,
+) -> Result<Sample> {
+    const GOLDEN: f64 = 0.381_966_011_250_105;
+    let mut widths = [f64::INFINITY; 3];
+    for step in 0..MAX_STEPS {
+        let (before, after) = (top.0 - left.0, right.0 - top.0);
+        if top.1 - left.1.min(right.1) <= flatness
+            || before + after <= 4.0 * f64::EPSILON * top.0.abs()
+        {
+            break;
+        }
+        let longer = if after > before { after } else { -before };
+        let Parabola { bend, vertex } = Parabola::through([left, top, right]);
+        // A step this long lowers the parabola by half the flatness, and so closes one side.
+        let closing = (0.5 * flatness / bend).sqrt();
+        let is_shrinking = before + after < 0.5 * widths[step % 3];
+        widths[step % 3] = before + after;
+        let shift = if vertex.abs() < closing {
+            closing.min(0.5 * longer.abs()).copysign(longer)
+        } else if is_shrinking && vertex.is_finite() {
+            vertex
+        } else {
+            GOLDEN * longer
+        };
+        let sample = (top.0 + shift, function(top.0 + shift)?);
+        match (sample.1 > top.1, shift > 0.0) {
+            (true, true) => (left, top) = (top, sample),
+            (true, false) => (top, right) = (sample, top),
+            (false, true) => right = sample,
+            (false, false) => left = sample,
+        }
+    }
+    Ok(top)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn roots_of_smooth_and_stepped_functions() {
+        let functions: [(fn(f64) -> f64, f64); 2] =
+            [(|x| x.exp() - 2.0, 2f64.ln()), (|x| (x - 0.7).signum(), 0.7)];
+        for (function, expected) in functions {
+            let root =
+                find_root((0.0, function(0.0)), (9.0, function(9.0)), 1e-13, |x| Ok(function(x)));
+            assert!((root.unwrap() - expected).abs() < 1e-12);
+        }
+    }
+
+    #[test]
+    fn maxima_of_smooth_and_pointed_functions() {
+        let functions: [fn(f64) -> f64; 2] = [|x| x.ln() - x + 1.0, |x| -(x - 1.0).abs()];
+        for function in functions {
+            let bracket = [0.1, 0.6, 7.0].map(|x| (x, function(x)));
+            let (_, top) = find_maximum(bracket, 1e-12, |x| Ok(function(x))).unwrap();
+            assert!(top.abs() < 1e-11, "{top}");
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The posterior of a Gaussian variable under a weight that is known only by its logarithm.
+
+use smallvec::SmallVec;
+
+use super::normal::{PEAK, REACH};
+use super::quadrature::{Tolerance, integrate, tabulate};
+use super::roots::{Parabola, Sample, find_maximum};
+use super::{Points, Tilted, Weight, exp_in_place};
+
+/// The spacing of the search for peaks, in standard deviations.
+const SCAN_STEP: f64 = REACH / 6.0;
+
+/// A fall in the logarithm beyond which mass is below rounding error.
+const NEGLIGIBLE: f64 = 0.5 * REACH * REACH;
+
+/// A peak is located once the samples beside it are within this fall.
+const LOCATED: f64 = 4.0;
+
+/// The integral of `exp(ln_weight(x)) N(x; mean, deviation^2)`, with the mean and variance of
+/// `(x - origin) / deviation` under it.
+///
+/// An `origin` near the mass keeps its digits. `landmarks` are the sorted points where the weight
+/// is not smooth. A failed integral gives NaN, which the solvers and the theory both report.
+pub(crate) fn tilt(
+    mean: f64,
+    deviation: f64,
+    origin: f64,
+    landmarks: &[f64],
+    ln_weight: impl Fn(f64) -> f64,
+) -> Tilted<f64> {
+    let lag = (origin - mean) / deviation;
+    let ln_normal = |t: f64| -t * (0.5 * t + lag);
+    let ln_integrand = |t: f64| ln_weight(origin + deviation * t) + ln_normal(t);
+    // At a jump, take the higher side.
+    let landmarks: SmallVec<[Sample; 8]> = (landmarks.iter())
+        .map(|&x| ((x - origin) / deviation, ln_weight(x.next_down()).max(ln_weight(x.next_up()))))
+        .map(|(t, height)| (t, height + ln_normal(t)))
+        .collect();
+    let Some((top, edges)) = find_mass(&landmarks, &ln_integrand) else {
+        return Tilted { weight: Weight::from_ln(f64::NEG_INFINITY), first: -lag, second: 1.0 };
+    };
+    let width = (edges[edges.len() - 1] - edges[0]) / (2.0 * REACH);
+    let tolerance = Tolerance::new([0.0; 3])
+        .resolving(top.1.abs(), 1.0)
+        .resolving(origin.abs() / deviation + top.0.abs(), width);
+    let moments = integrate(&edges, tolerance, |nodes| {
+        let mut heights = nodes.map(|t| ln_integrand(t) - top.1);
+        exp_in_place(&mut heights);
+        tabulate(|node| {
+            let (height, shift) = (heights[node], nodes[node] - top.0);
+            Ok([height, height * shift, height * shift * shift])
+        })
+    });
+    let [mass, first, second] = moments.unwrap_or([f64::NAN; 3]);
+    let shift = first / mass;
+    Tilted {
+        weight: Weight { scale: PEAK * mass, exponent: top.1 - 0.5 * lag * lag },
+        first: top.0 + shift,
+        second: second / mass - shift * shift,
+    }
+}
+
+/// The highest point of the integrand and panel edges that cover its mass, if it has any.
+///
+/// A peak too narrow for any node to land on still shows in the logarithm, which is what we scan.
+fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option<(Sample, Points)> {
+    let mut peaks = SmallVec::<[[Sample; 3]; 4]>::new();
+    for triple in scan(landmarks, ln_integrand).windows(3) {
+        let middle = triple[1];
+        if middle.1 > triple[0].1 && middle.1 >= triple[2].1 {
+            // Beside a wall, the search has only one side.
+            let [left, right] =
+                [triple[0], triple[2]].map(|side| if side.1.is_finite() { side } else { middle });
+            let top = find_maximum([left, middle, right], LOCATED, |t| Ok(ln_integrand(t))).ok()?;
+            peaks.push([triple[0], top, triple[2]]);
+        }
+    }
+    let top = peaks.iter().map(|peak| peak[1]).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let floor = top.1 - NEGLIGIBLE;
+    let mut edges = SmallVec::<[f64; 12]>::new();
+    for bracket @ [left, (peak, _), right] in peaks.into_iter().filter(|peak| peak[1].1 > floor) {
+        let parabola = Parabola::through(bracket);
+        let reach = (1.05 * NEGLIGIBLE / parabola.bend).sqrt().min(1.1 * REACH);
+        edges.push(peak);
+        for (side, guess) in [(left, parabola.vertex - reach), (right, parabola.vertex + reach)] {
+            let mut step = if guess * (side.0 - peak) > 0.0 { guess } else { side.0 - peak };
+            if side.1 == f64::NEG_INFINITY && ln_integrand(peak + 1e-6 * step) == side.1 {
+                continue;
+            }
+            while step.abs() > 1e-15 * peak.abs() + 1e-100
+                && ln_integrand(peak + 0.25 * step) < floor
+            {
+                step *= 0.25;
+            }
+            edges.push(peak + step);
+            while step.is_finite() && ln_integrand(peak + step) > floor {
+                step *= 3.0;
+                edges.push(peak + step);
+            }
+        }
+    }
+    let (lower, upper) =
+        edges.iter().fold((top.0, top.0), |(lower, upper), &t| (lower.min(t), upper.max(t)));
+    let edges: Points =
+        edges.into_iter().chain(landmarks.iter().map(|landmark| landmark.0)).collect();
+    Some((top, edges.within(lower, upper)))
+}
+
+/// Samples the Gaussian's bulk and the landmarks, and beyond them while the integrand rises.
+fn scan(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> SmallVec<[Sample; 32]> {
+    let bulk = (-6..=6).map(|step| f64::from(step) * SCAN_STEP);
+    let between = landmarks.windows(2).map(|pair| 0.5 * (pair[0].0 + pair[1].0));
+    let mut scan: SmallVec<[Sample; 32]> = landmarks.into();
+    scan.extend(bulk.chain(between).map(|t| (t, ln_integrand(t))));
+    scan.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    scan.dedup_by_key(|sample| sample.0);
+    for direction in [1.0, -1.0] {
+        let mut step = direction * SCAN_STEP;
+        while let [.., inner, end] = *scan.as_slice()
+            && end.1 > inner.1
+            && step.is_finite()
+        {
+            scan.push((end.0 + step, ln_integrand(end.0 + step)));
+            step *= 2.0;
+        }
+        scan.reverse();
+    }
+    scan
+}

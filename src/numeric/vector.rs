@@ -1,0 +1,44 @@
+//! Sums over vectors, in an order that the compiler can vectorise.
+
+/// The sum of `term(index)` for every index below `count`.
+#[inline(always)]
+pub(crate) fn sum_over(count: usize, term: impl Fn(usize) -> f64) -> f64 {
+    const WAYS: usize = 8;
+    let mut sums = [0.0; WAYS];
+    for group in 0..count / WAYS {
+        for (way, sum) in sums.iter_mut().enumerate() {
+            *sum += term(group * WAYS + way);
+        }
+    }
+    sums.iter().sum::<f64>() + (count / WAYS * WAYS..count).map(term).sum::<f64>()
+}
+
+#[inline]
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    let right = &right[..left.len()];
+    sum_over(left.len(), |index| left[index] * right[index])
+}
+
+#[inline]
+pub(crate) fn squared_norm(values: &[f64]) -> f64 {
+    dot(values, values)
+}
+
+pub(crate) fn mean(values: &[f64]) -> f64 {
+    sum_over(values.len(), |index| values[index]) / values.len() as f64
+}
+
+/// `target += factor * source`.
+#[inline]
+pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
+    target.iter_mut().zip(source).for_each(|(target, source)| *target += factor * source);
+}
+
+/// The elementwise product.
+pub(crate) fn product(left: &[f64], right: &[f64]) -> Vec<f64> {
+    left.iter().zip(right).map(|(left, right)| left * right).collect()
+}
+
+pub(crate) fn scaled(values: &[f64], factor: f64) -> Vec<f64> {
+    values.iter().map(|value| value * factor).collect()
+}

@@ -1,0 +1,88 @@
+//! What an operator and a solver pass each other in a fused product.
+
+use std::ops::{Add, Range};
+
+/// What a solver does to a [`Block`] between the two products of a round trip.
+pub type Update<'a> = &'a (dyn Fn(Block<'_>) -> Sums + Sync);
+
+/// A few totals that a solver gathers over the lines of a matrix.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sums(pub [f64; 4]);
+
+impl Add for Sums {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] + other.0[index]))
+    }
+}
+
+/// A solver's numbers for some consecutive lines of a matrix.
+#[derive(Debug)]
+pub struct Block<'a> {
+    /// The index of the first line.
+    pub first: usize,
+    /// A number for each line. The operator writes products here, and the update leaves weights.
+    pub work: &'a mut [f64],
+    /// The solver's own vectors, each as long as `work` or else empty. The operator only splits them.
+    pub state: [&'a mut [f64]; 5],
+    /// A hint to visit the lines from last to first. A solver turns at each pass, so that a pass
+    /// starts on the lines that the last one left in cache.
+    pub backwards: bool,
+}
+
+/// Lines in a part that stays in the first-level cache while it is updated.
+const PART: usize = 512;
+
+impl<'a> Block<'a> {
+    /// A block of all the lines, with no state.
+    pub fn new(work: &'a mut [f64]) -> Self {
+        Self { first: 0, work, state: Default::default(), backwards: false }
+    }
+
+    /// The indices of the lines.
+    #[inline]
+    pub fn range(&self) -> Range<usize> {
+        self.first..self.first + self.work.len()
+    }
+
+    /// Removes the first `count` lines, and returns them.
+    #[inline]
+    pub fn split_off_front(&mut self, count: usize) -> Self {
+        let front = |vector: &mut &'a mut [f64]| vector.split_off_mut(..count).unwrap_or_default();
+        let first = self.first;
+        self.first += count;
+        Self {
+            first,
+            work: front(&mut self.work),
+            state: self.state.each_mut().map(front),
+            ..*self
+        }
+    }
+
+    /// Removes the last `count` lines, and returns them.
+    #[inline]
+    pub fn split_off_back(&mut self, count: usize) -> Self {
+        let front = self.split_off_front(self.work.len() - count);
+        std::mem::replace(self, front)
+    }
+
+    /// The same lines, for a shorter time.
+    #[inline]
+    pub fn reborrow(&mut self) -> Block<'_> {
+        Block { work: self.work, state: self.state.each_mut().map(|vector| &mut **vector), ..*self }
+    }
+
+    /// Calls `update` on small parts, in parallel if this thread belongs to a pool.
+    pub(crate) fn update_in_parts(mut self, update: Update<'_>) -> Sums {
+        if self.work.len() <= PART {
+            return update(self);
+        }
+        let is_parallel = self.work.len() >= 4 * PART && rayon::current_thread_index().is_some();
+        let front = self.split_off_front((self.work.len() / 2).next_multiple_of(8));
+        let (front, back) = (|| front.update_in_parts(update), || self.update_in_parts(update));
+        let (front, back) = if is_parallel { rayon::join(front, back) } else { (front(), back()) };
+        front + back
+    }
+}

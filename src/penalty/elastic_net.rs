@@ -1,0 +1,52 @@
+use super::Penalty;
+use crate::Result;
+use crate::error::non_negative;
+use crate::numeric::convex::{Derivatives, Proximal};
+
+/// The penalty `l1 |x| + l2 x^2 / 2`, which includes the lasso and ridge.
+///
+/// ```
+/// use onsager::penalty::{ElasticNet, Penalty};
+///
+/// assert_eq!(ElasticNet::new(1.0, 0.0)?.proximal(3.0, 0.5).point, 2.5);
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ElasticNet {
+    l1: f64,
+    l2: f64,
+}
+
+impl ElasticNet {
+    /// The penalty with these strengths, either of which may be zero.
+    pub fn new(l1: f64, l2: f64) -> Result<Self> {
+        Ok(Self {
+            l1: non_negative("the l1 strength", l1)?,
+            l2: non_negative("the l2 strength", l2)?,
+        })
+    }
+}
+
+impl Penalty for ElasticNet {
+    fn value(&self, x: f64) -> f64 {
+        self.l1 * x.abs() + 0.5 * self.l2 * x * x
+    }
+
+    fn derivatives(&self, x: f64) -> Derivatives {
+        Derivatives { slope: self.l1.copysign(x) + self.l2 * x, curvature: self.l2 }
+    }
+
+    fn kinks(&self) -> &[f64] {
+        if self.l1 > 0.0 { &[0.0] } else { &[] }
+    }
+
+    #[inline]
+    fn proximal(&self, centre: f64, step: f64) -> Proximal {
+        let excess = centre.abs() - step * self.l1;
+        if excess < 0.0 {
+            return Proximal::pinned(0.0, centre, step);
+        }
+        let point = excess.copysign(centre) / (1.0 + step * self.l2);
+        Proximal::smooth(point, step, self.derivatives(point))
+    }
+}

@@ -1,0 +1,32 @@
+//! Penalties: the cost of each coefficient of a penalised estimate.
+
+mod elastic_net;
+
+pub use elastic_net::ElasticNet;
+
+use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+
+/// A convex cost on one coefficient.
+pub trait Penalty: Send + Sync {
+    /// The cost.
+    fn value(&self, x: f64) -> f64;
+
+    /// Its derivatives, which are never asked for exactly on a kink.
+    fn derivatives(&self, x: f64) -> Derivatives;
+
+    /// The points, in order, at which the slope or the curvature jumps. Without them the solver's
+    /// Onsager term is wrong.
+    fn kinks(&self) -> &[f64] {
+        &[]
+    }
+
+    /// The closed interval on which the cost is finite.
+    fn domain(&self) -> (f64, f64) {
+        WHOLE_LINE
+    }
+
+    /// Minimises `value(x) + (x - centre)^2 / (2 step)`. Override it with a closed form for speed.
+    fn proximal(&self, centre: f64, step: f64) -> Proximal {
+        proximal_step(centre, step, self.domain(), self.kinks(), |x| self.derivatives(x))
+    }
+}

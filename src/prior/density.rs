@@ -1,0 +1,86 @@
+use rand::{Rng, RngExt};
+
+use super::{Posterior, Prior, Support};
+use crate::error::{finite, positive, require};
+use crate::numeric::quadrature::{Tolerance, integrate_pointwise};
+use crate::numeric::tabulated::Tabulated;
+use crate::numeric::tilt::tilt;
+use crate::{Moments, Points, Result};
+
+/// A prior given only by its log-density, which need not be normalised.
+///
+/// Each posterior is a numerical integral, so it is about a hundred times slower than a formula.
+/// Wrap it in [`Sparse`](super::Sparse) for an atom at zero.
+///
+/// ```
+/// use onsager::prior::{Density, Prior};
+///
+/// let laplace = Density::new(|x: f64| -x.abs(), [-40.0, 0.0, 40.0])?;
+/// assert!((laplace.moments().variance - 2.0).abs() < 1e-9);
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Density<F> {
+    ln_density: F,
+    edges: Points,
+    ln_mass: f64,
+    moments: Moments,
+    table: Tabulated,
+}
+
+impl<F: Fn(f64) -> f64 + Send + Sync> Density<F> {
+    /// The law with this log-density between the first of the `edges` and the last.
+    ///
+    /// The edges in between mark every kink, jump and narrow peak.
+    pub fn new(ln_density: F, edges: impl Into<Points>) -> Result<Self> {
+        let edges = edges.into();
+        require("the number of edges", edges.len() as f64, edges.len() >= 2, "at least 2")?;
+        edges.iter().try_for_each(|&edge| finite("an edge", edge).map(drop))?;
+        let table = Tabulated::new(&edges, &ln_density);
+        let top = finite("the greatest log-density", table.ln_peak())?;
+        let centre = table.quantile(0.5);
+        let [mass, first, second] = integrate_pointwise(&edges, Tolerance::new([0.0; 3]), |x| {
+            let (height, shift) = ((ln_density(x) - top).exp(), x - centre);
+            Ok([height, height * shift, height * shift * shift])
+        })?;
+        let variance = positive("the prior's variance", second / mass - (first / mass).powi(2))?;
+        // A symmetric law must have a mean of exactly zero, or it loses its symmetry.
+        let mean = Some(centre + first / mass)
+            .filter(|mean| mean.abs() > 1e-12 * variance.sqrt())
+            .unwrap_or(0.0);
+        Ok(Self {
+            ln_density,
+            edges,
+            ln_mass: top + mass.ln(),
+            moments: Moments { mean, variance },
+            table,
+        })
+    }
+}
+
+impl<F: Fn(f64) -> f64 + Send + Sync> Prior for Density<F> {
+    fn posterior(&self, mean: f64, variance: f64) -> Posterior {
+        let (lower, upper) = (self.edges[0], self.edges[self.edges.len() - 1]);
+        let ln_density =
+            |x| if lower < x && x < upper { (self.ln_density)(x) } else { f64::NEG_INFINITY };
+        let (deviation, origin) = (variance.sqrt(), mean.clamp(lower, upper));
+        let tilted = tilt(mean, deviation, origin, &self.edges, ln_density);
+        Posterior {
+            ln_evidence: tilted.weight.ln() - self.ln_mass,
+            mean: origin + deviation * tilted.first,
+            variance: variance * tilted.second,
+        }
+    }
+
+    fn moments(&self) -> Moments {
+        self.moments
+    }
+
+    fn support(&self) -> Support {
+        Support::continuous(self.edges.clone())
+    }
+
+    fn sample(&self, rng: &mut dyn Rng) -> f64 {
+        self.table.quantile(rng.random())
+    }
+}

@@ -1,0 +1,113 @@
+//! Solvers, which estimate `x` from a matrix and observations.
+//!
+//! ```
+//! use onsager::experiment::Instance;
+//! use onsager::operator::Shape;
+//! use onsager::solver::{Problem, Solver};
+//! use onsager::{Model, channel, ensemble, prior};
+//!
+//! let (prior, channel) = (prior::GaussBernoulli::new(0.1)?, channel::Gaussian::NOISELESS);
+//! let model = Model::new(&prior, &channel);
+//! let instance = Instance::draw(model, &ensemble::Iid::Gaussian, Shape::new(250, 500), 0)?;
+//!
+//! let problem = Problem::bayesian(&*instance.matrix, &instance.observations, model)?;
+//! let solution = Solver::new().solve(&problem)?;
+//! assert!(solution.converged() && instance.mse(&solution.estimate) < 1e-16);
+//! # Ok::<(), onsager::Error>(())
+//! ```
+
+mod damping;
+mod driver;
+mod gamp;
+mod problem;
+pub(crate) mod profile;
+mod solution;
+mod spectral;
+
+pub use damping::Damping;
+pub use driver::{Progress, Stop};
+pub use problem::Problem;
+pub use solution::{Beliefs, Solution, Start};
+
+use std::ops::ControlFlow;
+
+use crate::Result;
+use crate::error::{at_least_one, fraction, non_negative};
+use crate::operator::Shape;
+
+/// How to solve a [`Problem`]. The defaults need no tuning.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Solver {
+    tolerance: f64,
+    max_iterations: usize,
+    damping: Damping,
+    start: Option<Start>,
+}
+
+impl Default for Solver {
+    fn default() -> Self {
+        Self { tolerance: 1e-6, max_iterations: 2000, damping: Damping::Automatic, start: None }
+    }
+}
+
+impl Solver {
+    /// The default solver.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops once the [residual](Progress::residual) is below `tolerance`, by default 1e-6. While
+    /// the error itself is still collapsing, as in exact recovery, it goes four digits further.
+    /// With zero it runs every iteration.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Gives up after this many iterations, by default 2000.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// Sets how each iterate is mixed with the one before.
+    pub fn damping(self, damping: Damping) -> Self {
+        Self { damping, ..self }
+    }
+
+    /// Starts from an earlier solution or a guess, instead of from the prior.
+    pub fn starting_from(self, start: impl Into<Start>) -> Self {
+        Self { start: Some(start.into()), ..self }
+    }
+
+    /// Runs the solver. One that stops short still returns its best iterate, with the reason.
+    pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution> {
+        self.solve_observed(problem, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`solve`](Self::solve), calling `observer` after each iteration. It can break off the run.
+    pub fn solve_observed(
+        &self,
+        problem: &Problem<'_>,
+        mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
+    ) -> Result<Solution> {
+        let shape = problem.operator.shape();
+        self.check(shape)?;
+        let mut run = || gamp::solve(problem, self, &mut observer);
+        // Inside the pool, handing work to another thread is quick and allocates nothing.
+        if is_worth_threads(shape) { rayon::scope(|_| run()) } else { run() }
+    }
+
+    fn check(&self, shape: Shape) -> Result<()> {
+        non_negative("the tolerance", self.tolerance)?;
+        at_least_one("the limit on iterations", self.max_iterations)?;
+        if let Damping::Fixed(factor) = self.damping {
+            fraction("the damping factor", factor)?;
+        }
+        self.start.as_ref().map_or(Ok(()), |start| start.check(shape))
+    }
+}
+
+/// Whether a problem of this shape is solved on several threads.
+pub(crate) fn is_worth_threads(shape: Shape) -> bool {
+    shape.rows.saturating_mul(shape.columns) >= 1 << 16
+}

@@ -1,0 +1,59 @@
+use crate::denoiser::{ChannelDenoiser, Denoiser, LossDenoiser, PenaltyDenoiser, PriorDenoiser};
+use crate::error::same_length;
+use crate::loss::Loss;
+use crate::operator::Operator;
+use crate::penalty::Penalty;
+use crate::{Model, Result};
+
+/// A matrix with a denoiser on each side, which is all that a solver sees.
+pub struct Problem<'a> {
+    pub(super) operator: &'a dyn Operator,
+    pub(super) input: Box<dyn Denoiser + 'a>,
+    pub(super) output: Box<dyn Denoiser + 'a>,
+}
+
+impl<'a> Problem<'a> {
+    /// The problem in which `input` knows about `x`, and `output` about `A x`.
+    pub fn new(
+        operator: &'a dyn Operator,
+        input: impl Denoiser + 'a,
+        output: impl Denoiser + 'a,
+    ) -> Result<Self> {
+        let shape = operator.shape().non_empty()?;
+        if let Some(length) = output.length() {
+            same_length("observations", length, shape.rows, "rows in the matrix")?;
+        }
+        if let Some(length) = input.length() {
+            same_length(
+                "coefficients in the denoiser",
+                length,
+                shape.columns,
+                "columns in the matrix",
+            )?;
+        }
+        Ok(Self { operator, input: Box::new(input), output: Box::new(output) })
+    }
+
+    /// Finding the posterior mean of `x` under a model.
+    pub fn bayesian(
+        operator: &'a dyn Operator,
+        observations: &'a [f64],
+        model: Model<'a>,
+    ) -> Result<Self> {
+        Self::new(
+            operator,
+            PriorDenoiser::new(model.prior),
+            ChannelDenoiser::new(model.channel, observations)?,
+        )
+    }
+
+    /// Minimising `sum loss(y, A x) + sum penalty(x)`.
+    pub fn penalised(
+        operator: &'a dyn Operator,
+        observations: &'a [f64],
+        loss: &'a dyn Loss,
+        penalty: &'a dyn Penalty,
+    ) -> Result<Self> {
+        Self::new(operator, PenaltyDenoiser::new(penalty), LossDenoiser::new(loss, observations)?)
+    }
+}

@@ -1,0 +1,160 @@
+//! What a solver returns, and what it can start from.
+
+use super::Stop;
+use crate::channel::Channel;
+use crate::error::{each_element, same_length};
+use crate::numeric::vector::product;
+use crate::operator::{Operator, Shape, Side, products};
+use crate::{Message, Moments, Result, Variance};
+
+/// A solver's answer: its last iterate if it converged, and otherwise its best. All of it is finite.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Solution {
+    /// The estimate of `x`.
+    pub estimate: Vec<f64>,
+    /// The input denoiser's variance for each coefficient. Under the true model, on a matrix with
+    /// independent entries, it is the posterior variance.
+    pub variances: Vec<f64>,
+    /// What the data alone say of each coefficient: the input denoiser's message.
+    pub evidence: Beliefs,
+    /// What the other rows say of each projection: the output denoiser's message.
+    pub projections: Beliefs,
+    /// The output denoiser's score for each row, which is the dual variable.
+    pub scores: Vec<f64>,
+    /// Why the solver stopped.
+    pub stop: Stop,
+    /// The iterations run.
+    pub iterations: usize,
+    /// The [residual](super::Progress::residual) of this iterate, or 1 if there was no usable one.
+    pub residual: f64,
+    /// The damping factor at the end.
+    pub damping: f64,
+    /// How often the solver went back to its best iterate.
+    pub restarts: usize,
+    /// See [`Start::offset_precisions`].
+    pub(super) offset_precisions: Vec<f64>,
+    /// See [`Measures::noise`](super::driver::Measures::noise).
+    pub(super) noise: f64,
+}
+
+/// An owned [`Message`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Beliefs {
+    /// The mean of each coordinate.
+    pub mean: Vec<f64>,
+    /// The variance of each coordinate.
+    pub variance: Vec<f64>,
+}
+
+impl Beliefs {
+    /// These beliefs, as a denoiser takes them.
+    pub fn message(&self) -> Message<'_> {
+        Message { mean: &self.mean, variance: Variance::Each(&self.variance) }
+    }
+}
+
+impl Solution {
+    /// An iterate, before the driver has said how the run went.
+    pub(super) fn unreviewed(estimate: Vec<f64>, variances: Vec<f64>, scores: Vec<f64>) -> Self {
+        Self {
+            estimate,
+            variances,
+            evidence: Beliefs::default(),
+            projections: Beliefs::default(),
+            scores,
+            stop: Stop::Interrupted,
+            iterations: 0,
+            residual: 1.0,
+            damping: 1.0,
+            restarts: 0,
+            offset_precisions: Vec::new(),
+            noise: f64::INFINITY,
+        }
+    }
+
+    /// Whether the solver reached its tolerance.
+    pub fn converged(&self) -> bool {
+        self.stop == Stop::Converged
+    }
+
+    /// The mean and variance of the observation that each of some new `rows` would give.
+    pub fn predict(&self, rows: &dyn Operator, channel: &dyn Channel) -> Result<Vec<Moments>> {
+        let beliefs = self.project(rows)?;
+        beliefs
+            .mean
+            .iter()
+            .zip(&beliefs.variance)
+            .map(|(&mean, &variance)| channel.predict(mean, variance))
+            .collect()
+    }
+
+    /// The belief about the projection of `x` on each of some new `rows`.
+    pub fn project(&self, rows: &dyn Operator) -> Result<Beliefs> {
+        let shape = rows.shape();
+        same_length("columns in the new rows", shape.columns, self.estimate.len(), "coefficients")?;
+        let deviations: Vec<f64> = self.variances.iter().map(|variance| variance.sqrt()).collect();
+        let mut variance = match rows.margins(Some([&vec![1.0; shape.rows], &deviations])) {
+            Some([of_rows, _]) => of_rows.squares,
+            None => (0..shape.rows).map(|row| squared_row_norm(rows, row, &deviations)).collect(),
+        };
+        variance.iter_mut().for_each(|variance| *variance = variance.max(1e-200));
+        Ok(Beliefs { mean: products(rows, Side::Rows, &self.estimate), variance })
+    }
+}
+
+fn squared_row_norm(operator: &dyn Operator, row: usize, scales: &[f64]) -> f64 {
+    let mut selector = vec![0.0; operator.shape().rows];
+    selector[row] = 1.0;
+    crate::numeric::vector::squared_norm(&product(
+        &products(operator, Side::Columns, &selector),
+        scales,
+    ))
+}
+
+/// Where a solver starts: a guess, or a [`Solution`] of a similar problem.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Start {
+    pub(super) estimate: Vec<f64>,
+    pub(super) variances: Vec<f64>,
+    /// Empty if there are none yet.
+    pub(super) scores: Vec<f64>,
+    /// How well the rows pin down the projection of `x` on each of the matrix's mean directions.
+    pub(super) offset_precisions: Vec<f64>,
+}
+
+impl Start {
+    /// A guess at `x`, whose error has about this `variance` in each coefficient.
+    pub fn guess(estimate: Vec<f64>, variance: f64) -> Self {
+        Self {
+            variances: vec![variance; estimate.len()],
+            estimate,
+            scores: Vec::new(),
+            offset_precisions: Vec::new(),
+        }
+    }
+
+    pub(super) fn check(&self, shape: Shape) -> Result<()> {
+        same_length(
+            "coefficients in the start",
+            self.estimate.len(),
+            shape.columns,
+            "columns in the matrix",
+        )?;
+        each_element("starting coefficient", &self.estimate, |_| Ok(()))?;
+        let is_variance =
+            |value| if value >= 0.0 { Ok(()) } else { Err("zero or positive".into()) };
+        each_element("starting variance", &self.variances, is_variance)
+    }
+}
+
+impl From<&Solution> for Start {
+    fn from(solution: &Solution) -> Self {
+        Self {
+            estimate: solution.estimate.clone(),
+            variances: solution.variances.clone(),
+            scores: solution.scores.clone(),
+            offset_precisions: solution.offset_precisions.clone(),
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! GAMP's state evolution for a student whose model is not the teacher's.
+
+use super::check_alpha;
+use super::errors::{Alignment, Errors};
+use super::evolution::SEED_OVERLAP;
+use super::input::Input;
+use super::output::Output;
+use crate::channel::average_over_outputs;
+use crate::random::stream;
+use crate::{Error, Model, Result};
+
+const MAX_ITERATIONS: usize = 20_000;
+
+/// Under a noiseless channel, an error below this share of the power is exact recovery.
+const EXACT: f64 = 1e-13;
+
+/// The theory of GAMP when it is given the `student`'s model and data from the `teacher`'s.
+///
+/// ```
+/// use onsager::theory::{Bayes, Mismatched};
+/// use onsager::{Model, channel, prior};
+///
+/// let (sparse, noise) = (prior::GaussBernoulli::new(0.1)?, channel::Gaussian::new(0.01)?);
+/// let (teacher, student) = (Model::new(&sparse, &noise), Model::new(&prior::Gaussian::STANDARD, &noise));
+/// let ridge = Mismatched::new(teacher, student)?.at(0.5)?;
+/// assert!(ridge.errors.mse > Bayes::new(teacher)?.at(0.5)?.optimum.mse);
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Mismatched<'a> {
+    /// The teacher's, then the student's.
+    inputs: [Input<'a>; 2],
+    outputs: [Output<'a>; 2],
+}
+
+/// Where a mismatched student's state evolution ends.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MismatchedPoint {
+    /// The student's errors.
+    pub errors: Errors,
+    /// The student's own, mistaken, idea of its mean squared error.
+    pub variance: f64,
+    /// Whether GAMP's iterates settle here (the condition of de Almeida and Thouless). If not,
+    /// they wander for ever with these errors.
+    pub is_stable: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct State {
+    mse: f64,
+    /// The estimate's mean square.
+    square: f64,
+    /// That less its overlap with `x`.
+    surplus: f64,
+    variance: f64,
+    /// The precision that the student gave its last message.
+    precision: f64,
+    /// How much an iteration multiplies the square of a small perturbation.
+    amplification: f64,
+}
+
+impl State {
+    fn alignment(&self) -> Alignment {
+        let excess = if self.square > 0.0 { self.surplus / self.square } else { 0.0 };
+        let residual = (self.mse - excess * self.surplus).max(0.0);
+        Alignment { spread: self.square, gain: 1.0 - excess, residual, variance: self.variance }
+    }
+
+    fn mixed(self, new: Self, damping: f64) -> Self {
+        let mix = |old: f64, new: f64| damping * new + (1.0 - damping) * old;
+        Self {
+            mse: mix(self.mse, new.mse),
+            square: mix(self.square, new.square),
+            surplus: mix(self.surplus, new.surplus),
+            variance: mix(self.variance, new.variance),
+            ..new
+        }
+    }
+}
+
+impl<'a> Mismatched<'a> {
+    /// The theory of this pair. The student's channel must be able to produce the teacher's observations.
+    pub fn new(teacher: Model<'a>, student: Model<'a>) -> Result<Self> {
+        let inputs = [Input::new(teacher.prior)?, Input::new(student.prior)?];
+        let outputs = [(teacher, &inputs[0]), (student, &inputs[1])]
+            .map(|(model, input)| Output::new(model, input.moments.power()));
+        let (scale, mut rng) = (outputs[0].power.sqrt(), stream(0, 0));
+        let spread = (-64..=64).map(|step| scale * f64::from(step) / 16.0);
+        for z in spread.chain(teacher.channel.kinks().repeat(32)) {
+            let value = teacher.channel.sample(z, &mut rng);
+            student
+                .channel
+                .validate(value)
+                .map_err(|requirement| Error::Unexplained { value, requirement })?;
+        }
+        Ok(Self { inputs, outputs })
+    }
+
+    /// The fixed point that GAMP reaches with `alpha` observations for each unknown.
+    pub fn at(&self, alpha: f64) -> Result<MismatchedPoint> {
+        let state = self.settle(check_alpha(alpha)?)?;
+        let alignment = state.alignment();
+        let angle = alignment.residual.sqrt().atan2(alignment.gain * state.square.sqrt());
+        let errors = Errors::new(state.mse, angle, &self.outputs[0], &self.outputs[1], alignment)?;
+        Ok(MismatchedPoint {
+            errors,
+            variance: state.variance,
+            is_stable: state.amplification < 1.0,
+        })
+    }
+
+    /// The mean squared error after each iteration of undamped GAMP, without end.
+    pub fn evolution(&self, alpha: f64) -> Result<impl Iterator<Item = Result<f64>>> {
+        let (alpha, mut state) = (check_alpha(alpha)?, self.start());
+        Ok(std::iter::repeat_with(move || {
+            state = self.advance(state, alpha)?;
+            Ok(state.mse)
+        }))
+    }
+
+    fn start(&self) -> State {
+        let [teacher, student] = self.inputs.each_ref().map(|input| input.moments);
+        let is_stuck = student.mean == 0.0 && self.outputs[1].is_even;
+        let seed = if is_stuck { SEED_OVERLAP * teacher.variance } else { 0.0 };
+        let bias = student.mean - teacher.mean;
+        State {
+            mse: teacher.variance + bias * bias - seed,
+            square: student.mean * student.mean + seed,
+            surplus: student.mean * bias,
+            variance: student.variance,
+            precision: f64::INFINITY,
+            amplification: 0.0,
+        }
+    }
+
+    /// Iterates until what is left of the approach is negligible, damping if it oscillates.
+    fn settle(&self, alpha: f64) -> Result<State> {
+        let (mut state, mut damping) = (self.start(), 1.0);
+        let mut last_moves = [0.0; 3];
+        for _ in 0..MAX_ITERATIONS {
+            let new = self.advance(state, alpha)?;
+            let floor = EXACT * self.outputs[0].power;
+            let change = |old: f64, new: f64, floor: f64| (new - old) / (new + old + floor);
+            let moves = [
+                change(state.mse, new.mse, 0.0),
+                change(state.square, new.square, floor),
+                change(state.variance, new.variance, floor),
+            ];
+            let size = |moves: [f64; 3]| moves.iter().map(|step| step.abs()).sum::<f64>();
+            let ratio = size(moves) / size(last_moves);
+            if new.mse == 0.0 || size(moves) < 1e-12 || size(moves) < 1e-9 * (1.0 - ratio) {
+                return Ok(new);
+            }
+            let turn: f64 = moves.iter().zip(last_moves).map(|(step, last)| step * last).sum();
+            if turn < 0.0 && ratio > 0.7 {
+                damping = f64::max(0.7 * damping, 0.02);
+            }
+            (state, last_moves) = (state.mixed(new, damping), moves);
+        }
+        Err(Error::Unsolved { what: "the fixed point of state evolution", last: state.mse })
+    }
+
+    fn advance(&self, state: State, alpha: f64) -> Result<State> {
+        if state.mse == 0.0 {
+            return Ok(state);
+        }
+        let [signal, noise, precision, curvature_square] =
+            self.rows(state.alignment())?.map(|mean| alpha * mean);
+        // The solver's floor on a precision that is not log-concave.
+        let precision = precision.max(0.3 * noise.min(state.precision)).max(1e-100);
+
+        // The student's message is `gain` times a plain noisy look at the coefficient.
+        let [teacher, student] = &self.inputs;
+        let look_variance = (noise / (signal * signal)).min(1e40 * teacher.moments.power());
+        let gain = (noise / look_variance).sqrt().copysign(signal) / precision;
+        let edges: Vec<f64> =
+            student.edges(precision.recip()).iter().map(|edge| edge / gain).collect();
+        let tiny = 1e-24 * teacher.moments.power();
+        let [mse, square, surplus, variance, variance_square] = teacher.average(
+            look_variance,
+            &edges,
+            [0.0, tiny, 1e-12 * state.mse, tiny, f64::INFINITY],
+            |seen, truth| {
+                let belief = student.prior.posterior(gain * seen, precision.recip());
+                let error = belief.mean - truth.mean;
+                [
+                    truth.variance + error * error,
+                    belief.mean.powi(2),
+                    belief.mean * error,
+                    belief.variance,
+                    belief.variance.powi(2),
+                ]
+            },
+        )?;
+        let amplification = curvature_square * variance_square;
+        if self.outputs[0].is_noiseless && mse < EXACT * teacher.moments.power() {
+            return Ok(State {
+                mse: 0.0,
+                square,
+                surplus: 0.0,
+                variance,
+                precision,
+                amplification: 0.0,
+            });
+        }
+        Ok(State { mse, square, surplus, variance, precision, amplification })
+    }
+
+    /// The means over the rows of the student's score: times the teacher's, squared, its negated
+    /// curvature, and that squared.
+    fn rows(&self, alignment: Alignment) -> Result<[f64; 4]> {
+        let [teacher, student] = &self.outputs;
+        let residual = alignment.residual.max(teacher.resolved_variance());
+        let variance =
+            alignment.variance.max(student.resolved_variance().max(1e-26 * student.power));
+        let features = Alignment { residual, variance, ..alignment }.features(teacher, student)?;
+        let tiny = 1e-22 / teacher.power;
+        let tolerance = teacher.tolerance(residual, &features, [tiny, tiny, tiny, f64::INFINITY]);
+        let tolerance = tolerance.resolving(teacher.power.sqrt(), residual.sqrt());
+        teacher.average(
+            alignment.spread,
+            &features,
+            teacher.is_even && student.is_even,
+            tolerance,
+            |projection| {
+                average_over_outputs(
+                    teacher.channel,
+                    alignment.gain * projection,
+                    residual,
+                    tolerance,
+                    |y, truth| {
+                        let score = student.channel.score(y, projection, variance);
+                        [
+                            score.slope * truth.slope,
+                            score.slope.powi(2),
+                            -score.curvature,
+                            score.curvature.powi(2),
+                        ]
+                    },
+                )
+            },
+        )
+    }
+}
