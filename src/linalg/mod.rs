@@ -6,12 +6,19 @@ pub(crate) mod kernel;
 pub trait Element: Copy + Into<f64> + Send + Sync + 'static {
     /// The nearest value of this type.
     fn from_f64(value: f64) -> Self;
+
+    /// Some entries, tagged with their type.
+    fn stored(entries: &[Self]) -> Stored<'_>;
 }
 
 impl Element for f32 {
     #[inline]
     fn from_f64(value: f64) -> Self {
         value as f32
+    }
+
+    fn stored(entries: &[Self]) -> Stored<'_> {
+        Stored::Single(entries)
     }
 }
 
@@ -20,4 +27,18 @@ impl Element for f64 {
     fn from_f64(value: f64) -> Self {
         value
     }
+
+    fn stored(entries: &[Self]) -> Stored<'_> {
+        Stored::Double(entries)
+    }
+}
+
+/// The entries of a dense matrix, in the type in which they are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Stored<'a> {
+    /// In single precision.
+    Single(&'a [f32]),
+    /// In double precision.
+    Double(&'a [f64]),
 }

@@ -66,7 +66,7 @@ impl Parabola {
 /// The maximum among three samples in order, of which the middle one is highest.
 ///
 /// It takes the vertex of the parabola through the bracket, or a golden section when that is
-/// slow, until both ends are within `flatness` of the top, or the bracket is one point.
+/// slow, until the maximum is known to within `flatness`.
 pub(crate) fn find_maximum(
     [mut left, mut top, mut right]: [Sample; 3],
     flatness: f64,
@@ -76,9 +76,9 @@ pub(crate) fn find_maximum(
     let mut widths = [f64::INFINITY; 3];
     for step in 0..MAX_STEPS {
         let (before, after) = (top.0 - left.0, right.0 - top.0);
-        if top.1 - left.1.min(right.1) <= flatness
-            || before + after <= 4.0 * f64::EPSILON * top.0.abs()
-        {
+        // A concave function lies below each chord, outside it.
+        let headroom = ((top.1 - left.1) / before * after).max((top.1 - right.1) / after * before);
+        if headroom <= flatness || before + after <= 4.0 * f64::EPSILON * top.0.abs() {
             break;
         }
         let longer = if after > before { after } else { -before };

@@ -13,7 +13,7 @@ const SCAN_STEP: f64 = REACH / 6.0;
 /// A fall in the logarithm beyond which mass is below rounding error.
 const NEGLIGIBLE: f64 = 0.5 * REACH * REACH;
 
-/// A peak is located once the samples beside it are within this fall.
+/// A peak is located once its logarithm is known to within this.
 const LOCATED: f64 = 4.0;
 
 /// The integral of `exp(ln_weight(x)) N(x; mean, deviation^2)`, with the mean and variance of
@@ -66,13 +66,20 @@ pub(crate) fn tilt(
 fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option<(Sample, Points)> {
     let mut peaks = SmallVec::<[[Sample; 3]; 4]>::new();
     for triple in scan(landmarks, ln_integrand).windows(3) {
-        let middle = triple[1];
-        if middle.1 > triple[0].1 && middle.1 >= triple[2].1 {
-            // Beside a wall, the search has only one side.
-            let [left, right] =
-                [triple[0], triple[2]].map(|side| if side.1.is_finite() { side } else { middle });
-            let top = find_maximum([left, middle, right], LOCATED, |t| Ok(ln_integrand(t))).ok()?;
-            peaks.push([triple[0], top, triple[2]]);
+        let [left, middle, right] = [triple[0], triple[1], triple[2]];
+        // Each side of a landmark can hide a peak of its own, so it counts as a wall.
+        let wall = (middle.0, f64::NEG_INFINITY);
+        let sides: &[_] = if landmarks.contains(&middle) {
+            &[[left, wall], [wall, right]]
+        } else {
+            &[[left, right]]
+        };
+        for &[left, right] in
+            sides.iter().filter(|[left, right]| middle.1 > left.1 && middle.1 >= right.1)
+        {
+            let top = locate([left, middle, right], ln_integrand)?;
+            let beside = |side: Sample| if side == wall && top != middle { middle } else { side };
+            peaks.push([beside(left), top, beside(right)]);
         }
     }
     let top = peaks.iter().map(|peak| peak[1]).max_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -84,7 +91,9 @@ fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option
         edges.push(peak);
         for (side, guess) in [(left, parabola.vertex - reach), (right, parabola.vertex + reach)] {
             let mut step = if guess * (side.0 - peak) > 0.0 { guess } else { side.0 - peak };
-            if side.1 == f64::NEG_INFINITY && ln_integrand(peak + 1e-6 * step) == side.1 {
+            if side.1 == f64::NEG_INFINITY
+                && (step == 0.0 || ln_integrand(peak + 1e-6 * step) == side.1)
+            {
                 continue;
             }
             while step.abs() > 1e-15 * peak.abs() + 1e-100
@@ -106,6 +115,28 @@ fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option
     Some((top, edges.within(lower, upper)))
 }
 
+/// The peak between two samples, either of which may be a wall beside the middle one.
+fn locate(
+    [left, middle, right]: [Sample; 3],
+    ln_integrand: &impl Fn(f64) -> f64,
+) -> Option<Sample> {
+    let towards = |side: Sample| {
+        let point = middle.0 + 1e-6 * (side.0 - middle.0);
+        (point, ln_integrand(point))
+    };
+    let bracket = match [left, right].map(|side| side.1.is_finite()) {
+        [true, true] => [left, middle, right],
+        [true, false] => [left, towards(left), middle],
+        [false, true] => [middle, towards(right), right],
+        [false, false] => return Some(middle),
+    };
+    if bracket[1].1 < middle.1 {
+        Some(middle)
+    } else {
+        find_maximum(bracket, LOCATED, |t| Ok(ln_integrand(t))).ok()
+    }
+}
+
 /// Samples the Gaussian's bulk and the landmarks, and beyond them while the integrand rises.
 fn scan(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> SmallVec<[Sample; 32]> {
     let bulk = (-6..=6).map(|step| f64::from(step) * SCAN_STEP);
@@ -117,10 +148,11 @@ fn scan(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> SmallVec<[S
     for direction in [1.0, -1.0] {
         let mut step = direction * SCAN_STEP;
         while let [.., inner, end] = *scan.as_slice()
-            && end.1 > inner.1
+            && (end.1 > inner.1 || landmarks.contains(&end))
             && step.is_finite()
         {
-            scan.push((end.0 + step, ln_integrand(end.0 + step)));
+            let further = end.0 + step + 1e-12 * step.signum() * end.0.abs();
+            scan.push((further, ln_integrand(further)));
             step *= 2.0;
         }
         scan.reverse();

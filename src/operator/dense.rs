@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use fearless_simd::Level;
 use rayon::prelude::*;
 
-use super::{Block, Element, Margin, Operator, Shape, Side, Sums, Update, two_passes};
+use super::{Block, Element, Margin, Operator, Shape, Side, Stored, Sums, Update, two_passes};
 use crate::error::same_length;
 use crate::linalg::kernel::{self, GROUP, Lines, Totals};
 use crate::numeric::vector::add_scaled;
@@ -289,6 +289,10 @@ impl<T: Element> Operator for Dense<'_, T> {
             }
             sums
         })
+    }
+
+    fn stored(&self) -> Option<(Stored<'_>, Order)> {
+        Some((T::stored(self.entries()), self.order()))
     }
 
     fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {

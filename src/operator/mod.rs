@@ -8,7 +8,7 @@ use std::ops::{Index, IndexMut};
 pub use block::{Block, Sums, Update};
 pub use dense::{Dense, Order};
 
-pub use crate::linalg::Element;
+pub use crate::linalg::{Element, Stored};
 
 /// The size of a matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,6 +145,17 @@ pub trait Operator: Send + Sync {
         output: &mut [f64],
     ) -> Sums {
         two_passes(self, side, input, block, update, output)
+    }
+
+    /// The common value of all `min(M, N)` singular values, if they are equal, as for rows of an
+    /// orthogonal transform. VAMP's linear step then has a closed form.
+    fn common_singular_value(&self) -> Option<f64> {
+        None
+    }
+
+    /// The entries and their layout, if they are all stored, so that VAMP can factorise them.
+    fn stored(&self) -> Option<(Stored<'_>, Order)> {
+        None
     }
 
     /// The margins of the rows and of the columns, after each is multiplied by its entry of

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// A rise or fall smaller than this may be quadrature error.
 const PROMINENCE: f64 = 1e-7;
 
-/// The curve is followed to an error of this share of the power, and further on demand.
+/// The curve is followed to an error of this share of the prior's variance, and further on demand.
 const TRACED_ERROR: f64 = 1e-9;
 
 const MAX_POINTS: usize = 2000;
@@ -84,14 +84,14 @@ impl<'a> Curve<'a> {
         self.visit(position - 3.0)?;
         loop {
             let point = self.visit(position)?;
-            let error = point.look.mmse / self.scalar.power();
+            let error = point.look.mmse / self.scalar.input.moments.variance;
             let is_saturated = point.gain.fisher >= 0.999 * self.exact.gain.fisher;
             if if self.scalar.output.is_noiseless { error < TRACED_ERROR } else { is_saturated } {
                 break;
             }
             let last = self.points.len() - 2;
             let is_straight = last > 0 && (self.slope(last) - self.slope(last - 1)).abs() < 0.03;
-            position += if is_straight && !(1e-3..0.97).contains(&error) { 2.0 } else { 1.0 };
+            position += if is_straight && !(1e-3..0.9995).contains(&error) { 2.0 } else { 1.0 };
         }
         // A slightly broken symmetry puts a peak at a very low precision.
         while self.scalar.critical_alpha.is_none() && self.slope(0) < 0.5 {

@@ -215,7 +215,7 @@ impl<'a> Mismatched<'a> {
         let variance =
             alignment.variance.max(student.resolved_variance().max(1e-26 * student.power));
         let features = Alignment { residual, variance, ..alignment }.features(teacher, student)?;
-        let tiny = 1e-22 / teacher.power;
+        let tiny = teacher.slope_rounding(residual);
         let tolerance = teacher.tolerance(residual, &features, [tiny, tiny, tiny, f64::INFINITY]);
         let tolerance = tolerance.resolving(teacher.power.sqrt(), residual.sqrt());
         teacher.average(

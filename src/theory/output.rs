@@ -103,7 +103,10 @@ impl<'a> Output<'a> {
     pub fn features(&self, variance: f64, gain: f64) -> Result<Features> {
         let (mut edges, mut sharpest) = (Vec::new(), f64::INFINITY);
         for &kink in self.channel.kinks() {
-            let rough = Tolerance { relative: 1e-2, absolute: [1e-12 / (self.power * self.power)] };
+            let rough = Tolerance {
+                relative: 1e-2,
+                absolute: [1e-12 / self.power.powi(2) + 1e-24 / variance.powi(2)],
+            };
             let [sharpness] =
                 average_over_outputs(self.channel, kink, variance, rough, |_, score| {
                     [score.curvature.powi(2) + score.slope.powi(4)]
@@ -175,6 +178,17 @@ impl<'a> Output<'a> {
         Ok(total)
     }
 
+    /// What rounding may do to a mean squared slope. A score that is a difference of terms is only
+    /// accurate on the scale of one over the belief's deviation.
+    pub fn slope_rounding(&self, variance: f64) -> f64 {
+        1e-21
+            / if self.channel.is_additive() {
+                self.power
+            } else {
+                variance.max(RESOLVED * self.power)
+            }
+    }
+
     /// The tolerance for integrals under a belief of this variance.
     pub fn tolerance<const K: usize>(
         &self,
@@ -208,7 +222,7 @@ impl<'a> Output<'a> {
 
     fn resolved_gain(&self, overlap: f64, variance: f64) -> Result<Gain> {
         let features = self.features(variance, 1.0)?;
-        let tolerance = self.tolerance(variance, &features, [1e-22 / self.power, 1e-13]);
+        let tolerance = self.tolerance(variance, &features, [self.slope_rounding(variance), 1e-13]);
         let spread = if self.channel.is_additive() { 0.0 } else { overlap };
         let [fisher, ln_evidence] =
             self.average(spread, &features, self.is_even, tolerance, |mean| {

@@ -2,6 +2,7 @@
 
 use super::curve::{Curve, Peak};
 use super::scalar::Point;
+use crate::numeric::roots::Sample;
 use crate::{Error, Result};
 
 /// The ratios `alpha` at which a model changes phase. Each is `None` if there is no such change.
@@ -42,52 +43,80 @@ fn coexistence(curve: &mut Curve<'_>, peak: Peak) -> Result<f64> {
     let exact = Some(curve.exact)
         .filter(|exact| curve.final_alpha == 0.0 && exact.gain.ln_evidence.is_finite());
     let trough = peak.trough.unwrap_or(f64::INFINITY);
-    let mut last_alpha = f64::NAN;
+    let is_faint = curve.exact.gain.ln_evidence - curve.points[0].gain.ln_evidence < FAINT;
+    let mut lines: Vec<Line> = Vec::new();
     for _ in 0..60 {
-        let before =
-            curve.points.iter().filter(|point| point.precision <= peak.precision).chain(&origin);
-        let after = curve.points.iter().filter(|point| point.precision >= trough).chain(&exact);
-        let overtaking = |late: &Point| {
-            let crossing = |early: &Point| {
-                let alpha = (early.intercept() - late.intercept())
-                    / (late.gain.ln_evidence - early.gain.ln_evidence);
-                (alpha, [early.precision, late.precision])
-            };
-            before.clone().map(crossing).max_by(|a, b| a.0.total_cmp(&b.0))
-        };
-        let Some((alpha, leaders)) =
-            after.filter_map(overtaking).min_by(|a, b| a.0.total_cmp(&b.0))
-        else {
-            return Ok(f64::INFINITY);
-        };
-        if alpha >= curve.final_alpha && curve.scalar.output.exact_share()? > 0.0 {
-            return Ok(alpha);
+        for point in curve.points.iter().chain(&origin).chain(&exact) {
+            let is_candidate = point.precision <= peak.precision || point.precision >= trough;
+            if is_candidate && lines.iter().all(|line| line.precision != point.precision) {
+                let slope = match is_faint {
+                    true => -curve.scalar.output.integrated_information(point.look.mmse)?,
+                    false => point.gain.ln_evidence,
+                };
+                lines.push(Line {
+                    precision: point.precision,
+                    intercept: point.intercept(),
+                    slope,
+                });
+            }
         }
+        let overtakes = |late: &Line| {
+            let before = lines.iter().filter(|early| early.precision <= peak.precision);
+            before
+                .map(|early| (early.intercept - late.intercept) / (late.slope - early.slope))
+                .fold(0.0, f64::max)
+        };
+        let after = lines.iter().filter(|late| late.precision >= trough);
+        let alpha = after.map(overtakes).fold(f64::INFINITY, f64::min);
+        if alpha == f64::INFINITY {
+            return Ok(peak.alpha);
+        }
+        let (alpha, known) = (alpha.min(peak.alpha), curve.points.len());
         curve.extend_to(alpha)?;
-        let guesses = leaders.map(|leader| nearest_crossing(&curve.points, leader, alpha));
-        if (alpha / last_alpha - 1.0).abs() < 1e-9 || guesses == [None; 2] {
-            return Ok(alpha.min(peak.alpha));
-        }
-        last_alpha = alpha;
-        for position in guesses.into_iter().flatten() {
+        for position in unresolved_crossings(&curve.points, alpha.ln()) {
             curve.visit(position)?;
         }
+        if curve.points.len() == known {
+            return Ok(alpha);
+        }
     }
-    Err(Error::Unsolved { what: "the information-theoretic threshold", last: last_alpha })
+    Err(Error::Unsolved { what: "the information-theoretic threshold", last: peak.alpha })
 }
 
-/// By interpolation, the log-precision at which the curve rises through `alpha` nearest to `leader`.
-fn nearest_crossing(points: &[Point], leader: f64, alpha: f64) -> Option<f64> {
-    let rising = points
-        .windows(2)
-        .filter(|pair| (pair[0].ln_alpha()..pair[1].ln_alpha()).contains(&alpha.ln()));
-    let interpolate = |pair: &[Point]| {
-        let share = (alpha.ln() - pair[0].ln_alpha()) / (pair[1].ln_alpha() - pair[0].ln_alpha());
-        pair[0].precision.ln() + share * (pair[1].precision / pair[0].precision).ln()
+/// A channel that carries fewer nats than this loses them in a difference of log-evidences.
+const FAINT: f64 = 1e-6;
+
+/// The potential at one point of the curve, as a function of `alpha`.
+struct Line {
+    precision: f64,
+    intercept: f64,
+    slope: f64,
+}
+
+/// By interpolation, each log-precision at which the curve rises through `ln_alpha`, unless a
+/// point is already so near that its line is as good.
+fn unresolved_crossings(points: &[Point], ln_alpha: f64) -> Vec<f64> {
+    let gaps: Vec<Sample> =
+        points.iter().map(|point| (point.precision.ln(), point.ln_alpha() - ln_alpha)).collect();
+    let secant = |a: Sample, b: Sample| a.0 - a.1 * (b.0 - a.0) / (b.1 - a.1);
+    let estimate = |at: usize| {
+        let (left, right) = (gaps[at], gaps[at + 1]);
+        // On a bent curve one end of the bracket stays far off. The nearer end's other neighbour is closer.
+        let (near, far, beyond) = if -left.1 < right.1 {
+            (left, right, at.wrapping_sub(1))
+        } else {
+            (right, left, at + 2)
+        };
+        let share = |position: f64| (position - near.0) / (far.0 - near.0);
+        let closer = gaps.get(beyond).filter(|beyond| share(beyond.0) > -0.3);
+        let guess = closer
+            .map(|&closer| secant(near, closer))
+            .filter(|&guess| (0.0..0.7).contains(&share(guess)));
+        Some(guess.unwrap_or(secant(near, far)))
+            .filter(|guess| ((guess - near.0) * near.1).abs() > 1e-10)
     };
-    let distance = |position: &f64| (position - leader.ln()).abs();
-    rising
-        .map(interpolate)
-        .filter(|position| distance(position).is_finite())
-        .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    (0..gaps.len() - 1)
+        .filter(|&at| gaps[at].1 < 0.0 && gaps[at + 1].1 >= 0.0)
+        .filter_map(estimate)
+        .collect()
 }
