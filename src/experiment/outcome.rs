@@ -32,16 +32,22 @@ pub struct Average {
     pub standard_error: Option<f64>,
 }
 
-impl Outcome {
-    /// The mean of any quantity over the trials.
-    pub fn average(&self, quantity: impl Fn(&Trial) -> f64) -> Average {
-        let count = self.trials.len() as f64;
-        let mean = self.trials.iter().map(&quantity).sum::<f64>() / count;
-        let scatter: f64 = self.trials.iter().map(|trial| (quantity(trial) - mean).powi(2)).sum();
-        Average {
+impl Average {
+    /// The mean of some independent values.
+    pub fn of(values: &[f64]) -> Self {
+        let (count, mean) = (values.len() as f64, crate::numeric::vector::mean(values));
+        let scatter: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+        Self {
             mean,
             standard_error: (count > 1.0).then(|| (scatter / (count * (count - 1.0))).sqrt()),
         }
+    }
+}
+
+impl Outcome {
+    /// The mean of any quantity over the trials.
+    pub fn average(&self, quantity: impl Fn(&Trial) -> f64) -> Average {
+        Average::of(&self.trials.iter().map(quantity).collect::<Vec<_>>())
     }
 
     /// The mean error.

@@ -87,10 +87,11 @@ pub(crate) fn proximal_step(
     for _ in 0..300 {
         let residual = excess(point, cost.slope);
         // The excess rises at least as fast as x, which bounds the root on the other side too.
+        let bound = centre - step * cost.slope;
         if residual > 0.0 {
-            (lower, upper) = (lower.max(point - residual), point);
+            (lower, upper) = (lower.max(bound), point);
         } else {
-            (lower, upper) = (point, upper.min(point - residual));
+            (lower, upper) = (point, upper.min(bound));
         }
         let newton = point - residual / (1.0 + step * cost.curvature);
         let is_sound =

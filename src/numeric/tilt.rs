@@ -40,9 +40,10 @@ pub(crate) fn tilt(
         return Tilted { weight: Weight::from_ln(f64::NEG_INFINITY), first: -lag, second: 1.0 };
     };
     let width = (edges[edges.len() - 1] - edges[0]) / (2.0 * REACH);
-    let tolerance = Tolerance::new([0.0; 3])
-        .resolving(top.1.abs(), 1.0)
-        .resolving(origin.abs() / deviation + top.0.abs(), width);
+    // No rule can beat the rounding of the integrand's own arguments.
+    let rounding =
+        8.0 * f64::EPSILON * top.1.abs().max((origin.abs() / deviation + top.0.abs()) / width);
+    let tolerance = Tolerance { relative: rounding.max(1e-9), absolute: [1e-250; 3] };
     let moments = integrate(&edges, tolerance, |nodes| {
         let mut heights = nodes.map(|t| ln_integrand(t) - top.1);
         exp_in_place(&mut heights);

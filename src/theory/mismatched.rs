@@ -180,7 +180,7 @@ impl<'a> Mismatched<'a> {
         let [mse, square, surplus, variance, variance_square] = teacher.average(
             look_variance,
             &edges,
-            [0.0, tiny, 1e-12 * state.mse, tiny, f64::INFINITY],
+            [0.0, tiny, 1e-12 * state.mse + 1e-15 * state.square, tiny, f64::INFINITY],
             |seen, truth| {
                 let belief = student.prior.posterior(gain * seen, precision.recip());
                 let error = belief.mean - truth.mean;

@@ -1,0 +1,122 @@
+//! Criterion benchmarks of the kernel, the denoisers, the solvers and the theory.
+
+use std::hint::black_box;
+
+use criterion::{Criterion, Throughput};
+use onsager::channel::{self, Channel};
+use onsager::ensemble::Iid;
+use onsager::experiment::Instance;
+use onsager::operator::{Block, Operator, Shape, Side, Sums};
+use onsager::prior::{self, Prior};
+use onsager::solver::{Problem, Solver};
+use onsager::theory::Bayes;
+use onsager::{Batch, Message, Model, Result};
+
+fn kernel(criterion: &mut Criterion) -> Result<()> {
+    for shape in [Shape::new(100, 200), Shape::new(1024, 2048), Shape::new(5000, 10_000)] {
+        let mut group =
+            criterion.benchmark_group(format!("kernel/{}x{}", shape.rows, shape.columns));
+        group.throughput(Throughput::Elements((shape.rows * shape.columns) as u64));
+        let (double, single) = (
+            Iid::Gaussian.draw_dense::<f64>(shape, 0)?,
+            Iid::Gaussian.draw_dense::<f32>(shape, 0)?,
+        );
+        let (x, mut z, mut back) =
+            (vec![1.0; shape.columns], vec![1.0; shape.rows], vec![0.0; shape.columns]);
+        for (name, matrix) in [("f64", &double as &dyn Operator), ("f32", &single)] {
+            group.bench_function(format!("{name}/apply"), |bencher| {
+                bencher.iter(|| matrix.apply(&x, &mut z))
+            });
+            group.bench_function(format!("{name}/transpose"), |bencher| {
+                bencher.iter(|| matrix.apply_transpose(&z, &mut back))
+            });
+            group.bench_function(format!("{name}/fused"), |bencher| {
+                bencher.iter(|| {
+                    matrix.round_trip(
+                        Side::Rows,
+                        &x,
+                        Block::new(&mut z),
+                        &|_| Sums::default(),
+                        &mut back,
+                    )
+                });
+            });
+        }
+    }
+    Ok(())
+}
+
+fn denoisers(criterion: &mut Criterion) -> Result<()> {
+    const COUNT: usize = 1024;
+    let means: Vec<f64> = (0..COUNT).map(|at| (at as f64).sin()).collect();
+    let (message, mut first, mut second) =
+        (Message::shared(&means, 0.1), vec![0.0; COUNT], vec![0.0; COUNT]);
+    let mut group = criterion.benchmark_group("denoiser");
+    group.throughput(Throughput::Elements(COUNT as u64));
+    let priors: [(&str, &dyn Prior); 3] = [
+        ("gauss-bernoulli", &prior::GaussBernoulli::new(0.2)?),
+        ("rademacher", &prior::Rademacher::FAIR),
+        ("laplace", &prior::Laplace::new(1.0)?),
+    ];
+    for (name, prior) in priors {
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| prior.posteriors(message, Batch::new(&mut first, &mut second)))
+        });
+    }
+    let channels: [(&str, &dyn Channel); 3] = [
+        ("sign", &channel::Probit::SIGN),
+        ("logistic", &channel::Logistic),
+        ("poisson", &channel::Poisson::new(1.0)?),
+    ];
+    for (name, channel) in channels {
+        group.bench_function(name, |bencher| {
+            bencher.iter(|| {
+                channel.scores(&[1.0; COUNT], message, Batch::new(&mut first, &mut second))
+            })
+        });
+    }
+    Ok(())
+}
+
+fn solvers(criterion: &mut Criterion) -> Result<()> {
+    let (prior, channel) = (prior::GaussBernoulli::new(0.1)?, channel::Gaussian::new(0.0025)?);
+    let model = Model::new(&prior, &channel);
+    for shape in [Shape::new(100, 200), Shape::new(2000, 4000)] {
+        let instance = Instance::draw(model, &Iid::Gaussian, shape, 0)?;
+        let problem = Problem::bayesian(&*instance.matrix, &instance.observations, model)?;
+        let name = format!("solve/gamp/{}x{}", shape.rows, shape.columns);
+        criterion.bench_function(&name, |bencher| {
+            bencher.iter(|| Solver::new().solve(black_box(&problem)))
+        });
+    }
+    Ok(())
+}
+
+fn theory(criterion: &mut Criterion) -> Result<()> {
+    let (sparse, binary) = (prior::GaussBernoulli::new(0.2)?, prior::Rademacher::FAIR);
+    let density =
+        prior::Sparse::new(0.2, prior::Density::new(|x: f64| -0.5 * x * x, [-8.5, 0.0, 8.5])?)?;
+    let models: [(&str, &dyn Prior, &dyn Channel); 8] = [
+        ("compressed-sensing", &sparse, &channel::Gaussian::new(1e-6)?),
+        ("perceptron", &binary, &channel::Probit::SIGN),
+        ("door", &binary, &channel::Door::new(0.67449, 0.0)?),
+        ("logistic", &sparse, &channel::Logistic),
+        ("absolute", &sparse, &channel::Absolute::NOISELESS),
+        ("noisy-relu", &sparse, &channel::Relu::new(1e-4)?),
+        ("poisson", &binary, &channel::Poisson::new(100.0)?),
+        ("densities", &density, &channel::activation(f64::tanh, 1e-4)?),
+    ];
+    for (name, prior, channel) in models {
+        let thresholds = || Bayes::new(black_box(Model::new(prior, channel)))?.thresholds();
+        thresholds()?;
+        criterion.bench_function(&format!("thresholds/{name}"), |bencher| bencher.iter(thresholds));
+    }
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let mut criterion = Criterion::default().sample_size(10).configure_from_args();
+    [kernel, denoisers, solvers, theory].into_iter().try_for_each(|suite| suite(&mut criterion))?;
+    criterion.final_summary();
+    Ok(())
+}

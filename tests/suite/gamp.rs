@@ -1,0 +1,251 @@
+//! GAMP against its theory.
+
+use std::ops::ControlFlow;
+
+use onsager::Model;
+use onsager::channel::{self, Absolute, Channel, Door, Probit, Relu};
+use onsager::ensemble::Iid;
+use onsager::experiment::{Experiment, Instance, Outcome};
+use onsager::fit::Uncertainty;
+use onsager::operator::Shape;
+use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
+use onsager::solver::{Problem, Solution, Solver, Start, Stop};
+use onsager::theory::Bayes;
+
+use crate::{assert_close, on_threads};
+
+fn solve(solver: &Solver, instance: &Instance, model: Model<'_>) -> Solution {
+    solver
+        .solve(&Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap())
+        .unwrap()
+}
+
+#[test]
+fn the_log_error_follows_state_evolution_iteration_by_iteration() {
+    let (sparse, noise) =
+        (GaussBernoulli::new(0.2).unwrap(), channel::Gaussian::new(1e-4).unwrap());
+    for (model, alpha) in
+        [(Model::new(&sparse, &noise), 0.5), (Model::new(&Rademacher::FAIR, &Probit::SIGN), 1.2)]
+    {
+        let solver = Solver::new().max_iterations(20).tolerance(0.0);
+        let experiment =
+            Experiment::new(model, 4000, alpha).unwrap().trials(40).solver(solver).traced();
+        let outcome = experiment.run().unwrap();
+        for (at, predicted) in experiment.predicted_trace(20).unwrap().into_iter().enumerate() {
+            let found = outcome.average(|trial| trial.trace[at].ln());
+            let deviations = (found.mean - predicted.ln()) / found.standard_error.unwrap();
+            assert!(
+                deviations.abs() < 3.5,
+                "alpha {alpha}, iteration {at}: {deviations} standard errors"
+            );
+        }
+    }
+}
+
+#[test]
+fn noiseless_recovery_is_exact_and_stays_so() {
+    let prior = GaussBernoulli::new(0.2).unwrap();
+    let models = [
+        (Model::new(&prior, &channel::Gaussian::NOISELESS), 0.5),
+        (Model::new(&Rademacher::FAIR, &Probit::SIGN), 2.0),
+    ];
+    for (model, alpha) in models {
+        let experiment = Experiment::new(model, 1000, alpha).unwrap().trials(4);
+        assert!(
+            experiment
+                .run()
+                .unwrap()
+                .trials
+                .iter()
+                .all(|trial| trial.stop == Stop::Converged && trial.mse < 1e-16)
+        );
+        let endless = experiment
+            .solver(Solver::new().tolerance(0.0).max_iterations(600))
+            .traced()
+            .run()
+            .unwrap();
+        assert!(endless.trials.iter().all(|trial| trial.mse < 1e-16 && trial.trace[150..].iter().all(|&mse| mse < 1e-16)));
+    }
+}
+
+fn check_transition(prior: &dyn Prior, channel: &dyn Channel) {
+    let model = Model::new(prior, channel);
+    let threshold = Bayes::new(model).unwrap().thresholds().unwrap().algorithmic.unwrap();
+    let recovered = |alpha: f64| {
+        let solver = Solver::new().tolerance(1e-3).max_iterations(200);
+        let outcome =
+            Experiment::new(model, 4000, alpha).unwrap().trials(10).solver(solver).run().unwrap();
+        outcome.trials.iter().filter(|trial| trial.mse < 1e-6).count()
+    };
+    let (below, above) = (recovered(0.92 * threshold), recovered(1.15 * threshold));
+    assert!(below <= 1 && above >= 9, "{below} of 10 below the threshold, and {above} above");
+}
+
+#[test]
+fn recovery_begins_at_the_threshold_for_sparse_signals() {
+    check_transition(&GaussBernoulli::new(0.2).unwrap(), &channel::Gaussian::NOISELESS);
+    check_transition(&GaussBernoulli::new(0.2).unwrap(), &Relu::NOISELESS);
+}
+
+#[test]
+fn recovery_begins_at_the_threshold_for_the_perceptron() {
+    check_transition(&Rademacher::FAIR, &Probit::SIGN);
+}
+
+#[test]
+fn recovery_begins_at_the_threshold_for_symmetric_channels() {
+    check_transition(&prior::Gaussian::STANDARD, &Absolute::NOISELESS);
+    check_transition(&Rademacher::FAIR, &Door::new(0.67449, 0.0).unwrap());
+}
+
+#[test]
+fn symmetric_channels_also_recover_sparse_and_skewed_signals() {
+    let skewed = prior::Mixture::discrete(&[-1.0, 3.0], &[3.0, 1.0]).unwrap();
+    for prior in [&GaussBernoulli::new(0.2).unwrap() as &dyn Prior, &skewed] {
+        let outcome = Experiment::new(Model::new(prior, &Absolute::NOISELESS), 800, 1.3)
+            .unwrap()
+            .trials(6)
+            .run()
+            .unwrap();
+        assert!(outcome.mse().mean < 1e-16, "{outcome:?}");
+    }
+}
+
+#[track_caller]
+fn assert_matches_theory(experiment: Experiment<'_>) {
+    let outcome = experiment.clone().trials(24).run().unwrap();
+    let (found, predicted) = (outcome.mse(), experiment.predicted_mse().unwrap());
+    assert_eq!(outcome.converged(), 24);
+    assert!(
+        (found.mean - predicted).abs() < 3.5 * found.standard_error.unwrap(),
+        "{found:?} is not {predicted}"
+    );
+}
+
+#[test]
+fn every_family_reaches_its_predicted_error() {
+    let quantiser =
+        channel::Quantiser::new(&[-0.5, 0.0, 0.5], &[0.0, 1.0, 2.0, 3.0], 0.01).unwrap();
+    let cases: [(&dyn Prior, &dyn Channel, f64); 6] = [
+        (&prior::Laplace::new(1.0).unwrap(), &channel::Logistic, 2.0),
+        (&prior::Exponential::new(0.5).unwrap(), &channel::Poisson::new(3.0).unwrap(), 1.0),
+        (&prior::Uniform::new(-1.0, 1.0).unwrap(), &quantiser, 1.5),
+        (
+            &prior::Mixture::discrete(&[-1.0, 0.0, 2.0], &[1.0, 2.0, 1.0]).unwrap(),
+            &Relu::new(0.3).unwrap(),
+            1.0,
+        ),
+        (
+            &GaussBernoulli::new(0.3).unwrap(),
+            &channel::Outliers::new(0.01, 0.1, 10.0).unwrap(),
+            1.2,
+        ),
+        (&prior::Gaussian::STANDARD, &Absolute::new(0.05).unwrap(), 2.5),
+    ];
+    for (prior, channel, alpha) in cases {
+        assert_matches_theory(
+            Experiment::new(Model::new(prior, channel), 1000, alpha)
+                .unwrap()
+                .ensemble(&Iid::Rademacher),
+        );
+    }
+}
+
+#[test]
+fn a_mismatched_student_reaches_its_predicted_error() {
+    let (sparse, probit) = (GaussBernoulli::new(0.3).unwrap(), Probit::new(0.05).unwrap());
+    let (laplace, noise) =
+        (prior::Laplace::new(0.4).unwrap(), channel::Gaussian::new(0.5).unwrap());
+    for student in [Model::new(&laplace, &channel::Logistic), Model::new(&sparse, &noise)] {
+        assert_matches_theory(
+            Experiment::new(Model::new(&sparse, &probit), 1000, 2.0).unwrap().student(student),
+        );
+    }
+}
+
+#[test]
+fn error_bars_and_predictions_are_calibrated() {
+    let (prior, channel) =
+        (GaussBernoulli::new(0.3).unwrap(), channel::Gaussian::new(0.05).unwrap());
+    let model = Model::new(&prior, &channel);
+    let instance = Instance::draw(model, &Iid::Gaussian, Shape::new(3000, 4000), 0).unwrap();
+    let solution = solve(&Solver::new(), &instance, model);
+    let uncertainty = Uncertainty::of(&solution, &*instance.matrix, model).unwrap().unwrap();
+    assert_close(uncertainty.expected_mse, instance.mse(&solution.estimate), 0.1);
+    assert_close(uncertainty.predicted_mse.unwrap(), uncertainty.expected_mse, 0.1);
+    let claims = uncertainty.inclusion_probabilities.iter().zip(&instance.signal);
+    let (claimed, actual) = claims
+        .filter(|claim| *claim.0 < 0.5)
+        .fold((0.0, 0.0), |sums, (chance, &x)| (sums.0 + chance, sums.1 + f64::from(x != 0.0)));
+    assert_close(actual, claimed, 0.15);
+
+    let rows = Iid::Gaussian.draw_dense::<f32>(Shape::new(4000, 4000), 1).unwrap();
+    let mut truth = vec![0.0; 4000];
+    onsager::operator::Operator::apply(&rows, &instance.signal, &mut truth);
+    let mut rng = onsager::random::stream(2, 0);
+    let predictions = solution.predict(&rows, &channel).unwrap();
+    let surprises = predictions
+        .iter()
+        .zip(truth)
+        .map(|(guess, z)| (channel.sample(z, &mut rng) - guess.mean).powi(2) / guess.variance);
+    assert_close(surprises.sum::<f64>() / 4000.0, 1.0, 0.1);
+}
+
+#[test]
+fn warm_starts_and_observers() {
+    let (prior, channel) =
+        (GaussBernoulli::new(0.2).unwrap(), channel::Gaussian::new(0.01).unwrap());
+    let model = Model::new(&prior, &channel);
+    let instance = Instance::draw(model, &Iid::Gaussian, Shape::new(300, 500), 0).unwrap();
+    let cold = solve(&Solver::new().tolerance(1e-9), &instance, model);
+    let warm = solve(&Solver::new().starting_from(&cold), &instance, model);
+    assert!(warm.converged() && warm.iterations <= 2, "{}", warm.iterations);
+    let guessed = solve(
+        &Solver::new().starting_from(Start::guess(instance.signal.clone(), 0.01)),
+        &instance,
+        model,
+    );
+    assert_close(instance.mse(&guessed.estimate), instance.mse(&cold.estimate), 1e-4);
+
+    let mut seen = Vec::new();
+    let problem = Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap();
+    let observed = Solver::new().solve_observed(&problem, |progress| {
+        seen.push(progress.iteration);
+        if progress.iteration < 3 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    assert_eq!((observed.unwrap().stop, seen), (Stop::Interrupted, vec![1, 2, 3]));
+    assert_eq!(
+        solve(&Solver::new().max_iterations(4), &instance, model).stop,
+        Stop::IterationLimit
+    );
+}
+
+#[test]
+fn a_seed_gives_the_same_instance_on_any_number_of_threads() {
+    let (prior, channel) =
+        (GaussBernoulli::new(0.2).unwrap(), channel::Gaussian::new(0.01).unwrap());
+    let model = Model::new(&prior, &channel);
+    for ensemble in [Iid::Gaussian, Iid::Rademacher] {
+        let draw = |threads| {
+            on_threads(threads, || {
+                Instance::draw(model, &ensemble, Shape::new(701, 903), 5).unwrap()
+            })
+        };
+        let (one, three) = (draw(1), draw(3));
+        assert_eq!(
+            (one.matrix.stored(), one.signal, one.observations),
+            (three.matrix.stored(), three.signal, three.observations)
+        );
+    }
+    let run = |threads| {
+        on_threads(threads, || {
+            Experiment::new(model, 900, 0.8)
+                .unwrap()
+                .run()
+                .map(|outcome: Outcome| outcome.mse().mean)
+                .unwrap()
+        })
+    };
+    assert_eq!(run(3), run(3));
+    assert_close(run(3), run(1), 1e-9);
+}

@@ -1,0 +1,23 @@
+//! Tests of the library through its public interface.
+
+mod bad_input;
+mod conformance;
+mod gamp;
+mod matrices;
+mod models;
+mod penalised;
+mod random_models;
+mod theory;
+
+#[track_caller]
+fn assert_close(found: f64, expected: f64, tolerance: f64) {
+    assert!(
+        (found - expected).abs() <= tolerance * expected.abs(),
+        "{found:e} is not {expected:e}"
+    );
+}
+
+/// Runs a job on a pool of this many threads.
+fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
+}
