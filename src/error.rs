@@ -39,6 +39,10 @@ pub enum Error {
     #[error("{what} {index} (counting from 0) is {value:?}, but it must be {requirement}")]
     Element { what: &'static str, index: usize, value: f64, requirement: String },
 
+    /// An index is out of range, or out of order.
+    #[error("{what} {position} (counting from 0) is {value}, but it must be {requirement}")]
+    Index { what: &'static str, position: usize, value: usize, requirement: String },
+
     /// A student's channel cannot produce what the teacher's does.
     #[error(
         "the teacher's channel can give {value:?}, but for the student's it must be {requirement}"
@@ -114,6 +118,30 @@ pub(crate) fn same_length(
     reference: &'static str,
 ) -> Result<()> {
     if found == expected { Ok(()) } else { Err(Error::Length { what, found, expected, reference }) }
+}
+
+/// The squares of smaller entries can be summed without overflow.
+pub(crate) const LARGEST_ENTRY: f64 = 1e140;
+
+pub(crate) fn matrix_entry(row: usize, column: usize, value: f64) -> Result<()> {
+    if value.abs() < LARGEST_ENTRY {
+        Ok(())
+    } else {
+        Err(Error::MatrixEntry { row, column, value })
+    }
+}
+
+/// Checks the index at one `position` of a list.
+pub(crate) fn index_below(
+    what: &'static str,
+    position: usize,
+    value: usize,
+    bound: usize,
+) -> Result<()> {
+    if value < bound {
+        return Ok(());
+    }
+    Err(Error::Index { what, position, value, requirement: format!("below {bound}") })
 }
 
 /// Checks that each element is finite and that `validate` has no requirement that it misses.

@@ -68,6 +68,13 @@ impl<'a> Block<'a> {
         std::mem::replace(self, front)
     }
 
+    /// Removes up to `count` lines from the end that is to be visited first, and returns them.
+    #[inline]
+    pub(super) fn split_off_next(&mut self, count: usize) -> Self {
+        let count = count.min(self.work.len());
+        if self.backwards { self.split_off_back(count) } else { self.split_off_front(count) }
+    }
+
     /// The same lines, for a shorter time.
     #[inline]
     pub fn reborrow(&mut self) -> Block<'_> {

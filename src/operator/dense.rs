@@ -1,26 +1,19 @@
 use std::borrow::Cow;
-use std::sync::{Mutex, PoisonError};
 
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+use super::stripes::{STRIPE_BYTES, Stripes};
 use super::{Block, Element, Margin, Operator, Shape, Side, Stored, Sums, Update, two_passes};
-use crate::error::same_length;
-use crate::linalg::kernel::{self, GROUP, Lines, Totals};
-use crate::numeric::vector::add_scaled;
-use crate::{Error, Result};
+use crate::Result;
+use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
+use crate::linalg::kernel::{self, GROUP, Lines};
 
 /// Lines are fused in blocks of about this size, which fits in the first-level cache.
 const BLOCK_BYTES: usize = 24 << 10;
 
 /// A matrix above this size streams from memory, and is worth prefetching.
 const CACHE_BYTES: usize = 96 << 20;
-
-/// The least share of a matrix that is worth a thread.
-const STRIPE_BYTES: usize = 256 << 10;
-
-/// The squares of smaller entries can be summed without overflow.
-const LARGEST_ENTRY: f64 = 1e140;
 
 /// How the entries of a matrix are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +48,7 @@ pub struct Dense<'a, T: Element = f64> {
     /// The side whose lines are contiguous.
     major: Side,
     margins: [Margin; 2],
-    /// Scratch vectors, kept between products so that an iteration allocates nothing.
-    spares: Mutex<Vec<Vec<f64>>>,
+    stripes: Stripes,
 }
 
 impl<'a, T: Element> Dense<'a, T> {
@@ -94,14 +86,9 @@ impl<'a, T: Element> Dense<'a, T> {
         order: Order,
     ) -> Result<Self> {
         let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
-        let mut matrix = Self {
-            storage,
-            start,
-            shape,
-            major,
-            margins: Default::default(),
-            spares: Mutex::default(),
-        };
+        let stripes = Stripes::new(shape.count(major), size_of_val(&storage[start..]));
+        let mut matrix =
+            Self { storage, start, shape, major, margins: Default::default(), stripes };
         matrix.margins = matrix.measure([&vec![1.0; shape.rows], &vec![1.0; shape.columns]]);
         matrix.check_entries()?;
         Ok(matrix)
@@ -127,86 +114,22 @@ impl<'a, T: Element> Dense<'a, T> {
             squares.filter(|(_, square)| !(0.0..LARGEST_ENTRY * LARGEST_ENTRY).contains(*square))
         {
             for (at, &entry) in self.lines().range(line, 1).entries.iter().enumerate() {
-                let value: f64 = entry.into();
-                if value.is_nan() || value.abs() >= LARGEST_ENTRY {
-                    let (row, column) = [(line, at), (at, line)][self.major];
-                    return Err(Error::MatrixEntry { row, column, value });
-                }
+                let (row, column) = [(line, at), (at, line)][self.major];
+                matrix_entry(row, column, entry.into())?;
             }
         }
         Ok(())
     }
 
-    /// Shares the lines among threads. Each runs `job` with sums of its own, of which `output`
-    /// gets the total.
-    fn in_stripes(&self, block: Block<'_>, output: &mut [f64], job: Job<'_>) -> Sums {
-        assert_eq!(
-            block.work.len(),
-            self.shape.count(self.major),
-            "a vector does not match the matrix"
-        );
-        let worthwhile = (size_of_val(self.entries()) / STRIPE_BYTES).min(block.work.len() / GROUP);
-        if worthwhile < 2 {
-            return run_stripes(1, block, output, &mut [], job);
-        }
-        let stripes = worthwhile.min(rayon::current_num_threads());
-        self.with_spare((stripes - 1) * output.len(), |spare| {
-            run_stripes(stripes, block, output, spare, job)
-        })
-    }
-
-    /// Lends out a scratch vector. No lock is held meanwhile, as other products may be running.
-    fn with_spare(&self, length: usize, job: impl FnOnce(&mut [f64]) -> Sums) -> Sums {
-        let spares = || self.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut spare = spares().pop().unwrap_or_default();
-        spare.resize(spare.len().max(length), 0.0);
-        let sums = job(&mut spare[..length]);
-        spares().push(spare);
-        sums
-    }
-
     fn measure(&self, scales: [&[f64]; 2]) -> [Margin; 2] {
-        let (lines, count) = (self.lines(), self.shape.count(self.major));
-        let mut along = Margin { sums: vec![0.0; count], squares: vec![0.0; count] };
-        let mut across = vec![0.0; 2 * lines.length];
-        let mut block = Block::new(&mut along.sums);
-        block.state[0] = &mut along.squares;
-        self.in_stripes(block, &mut across, &|block, across| {
-            let scales = (&scales[self.major][block.range()], scales[self.major.other()]);
-            let stripe = lines.range(block.first, block.work.len());
-            let (sums, squares) = across.split_at_mut(lines.length);
-            let along = Totals { sums: block.work, squares: block.state[0] };
-            kernel::measure(Level::new(), stripe, scales, along, Totals { sums, squares });
-            Sums::default()
+        let lines = self.lines();
+        let [along, across] = self.stripes.measure(lines.length, |first, along, across| {
+            let count = along.sums.len();
+            let scales = (&scales[self.major][first..][..count], scales[self.major.other()]);
+            kernel::measure(Level::new(), lines.range(first, count), scales, along, across);
         });
-        let across = Margin { squares: across.split_off(lines.length), sums: across };
         if self.major == Side::Rows { [along, across] } else { [across, along] }
     }
-}
-
-type Job<'a> = &'a (dyn Fn(Block<'_>, &mut [f64]) -> Sums + Sync);
-
-fn run_stripes(
-    stripes: usize,
-    mut block: Block<'_>,
-    output: &mut [f64],
-    spare: &mut [f64],
-    job: Job<'_>,
-) -> Sums {
-    if stripes == 1 {
-        output.fill(0.0);
-        return job(block, output);
-    }
-    let (in_front, length) = (stripes / 2, output.len());
-    let front = block.split_off_front(block.work.len() * in_front / stripes / GROUP * GROUP);
-    let (front_spare, rest) = spare.split_at_mut((in_front - 1) * length);
-    let (back_output, back_spare) = rest.split_at_mut(length);
-    let (front, back) = rayon::join(
-        || run_stripes(in_front, front, output, front_spare, job),
-        || run_stripes(stripes - in_front, block, back_output, back_spare, job),
-    );
-    add_scaled(output, 1.0, back_output);
-    front + back
 }
 
 impl<T: Element> Operator for Dense<'_, T> {
@@ -223,26 +146,15 @@ impl<T: Element> Operator for Dense<'_, T> {
     }
 
     fn multiply(&self, side: Side, input: &[f64], out: &mut [f64]) {
-        assert_eq!(
-            Side::BOTH.map(|side| self.shape.count(side)),
-            [[out.len(), input.len()], [input.len(), out.len()]][side],
-            "the vectors do not match the matrix"
-        );
+        self.shape.assert_matches(side, input, out);
         let (level, lines) = (Level::new(), self.lines());
         if side == self.major {
-            self.in_stripes(Block::new(out), &mut [], &|block, _| {
-                let stripe = lines.range(block.first, block.work.len());
-                kernel::multiply(level, stripe, input, block.work);
-                Sums::default()
+            self.stripes.multiply(out, |first, products| {
+                kernel::multiply(level, lines.range(first, products.len()), input, products);
             });
         } else {
-            self.with_spare(input.len(), |weights| {
-                weights.copy_from_slice(input);
-                self.in_stripes(Block::new(weights), out, &|block, output| {
-                    let stripe = lines.range(block.first, block.work.len());
-                    kernel::accumulate(level, stripe, block.work, output, &[]);
-                    Sums::default()
-                })
+            self.stripes.accumulate(input, out, |first, weights, total| {
+                kernel::accumulate(level, lines.range(first, weights.len()), weights, total, &[]);
             });
         }
     }
@@ -267,18 +179,10 @@ impl<T: Element> Operator for Dense<'_, T> {
         let group = if is_streamed { 32 / size_of::<T>() } else { GROUP };
         let block_lines =
             (BLOCK_BYTES / (lines.length * size_of::<T>() * group)).clamp(1, 256 / group) * group;
-        self.in_stripes(block, output, &|mut stripe, output| {
-            let mut take_block = || {
-                let count = block_lines.min(stripe.work.len());
-                if stripe.backwards {
-                    stripe.split_off_back(count)
-                } else {
-                    stripe.split_off_front(count)
-                }
-            };
-            let (mut block, mut sums) = (take_block(), Sums::default());
+        self.stripes.run(block, output, &|mut stripe, output| {
+            let (mut block, mut sums) = (stripe.split_off_next(block_lines), Sums::default());
             while !block.work.is_empty() {
-                let next = take_block();
+                let next = stripe.split_off_next(block_lines);
                 let upcoming =
                     lines.range(next.first, if is_streamed { next.work.len() } else { 0 });
                 let current = lines.range(block.first, block.work.len());

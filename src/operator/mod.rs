@@ -2,6 +2,8 @@
 
 mod block;
 mod dense;
+mod spares;
+mod stripes;
 
 use std::ops::{Index, IndexMut};
 
@@ -37,18 +39,35 @@ impl Shape {
 
     /// The number of entries, if memory can hold that many of `T`.
     pub(crate) fn fitting<T>(self) -> crate::Result<usize> {
+        self.with_room_for::<T>(self.rows as f64 * self.columns as f64)?;
+        Ok(self.rows * self.columns)
+    }
+
+    /// This shape, if memory can hold the `count` values of `T` that a matrix of it needs.
+    pub(crate) fn with_room_for<T>(self, count: f64) -> crate::Result<Self> {
         let Self { rows, columns } = self;
-        let count = rows.saturating_mul(columns);
-        let gigabytes = rows as f64 * columns as f64 * size_of::<T>() as f64 / 1e9;
+        let gigabytes = count * size_of::<T>() as f64 / 1e9;
         let mut probe = Vec::<T>::new();
-        probe.try_reserve_exact(count).map_err(|_| crate::Error::TooLarge {
+        probe.try_reserve_exact(count as usize).map_err(|_| crate::Error::TooLarge {
             rows,
             columns,
             gigabytes,
         })?;
         // Or the optimiser drops the request, and assumes that it succeeded.
         std::hint::black_box(probe);
-        Ok(count)
+        Ok(self)
+    }
+
+    /// This shape, if it has entries and memory can hold `count` vectors of its longer side.
+    fn with_vectors(self, count: usize) -> crate::Result<Self> {
+        self.non_empty()?.with_room_for::<f64>(count as f64 * self.rows.max(self.columns) as f64)
+    }
+
+    /// Panics unless `out` has a place for each line on `side`, and `input` is as long as a line.
+    #[track_caller]
+    fn assert_matches(self, side: Side, input: &[f64], out: &[f64]) {
+        let expected = [self.count(side.other()), self.count(side)];
+        assert_eq!([input.len(), out.len()], expected, "the vectors do not match the matrix");
     }
 
     pub(crate) fn non_empty(self) -> crate::Result<Self> {
