@@ -42,3 +42,15 @@ pub(crate) fn product(left: &[f64], right: &[f64]) -> Vec<f64> {
 pub(crate) fn scaled(values: &[f64], factor: f64) -> Vec<f64> {
     values.iter().map(|value| value * factor).collect()
 }
+
+/// `target = factor * source`.
+#[inline]
+pub(crate) fn write_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
+    target.iter_mut().zip(source).for_each(|(target, source)| *target = factor * source);
+}
+
+/// The absolute value of every element, if they share one.
+pub(crate) fn common_size(values: &[f64]) -> Option<f64> {
+    let size = values.first()?.abs();
+    values.iter().all(|value| value.abs() == size).then_some(size)
+}

@@ -1,14 +1,33 @@
 //! Operators: the matrix `A`, as far as a solver needs to know it.
 
 mod block;
+mod dct;
 mod dense;
+mod diagonal;
+mod haar_wavelet;
+mod hadamard;
+mod pointer;
+mod product;
+mod selection;
 mod spares;
+mod sparse;
 mod stripes;
+#[cfg(test)]
+pub(crate) mod tests;
+mod transposed;
 
 use std::ops::{Index, IndexMut};
 
 pub use block::{Block, Sums, Update};
+pub use dct::Dct;
 pub use dense::{Dense, Order};
+pub use diagonal::Diagonal;
+pub use haar_wavelet::HaarWavelet;
+pub use hadamard::Hadamard;
+pub use product::Product;
+pub use selection::Selection;
+pub use sparse::Sparse;
+pub use transposed::Transposed;
 
 pub use crate::linalg::{Element, Stored};
 
