@@ -1,6 +1,12 @@
-//! The matrix-vector kernel.
+//! The matrix-vector kernel, matrix products and factorisations.
 
 pub(crate) mod kernel;
+mod lq;
+pub(crate) mod orthonormal;
+pub(crate) mod product;
+mod reflection;
+#[cfg(test)]
+pub(crate) mod testing;
 
 /// A type in which a matrix can be stored. Arithmetic is always in `f64`.
 pub trait Element: Copy + Into<f64> + Send + Sync + 'static {
