@@ -1,8 +1,18 @@
 //! Ensembles: laws of random matrices.
 
 mod iid;
+mod random_features;
+mod rotational;
+mod subsampled;
+#[cfg(test)]
+mod tests;
+mod toeplitz;
 
 pub use iid::Iid;
+pub use random_features::RandomFeatures;
+pub use rotational::{Quantiles, Rotational};
+pub use subsampled::Subsampled;
+pub use toeplitz::Toeplitz;
 
 use crate::Result;
 use crate::operator::{Operator, Shape};

@@ -48,6 +48,7 @@ pub struct Dense<'a, T: Element = f64> {
     /// The side whose lines are contiguous.
     major: Side,
     margins: [Margin; 2],
+    common_singular_value: Option<f64>,
     stripes: Stripes,
 }
 
@@ -87,11 +88,23 @@ impl<'a, T: Element> Dense<'a, T> {
     ) -> Result<Self> {
         let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
         let stripes = Stripes::new(shape.count(major), size_of_val(&storage[start..]));
-        let mut matrix =
-            Self { storage, start, shape, major, margins: Default::default(), stripes };
+        let mut matrix = Self {
+            storage,
+            start,
+            shape,
+            major,
+            margins: Default::default(),
+            common_singular_value: None,
+            stripes,
+        };
         matrix.margins = matrix.measure([&vec![1.0; shape.rows], &vec![1.0; shape.columns]]);
         matrix.check_entries()?;
         Ok(matrix)
+    }
+
+    /// Records what the maker of the entries knows of their singular values.
+    pub(crate) fn with_common_singular_value(self, common_singular_value: Option<f64>) -> Self {
+        Self { common_singular_value, ..self }
     }
 
     /// The entries, in the matrix's own order.
@@ -193,6 +206,10 @@ impl<T: Element> Operator for Dense<'_, T> {
             }
             sums
         })
+    }
+
+    fn common_singular_value(&self) -> Option<f64> {
+        self.common_singular_value
     }
 
     fn stored(&self) -> Option<(Stored<'_>, Order)> {

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use rand::RngExt;
 
 use super::*;
+use crate::linalg::testing::{gaussian, on_threads};
 use crate::numeric::vector::dot;
 use crate::random::stream;
 use crate::{Error, Result};
@@ -43,10 +44,6 @@ pub(crate) fn assert_common_singular_value(operator: &dyn Operator, expected: Op
     }
 }
 
-pub(crate) fn on_threads<R: Send>(count: usize, job: impl FnOnce() -> R + Send) -> R {
-    rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(job)
-}
-
 #[track_caller]
 pub(crate) fn assert_refused(result: Result<impl Debug>, words: &str) {
     let message = result.unwrap_err().to_string();
@@ -63,10 +60,6 @@ fn assert_entries(operator: &dyn Operator, entry: impl Fn(usize, usize) -> f64) 
             assert_close(line, &expected);
         }
     }
-}
-
-fn noise(count: usize, seed: u64) -> Vec<f64> {
-    stream(seed, 0).random_iter::<f64>().take(count).map(|value| value - 0.5).collect()
 }
 
 fn hadamard_entry(size: usize, row: usize, column: usize) -> f64 {
@@ -93,7 +86,7 @@ fn hadamard_follows_its_formula() {
         assert_common_singular_value(&hadamard, Some(1.0));
     }
     let size = 1 << 17;
-    let x = noise(size, 0);
+    let x = gaussian(size, 0);
     let found = products(&Hadamard::new(size).unwrap(), Side::Rows, &x);
     for row in [0, 2049, 70_001, size - 1] {
         let entries: Vec<f64> = (0..size).map(|at| hadamard_entry(size, row, at)).collect();
@@ -187,7 +180,7 @@ fn large_subsampled_transforms_are_adjoint_to_their_transposes() {
     ];
     for transform in transforms {
         let matrix = Product::subsampled(transform, 20_000, 0).unwrap();
-        let (x, s) = (noise(size, 1), noise(20_000, 2));
+        let (x, s) = (gaussian(size, 1), gaussian(20_000, 2));
         let back = products(&matrix, Side::Columns, &s);
         assert_close(&[dot(&products(&matrix, Side::Rows, &x), &s)], &[dot(&x, &back)]);
         assert_close(&products(&matrix, Side::Rows, &back), &s);
@@ -196,7 +189,7 @@ fn large_subsampled_transforms_are_adjoint_to_their_transposes() {
 
 /// The results of everything that a solver asks of a matrix, end to end.
 fn behaviour(operator: &dyn Operator) -> Vec<f64> {
-    let vectors = Side::BOTH.map(|side| noise(operator.shape().count(side), side as u64));
+    let vectors = Side::BOTH.map(|side| gaussian(operator.shape().count(side), side as u64));
     let mut results = Vec::new();
     for (side, backwards) in Side::BOTH.into_iter().flat_map(|side| [(side, false), (side, true)]) {
         let weigh = |block: Block<'_>| {
@@ -223,7 +216,7 @@ fn sparse_behaves_as_dense_on_any_number_of_threads() {
     for (rows, columns, count) in [(1, 1, 0), (9, 4, 12), (403, 500, 90_000)] {
         let (shape, mut rng) = (Shape::new(rows, columns), stream(0, 0));
         let mut triplet = |value| (rng.random_range(0..rows), rng.random_range(0..columns), value);
-        let triplets: Vec<_> = noise(count, 3).into_iter().map(&mut triplet).collect();
+        let triplets: Vec<_> = gaussian(count, 3).into_iter().map(&mut triplet).collect();
         let mut entries = vec![0.0; rows * columns];
         triplets.iter().for_each(|(row, column, value)| entries[row * columns + column] += value);
         let dense = Dense::new(&entries, shape, Order::RowMajor).unwrap();
