@@ -17,7 +17,8 @@ pub struct Catalogue<T: 'static> {
 pub struct Family<T> {
     name: &'static str,
     /// `key=default`, or `key=` if it is required, or a bare `key` if it may be left out. A key
-    /// that ends in `[]` takes a list.
+    /// that ends in `[]` takes a list, and `key=one|other` takes one of those words, by default the
+    /// first.
     keys: &'static [&'static str],
     build: fn(&Settings) -> onsager::Result<T>,
 }
@@ -31,11 +32,25 @@ pub struct Part<T: 'static> {
 
 /// The value of each key that has one.
 #[derive(Clone, Default)]
-struct Settings(Vec<(&'static str, Vec<f64>)>);
+struct Settings(Vec<(&'static str, Value)>);
+
+#[derive(Clone)]
+enum Value {
+    Numbers(Vec<f64>),
+    Word(&'static str),
+}
 
 impl Settings {
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.0.iter().find(|setting| setting.0 == key).map(|setting| &setting.1)
+    }
+
+    fn word(&self, key: &str) -> &'static str {
+        if let Some(Value::Word(word)) = self.get(key) { word } else { "" }
+    }
+
     fn list(&self, key: &str) -> Option<&[f64]> {
-        self.0.iter().find(|setting| setting.0 == key).map(|setting| &setting.1[..])
+        if let Value::Numbers(values) = self.get(key)? { Some(values) } else { None }
     }
 
     /// The values of a key that is required or has a default.
@@ -62,7 +77,15 @@ impl Key {
         Self { name: name.trim_end_matches("[]"), is_list: name.ends_with("[]"), default }
     }
 
-    fn parse(&self, text: &str) -> Result<Vec<f64>, String> {
+    fn parse(&self, text: &str) -> Result<Value, String> {
+        let Some(words) = self.default.filter(|default| default.contains('|')) else {
+            return self.parse_numbers(text).map(Value::Numbers);
+        };
+        let word = words.split('|').find(|word| word.eq_ignore_ascii_case(text.trim()));
+        word.map(Value::Word).ok_or_else(|| format!("{} cannot be {text:?}", self.name))
+    }
+
+    fn parse_numbers(&self, text: &str) -> Result<Vec<f64>, String> {
         let name = self.name;
         if !self.is_list {
             return text
@@ -100,13 +123,14 @@ impl<T> Family<T> {
                 setting.split_once('=').ok_or_else(|| format!("{setting:?} is not key=value"))?;
             let key = keys.iter().find(|key| key.name.eq_ignore_ascii_case(name.trim()));
             let key = key.ok_or_else(|| format!("{} has no key {name:?}", self.name))?;
-            if settings.list(key.name).is_some() {
+            if settings.get(key.name).is_some() {
                 return Err(format!("{} is given twice", key.name));
             }
             settings.0.push((key.name, key.parse(value)?));
         }
         for key in &keys {
-            match key.default.filter(|_| settings.list(key.name).is_none()) {
+            let default = key.default.and_then(|choices| choices.split('|').next());
+            match default.filter(|_| settings.get(key.name).is_none()) {
                 Some("") => return Err(format!("{} needs a value for {}", self.name, key.name)),
                 Some(default) => settings.0.push((key.name, key.parse(default)?)),
                 None => {}
