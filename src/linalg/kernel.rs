@@ -25,11 +25,11 @@ impl<'a, T> Lines<'a, T> {
 
 /// `R` consecutive lines, read a vector's width at a time.
 #[derive(Clone, Copy)]
-struct Group<'a, T, const R: usize>(Lines<'a, T>);
+pub(super) struct Group<'a, T, const R: usize>(Lines<'a, T>);
 
 impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     #[inline(always)]
-    fn new(lines: Lines<'a, T>, first: usize) -> Self {
+    pub fn new(lines: Lines<'a, T>, first: usize) -> Self {
         let group = lines.range(first, R);
         assert_eq!(Some(group.entries.len()), group.length.checked_mul(R));
         Self(group)
@@ -38,7 +38,7 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     /// Every line's entries from position `at`. One check serves them all.
     #[inline(always)]
     #[allow(unsafe_code)]
-    fn load<S: Simd>(self, simd: S, at: usize) -> [S::f64s; R] {
+    pub fn load<S: Simd>(self, simd: S, at: usize) -> [S::f64s; R] {
         let (Lines { entries, length }, width) = (self.0, S::f64s::LEN);
         assert!(length >= width && at <= length - width);
         let mut vectors = [S::f64s::splat(simd, 0.0); R];
@@ -57,7 +57,7 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
 }
 
 #[inline(always)]
-fn load<S: Simd, T: Element>(simd: S, values: &[T], at: usize) -> S::f64s {
+pub(super) fn load<S: Simd, T: Element>(simd: S, values: &[T], at: usize) -> S::f64s {
     let values = &values[at..at + S::f64s::LEN];
     S::f64s::from_fn(
         simd,

@@ -1,12 +1,18 @@
 //! The matrix-vector kernel, matrix products and factorisations.
 
+mod bidiagonal;
+mod bisection;
 pub(crate) mod kernel;
 mod lq;
 pub(crate) mod orthonormal;
 pub(crate) mod product;
 mod reflection;
+pub(crate) mod singular;
+pub(crate) mod symmetric;
 #[cfg(test)]
 pub(crate) mod testing;
+pub(crate) mod tridiagonal;
+pub(crate) mod wide;
 
 /// A type in which a matrix can be stored. Arithmetic is always in `f64`.
 pub trait Element: Copy + Into<f64> + Send + Sync + 'static {

@@ -1,5 +1,7 @@
 //! Householder reflections, one at a time.
 
+use std::ops::Range;
+
 use fearless_simd::Level;
 
 use super::kernel::{self, Lines};
@@ -28,13 +30,45 @@ impl Reflection {
             return Self { weight: 0.0, image: head };
         }
         let image = -(head * head + square).sqrt().copysign(head);
-        let factor = (head - image).recip();
-        tail.iter_mut().for_each(|entry| *entry *= factor);
+        rescale(tail, (head - image).recip());
         Self { weight: (image - head) / image, image }
     }
 
     pub fn apply(self, vector: &[f64], target: &mut [f64]) {
         add_scaled(target, -self.weight * dot(vector, target), vector);
+    }
+}
+
+/// A sequence of reflections, whose vectors are the ends of a matrix's rows, each one entry
+/// shorter than the last.
+pub(super) struct Sequence {
+    pub reflections: Vec<Reflection>,
+    pub storage: Vec<f64>,
+    /// Where the first vector starts in `storage`.
+    pub start: usize,
+    pub stride: usize,
+    /// The coordinates that the first reflection moves.
+    pub span: Range<usize>,
+}
+
+impl Sequence {
+    /// Applies the reflections from first to last.
+    pub fn apply(&self, target: &mut [f64]) {
+        (0..self.reflections.len()).for_each(|index| self.reflect(index, target));
+    }
+
+    pub fn undo(&self, target: &mut [f64]) {
+        (0..self.reflections.len()).rev().for_each(|index| self.reflect(index, target));
+    }
+
+    pub fn images(&self) -> Vec<f64> {
+        self.reflections.iter().map(|reflection| reflection.image).collect()
+    }
+
+    fn reflect(&self, index: usize, target: &mut [f64]) {
+        let target = &mut target[self.span.start + index..self.span.end];
+        let vector = &self.storage[self.start + index * (self.stride + 1)..][..target.len()];
+        self.reflections[index].apply(vector, target);
     }
 }
 
@@ -56,11 +90,19 @@ pub(super) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     kernel::accumulate(Level::new(), line, &[factor], target, &[]);
 }
 
-/// Divides the entries by a power of two, which it returns, to bring the largest near 1.
+/// A power of two near the largest of the values, by which they can be divided exactly.
+pub(super) fn scale_of(values: impl Iterator<Item = f64>) -> f64 {
+    let largest = values.fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+    libm::scalbn(1.0, libm::ilogb(largest))
+}
+
+/// Divides the entries by their scale, which it returns.
 pub(super) fn normalise(entries: &mut [f64]) -> f64 {
-    let largest = entries.iter().fold(f64::MIN_POSITIVE, |largest, entry| largest.max(entry.abs()));
-    let scale = libm::scalbn(1.0, libm::ilogb(largest));
-    let factor = scale.recip();
-    entries.iter_mut().for_each(|entry| *entry *= factor);
+    let scale = scale_of(entries.iter().copied());
+    rescale(entries, scale.recip());
     scale
+}
+
+pub(super) fn rescale(entries: &mut [f64], factor: f64) {
+    entries.iter_mut().for_each(|entry| *entry *= factor);
 }

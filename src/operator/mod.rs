@@ -2,11 +2,13 @@
 
 mod block;
 mod dense;
+mod factorisation;
 
 use std::ops::{Index, IndexMut};
 
 pub use block::{Block, Sums, Update};
 pub use dense::{Dense, Order};
+pub use factorisation::Factorisation;
 
 pub use crate::linalg::{Element, Stored};
 

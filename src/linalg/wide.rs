@@ -1,0 +1,68 @@
+//! A stored matrix, turned so that it has no more rows than columns.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::product::{Combine, View};
+use super::symmetric::Symmetric;
+use super::{Element, Stored};
+
+/// Columns whose share of the Gram matrix is added at once.
+const DEPTH: usize = 256;
+
+/// The wide matrix `W`.
+#[derive(Clone, Copy)]
+pub(crate) struct Wide<'a> {
+    pub entries: Stored<'a>,
+    pub rows: usize,
+    pub columns: usize,
+    pub is_row_major: bool,
+}
+
+impl<'a> Wide<'a> {
+    pub fn copy_row(self, row: usize, out: &mut [f64]) {
+        let (start, step) =
+            if self.is_row_major { (row * self.columns, 1) } else { (row, self.rows) };
+        match self.entries {
+            Stored::Single(entries) => widen(&entries[start..], step, out),
+            Stored::Double(entries) => widen(&entries[start..], step, out),
+        }
+    }
+
+    /// `W W^T`.
+    pub fn gram(self) -> Symmetric {
+        let (mut gram, mut spare) = (Symmetric::zero(self.rows), Vec::new());
+        for first in (0..self.columns).step_by(DEPTH) {
+            let panel = self.panel(first..self.columns.min(first + DEPTH), &mut spare);
+            gram.update(Combine::Add, 0, panel, panel);
+        }
+        gram
+    }
+
+    /// Some columns, which are widened into `spare` if they are not stored as `f64`.
+    fn panel<'b>(self, columns: Range<usize>, spare: &'b mut Vec<f64>) -> View<'b>
+    where
+        'a: 'b,
+    {
+        let (start, count, length, stride) = if self.is_row_major {
+            (columns.start, self.rows, columns.len(), self.columns)
+        } else {
+            (columns.start * self.rows, columns.len(), self.rows, self.rows)
+        };
+        let lines = match self.entries {
+            Stored::Double(entries) => View::new(&entries[start..], count, length, stride),
+            Stored::Single(entries) => {
+                spare.resize(count * length, 0.0);
+                let lines = spare.par_chunks_mut(length).zip(entries[start..].par_chunks(stride));
+                lines.with_min_len(DEPTH).for_each(|(out, line)| widen(line, 1, out));
+                View::new(spare, count, length, length)
+            }
+        };
+        if self.is_row_major { lines } else { lines.transposed() }
+    }
+}
+
+fn widen<T: Element>(entries: &[T], step: usize, out: &mut [f64]) {
+    out.iter_mut().zip(entries.iter().step_by(step)).for_each(|(out, &entry)| *out = entry.into());
+}
