@@ -58,19 +58,21 @@ impl Sweeps {
 /// Turns the `diagonal` of a normalised upper bidiagonal matrix into its singular values, with any
 /// signs and in any order. Returns what it applied to the row index and to the column index.
 pub(super) fn diagonalise(diagonal: &mut [f64], above: &mut [f64]) -> [Sweeps; 2] {
-    let largest =
-        diagonal.iter().chain(&*above).fold(0.0, |largest, entry| entry.abs().max(largest));
-    let is_significant = |entry: &f64| entry.abs() > f64::EPSILON / 8.0 * largest;
+    let mut noise = f64::EPSILON / 8.0;
     let mut sides = [Sweeps::default(), Sweeps::default()];
-    while let Some(Range { start, end }) = last_run(above, is_significant) {
+    while let Some(Range { start, end }) = last_block(diagonal, above, noise) {
+        // A value takes about two sweeps. Should they ever stall, this still ends the loop.
+        if (sides[0].0.len() + 1).is_multiple_of(16 * diagonal.len()) {
+            noise *= 2.0;
+        }
         let (diagonal, above) = (&mut diagonal[start..=end], &mut above[start..end]);
-        let rotations =
-            if let Some(zero) = diagonal.iter_mut().rfind(|entry| !is_significant(entry)) {
-                *zero = 0.0;
-                unshifted_sweep(diagonal, above)
-            } else {
-                shifted_sweep(diagonal, above)
-            };
+        let rotations = if let Some(zero) = diagonal.iter_mut().rfind(|entry| entry.abs() <= noise)
+        {
+            *zero = 0.0;
+            unshifted_sweep(diagonal, above)
+        } else {
+            shifted_sweep(diagonal, above)
+        };
         for (side, sweeps) in sides.iter_mut().enumerate() {
             sweeps.0.push((start, rotations.iter().map(|pair| pair[side]).collect()));
         }
@@ -78,10 +80,14 @@ pub(super) fn diagonalise(diagonal: &mut [f64], above: &mut [f64]) -> [Sweeps; 2
     sides
 }
 
-/// The last run of entries for which `holds` is true.
-fn last_run(entries: &[f64], holds: impl Fn(&f64) -> bool) -> Option<Range<usize>> {
-    let end = entries.iter().rposition(&holds)? + 1;
-    Some(entries[..end].iter().rposition(|entry| !holds(entry)).map_or(0, |gap| gap + 1)..end)
+/// The last run of entries above the diagonal that are not negligible.
+fn last_block(diagonal: &[f64], above: &[f64], noise: f64) -> Option<Range<usize>> {
+    // Between equal values, a shift cannot resolve a coupling that is below their rounding.
+    let couples = |at: usize| {
+        above[at].abs() > noise.max(f64::EPSILON * (diagonal[at].abs() + diagonal[at + 1].abs()))
+    };
+    let end = (0..above.len()).rfind(|&at| couples(at))? + 1;
+    Some((0..end).rfind(|&at| !couples(at)).map_or(0, |gap| gap + 1)..end)
 }
 
 /// Golub and Kahan's step, which chases a bulge down the matrix.
@@ -134,4 +140,36 @@ fn unshifted_sweep(diagonal: &mut [f64], above: &mut [f64]) -> Vec<[Rotation; 2]
     }
     (above[end - 1], diagonal[end]) = left.apply(0.0, diagonal[end] * right.cosine);
     rotations
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+
+    use super::*;
+
+    #[test]
+    fn ties_zeros_and_tiny_couplings_are_diagonalised_in_a_few_sweeps() {
+        let choices = [0.0, 1.0, 1.0, -1.0, 0.5, 1e-8, 1e-15, 5e-16, 2e-16, 5e-17, 1e-170];
+        let mut rng = crate::random::stream(1, 0);
+        for size in (1..=12).cycle().take(20_000) {
+            let [diagonal, above] = [size, size - 1].map(|count| -> Vec<f64> {
+                (0..count).map(|_| *choices.choose(&mut rng).unwrap()).collect()
+            });
+            let mut values = diagonal.clone();
+            let [left, right] = diagonalise(&mut values, &mut above.clone());
+            assert!(left.0.len() < 8 * size);
+            for column in 0..size {
+                let mut found: Vec<f64> = (0..size).map(|at| f64::from(at == column)).collect();
+                right.apply(&mut found);
+                found.iter_mut().zip(&values).for_each(|(entry, value)| *entry *= value);
+                left.undo(&mut found);
+                found[column] -= diagonal[column];
+                if column > 0 {
+                    found[column - 1] -= above[column - 1];
+                }
+                assert!(found.iter().all(|error| error.abs() < 1e-14));
+            }
+        }
+    }
 }

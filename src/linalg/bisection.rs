@@ -15,7 +15,7 @@ const WAYS: usize = 4;
 pub(super) fn eigenvalues(diagonal: &[f64], beside: &[f64]) -> Vec<f64> {
     let size = diagonal.len();
     // With no square quite zero, a zero pivot makes an infinity, and the next row recovers.
-    let squares = [0.0].iter().chain(beside).map(|entry| (entry * entry).max(f64::MIN_POSITIVE));
+    let squares = [0.0].iter().chain(beside).map(|entry| (entry * entry).max(1e-100));
     let rows: Vec<(f64, f64)> = diagonal.iter().copied().zip(squares).collect();
     // No entry of such a matrix exceeds the largest on its diagonal, and a row has three.
     let bound = 3.0 * diagonal.iter().copied().fold(0.0, f64::max);

@@ -76,7 +76,7 @@ impl<'a> Factorisation<'a> {
     }
 
     /// The `min(M, N)` eigenvalues of `G`, in ascending order. None is negative, and each is good to
-    /// about 1e-15 of the greatest.
+    /// about 1e-14 of the greatest.
     pub fn eigenvalues(&self) -> &[f64] {
         &self.eigenvalues
     }

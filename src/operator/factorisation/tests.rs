@@ -92,6 +92,8 @@ fn every_size_matches_its_known_spectrum_at_full_and_half_rank() {
             check_spectrum(shape, &values, &[0.0, 0.3, f64::INFINITY], 1e-13);
             values[..size / 2].fill(0.0);
             check_spectrum(shape, &values, &[0.0, 1e-14, 0.3], 1e-13);
+            values[size / 2..].fill(1.0);
+            check_spectrum(shape, &values, &[0.0], 1e-13);
             check_spectrum(shape, &vec![1.0; size], &[0.0], 1e-13);
         }
     }
