@@ -15,6 +15,7 @@ mod stripes;
 #[cfg(test)]
 pub(crate) mod tests;
 mod transposed;
+mod factorisation;
 
 use std::ops::{Index, IndexMut};
 
@@ -28,6 +29,7 @@ pub use product::Product;
 pub use selection::Selection;
 pub use sparse::Sparse;
 pub use transposed::Transposed;
+pub use factorisation::Factorisation;
 
 pub use crate::linalg::{Element, Stored};
 
