@@ -66,8 +66,8 @@ impl Channel for Gaussian {
         z + self.variance.sqrt() * rng.sample::<f64, _>(StandardNormal)
     }
 
-    fn is_additive(&self) -> bool {
-        true
+    fn gaussian_noise(&self) -> Option<f64> {
+        Some(self.variance)
     }
 
     fn validate(&self, _y: f64) -> Result<(), String> {

@@ -56,7 +56,12 @@ pub trait Channel: Send + Sync {
 
     /// Whether `y` is `z` plus noise that does not depend on `z`, which saves the theory an integral.
     fn is_additive(&self) -> bool {
-        false
+        self.gaussian_noise().is_some()
+    }
+
+    /// The noise's variance, if `y` is `z` plus Gaussian noise, which halves VAMP's work.
+    fn gaussian_noise(&self) -> Option<f64> {
+        None
     }
 
     /// Accepts a finite `y` that the channel can produce, or says what it must be.

@@ -55,6 +55,10 @@ impl<C: Channel + ?Sized> Denoiser for ChannelDenoiser<'_, C> {
         );
     }
 
+    fn gaussian(&self) -> Option<(&[f64], f64)> {
+        self.channel.gaussian_noise().map(|variance| (self.observations, variance))
+    }
+
     fn length(&self) -> Option<usize> {
         Some(self.observations.len())
     }

@@ -2,12 +2,17 @@
 //!
 //! One stands on each side of the matrix. The adapters here make them from a
 //! [`Prior`](crate::prior::Prior) and a [`Channel`](crate::channel::Channel), or from a
-//! [`Penalty`](crate::penalty::Penalty) and a [`Loss`](crate::loss::Loss).
+//! [`Penalty`](crate::penalty::Penalty) and a [`Loss`](crate::loss::Loss). [`GroupSparse`] and
+//! [`MonteCarlo`] treat the coefficients together.
 
 mod bayesian;
+mod group_sparse;
+mod monte_carlo;
 mod proximal;
 
 pub use bayesian::{ChannelDenoiser, PriorDenoiser};
+pub use group_sparse::GroupSparse;
+pub use monte_carlo::MonteCarlo;
 pub use proximal::{LossDenoiser, PenaltyDenoiser};
 
 use crate::{Message, Moments};
@@ -41,6 +46,12 @@ pub trait Denoiser: Sync {
 
     /// The length of the vector, if the denoiser serves only one.
     fn length(&self) -> Option<usize> {
+        None
+    }
+
+    /// The observations and the noise's variance, if all that the denoiser knows is the vector plus
+    /// Gaussian noise. VAMP then needs half the work.
+    fn gaussian(&self) -> Option<(&[f64], f64)> {
         None
     }
 

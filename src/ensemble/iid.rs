@@ -1,7 +1,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::Ensemble;
+use super::{Ensemble, Spectrum};
 use crate::Result;
 use crate::operator::{Dense, Element, Operator, Shape};
 use crate::random::stream;
@@ -46,6 +46,14 @@ impl Iid {
 }
 
 impl Ensemble for Iid {
+    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
+        Spectrum::marchenko_pastur(alpha)
+    }
+
+    fn has_independent_entries(&self) -> bool {
+        true
+    }
+
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
         Ok(Box::new(self.draw_dense::<f64>(shape, seed)?))
     }

@@ -3,6 +3,7 @@
 mod iid;
 mod random_features;
 mod rotational;
+mod spectrum;
 mod subsampled;
 #[cfg(test)]
 mod tests;
@@ -11,14 +12,27 @@ mod toeplitz;
 pub use iid::Iid;
 pub use random_features::RandomFeatures;
 pub use rotational::{Quantiles, Rotational};
+pub(crate) use spectrum::Scope;
+pub use spectrum::Spectrum;
 pub use subsampled::Subsampled;
 pub use toeplitz::Toeplitz;
 
-use crate::Result;
 use crate::operator::{Operator, Shape};
+use crate::{Error, Result};
 
 /// A law of random matrices, from which experiments draw.
 pub trait Ensemble: Send + Sync {
     /// Draws a matrix. It must depend on the seed alone, and not on the number of threads.
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>>;
+
+    /// The limiting spectrum at a ratio `alpha`, if the matrices are rotationally invariant or
+    /// behave so. Without it there is no theory.
+    fn spectrum(&self, _alpha: f64) -> Result<Spectrum> {
+        Err(Error::NoTheory { reason: "these matrices are not rotationally invariant" })
+    }
+
+    /// Whether the entries are independent, with mean zero and variance 1/N. The theory is then GAMP's.
+    fn has_independent_entries(&self) -> bool {
+        false
+    }
 }

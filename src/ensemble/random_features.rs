@@ -1,11 +1,13 @@
 use rayon::prelude::*;
 
-use super::{Ensemble, Iid};
-use crate::Result;
+use super::{Ensemble, Iid, Scope, Spectrum};
 use crate::linalg::product::multiply;
+use crate::numeric::normal::density;
+use crate::numeric::quadrature::{Tolerance, integrate_pointwise};
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Dense, Operator, Order, Shape};
 use crate::random::derive_seed;
+use crate::{Points, Result};
 
 /// The output of a random layer, `f(W X / sqrt(N))`, scaled to entries of mean square 1/N.
 ///
@@ -41,6 +43,27 @@ impl RandomFeatures {
 }
 
 impl Ensemble for RandomFeatures {
+    /// The activation acts as its linear part plus independent noise (Pennington and Worah, 2017).
+    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
+        let [mean, slope, power] =
+            integrate_pointwise(&Points::around(0.0, 1.0), Tolerance::new([0.0; 3]), |z| {
+                let feature = self.activate(z);
+                Ok([1.0, z, feature]
+                    .map(|factor| factor * feature * density(z, 1.0).weight.ln().exp()))
+            })?;
+        let spectrum = Spectrum::sampled(
+            alpha,
+            slope * slope / power,
+            1.0 - (mean * mean + slope * slope) / power,
+        )?;
+        // ReLU's mean adds one huge eigenvalue, which shifts every projection.
+        Ok(spectrum.limited_to(if *self == Self::Relu {
+            Scope::GaussianChannel
+        } else {
+            Scope::AnyModel
+        }))
+    }
+
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
         let Shape { rows, columns } = shape.non_empty()?;
         let (m, n) = (rows as f64, columns as f64);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::Open01;
 
-use super::{Ensemble, Iid};
+use super::{Ensemble, Iid, Spectrum};
 use crate::Result;
 use crate::error::{non_negative, positive, require};
 use crate::linalg::orthonormal::orthonormalise_rows;
@@ -118,6 +118,14 @@ impl Rotational {
 }
 
 impl Ensemble for Rotational {
+    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
+        match &self.law {
+            &Law::Uniform { lower, upper } => Spectrum::uniform(alpha, lower, upper),
+            &Law::Geometric { condition } => Spectrum::geometric(alpha, condition),
+            Law::Custom { quantile, .. } => Spectrum::from_quantiles(alpha, &*quantile.0),
+        }
+    }
+
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
         // A tall matrix is a wide one, read in the other order.
         let Shape { rows, columns } = shape.non_empty()?;

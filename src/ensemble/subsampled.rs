@@ -1,6 +1,6 @@
-use super::Ensemble;
-use crate::Result;
+use super::{Ensemble, Scope, Spectrum};
 use crate::operator::{Dct, HaarWavelet, Hadamard, Operator, Product, Shape};
+use crate::{Error, Result};
 
 /// Random distinct rows of an N x N orthonormal transform, which is never stored.
 ///
@@ -27,6 +27,22 @@ pub enum Subsampled {
 }
 
 impl Ensemble for Subsampled {
+    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
+        if *self == Self::HaarWavelet {
+            return Err(Error::NoTheory {
+                reason: "most wavelets touch only a few coefficients, unlike the rows of a random rotation",
+            });
+        } else if alpha <= 1.0 {
+            return Ok(Spectrum::row_orthogonal(alpha)?.limited_to(Scope::CentredPrior));
+        }
+        // Each row of the transform is taken a whole number of times.
+        let copies = |count: f64| Spectrum::uniform(alpha, count.sqrt(), count.sqrt());
+        let (fewer, share) = (alpha.floor(), alpha.fract());
+        let mixture =
+            Spectrum::mixture(&[(1.0 - share, copies(fewer)?), (share, copies(fewer + 1.0)?)])?;
+        Ok(mixture.limited_to(Scope::GaussianChannel))
+    }
+
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
         let Shape { rows, columns } = shape.non_empty()?;
         let transform: Box<dyn Operator> = match self {

@@ -26,7 +26,7 @@ use crate::ensemble::{Ensemble, Iid};
 use crate::error::{at_least_one, positive, require};
 use crate::operator::Shape;
 use crate::random::derive_seed;
-use crate::solver::{Problem, Solver, is_worth_threads};
+use crate::solver::{Method, Problem, Solver, is_worth_threads};
 use crate::theory::{Bayes, Mismatched};
 use crate::{Model, Result};
 
@@ -140,6 +140,7 @@ impl<'a> Experiment<'a> {
         let seconds = clock.elapsed().as_secs_f64();
         Ok(Trial {
             mse: instance.mse(&solution.estimate),
+            method: solution.method,
             stop: solution.stop,
             iterations: solution.iterations,
             seconds,
@@ -150,10 +151,13 @@ impl<'a> Experiment<'a> {
     /// The error that theory predicts for the solver.
     pub fn predicted_mse(&self) -> Result<f64> {
         match self.student {
-            None => Bayes::new(self.teacher)?.algorithm_mse(self.shape.alpha()),
-            Some(student) => {
-                Ok(Mismatched::new(self.teacher, student)?.at(self.shape.alpha())?.errors.mse)
+            None => {
+                Bayes::for_ensemble(self.teacher, self.ensemble)?.algorithm_mse(self.shape.alpha())
             }
+            Some(student) => Ok(Mismatched::for_ensemble(self.teacher, student, self.ensemble)?
+                .at(self.shape.alpha())?
+                .errors
+                .mse),
         }
     }
 
@@ -161,10 +165,21 @@ impl<'a> Experiment<'a> {
     pub fn predicted_trace(&self, iterations: usize) -> Result<Vec<f64>> {
         let alpha = self.shape.alpha();
         match self.student {
-            None => Bayes::new(self.teacher)?.evolution(alpha)?.take(iterations).collect(),
-            Some(student) => {
-                Mismatched::new(self.teacher, student)?.evolution(alpha)?.take(iterations).collect()
+            // On independent entries, VAMP takes other steps to the same end.
+            None if self.solver.method == Method::Vamp => {
+                Bayes::rotational(self.teacher, |alpha| self.ensemble.spectrum(alpha))
+                    .evolution(alpha)?
+                    .take(iterations)
+                    .collect()
             }
+            None => Bayes::for_ensemble(self.teacher, self.ensemble)?
+                .evolution(alpha)?
+                .take(iterations)
+                .collect(),
+            Some(student) => Mismatched::for_ensemble(self.teacher, student, self.ensemble)?
+                .evolution(alpha)?
+                .take(iterations)
+                .collect(),
         }
     }
 }

@@ -1,4 +1,4 @@
-use crate::solver::Stop;
+use crate::solver::{Method, Stop};
 
 /// How one instance was solved.
 #[derive(Clone, Debug, PartialEq)]
@@ -6,6 +6,8 @@ use crate::solver::Stop;
 pub struct Trial {
     /// The mean squared error of the estimate.
     pub mse: f64,
+    /// The method that found it.
+    pub method: Method,
     /// Why the solver stopped.
     pub stop: Stop,
     /// The iterations that it ran.

@@ -1,16 +1,15 @@
 //! Estimates from a user's data, with what can honestly be said of their errors.
 
-mod design;
 mod scaled;
 
 use std::fmt;
 
-use design::Design;
 use scaled::Scaled;
 
 use crate::numeric::normal;
-use crate::operator::Operator;
-use crate::solver::Solution;
+use crate::operator::{Operator, Side};
+use crate::solver::profile::Profile;
+use crate::solver::{Method, Solution};
 use crate::theory::Bayes;
 use crate::{Model, Result};
 
@@ -51,7 +50,9 @@ pub struct Uncertainty {
 pub enum Withheld {
     /// The solver stopped short.
     NotConverged,
-    /// The entries of the matrix are not independent, as GAMP's variances assume.
+    /// The columns differ in scale, and VAMP gives them all one variance.
+    UnequalColumns,
+    /// The entries of the matrix are not independent, as the solvers' variances assume.
     Dependent {
         /// The mean square of its Gram matrix's eigenvalues, over what independence would give.
         spread: f64,
@@ -62,6 +63,9 @@ impl fmt::Display for Withheld {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotConverged => formatter.write_str("the solver did not converge"),
+            Self::UnequalColumns => {
+                formatter.write_str("VAMP gives columns of unequal scale the same variance")
+            }
             Self::Dependent { spread } => write!(
                 formatter,
                 "the entries of the matrix are not independent (its spectrum's second moment is {spread:.2} times theirs)"
@@ -81,10 +85,17 @@ impl Uncertainty {
         if !solution.converged() {
             return Ok(Err(Withheld::NotConverged));
         }
-        let design = Design::of(matrix)?;
-        if let Some(spread) = design.unusual_spread(matrix) {
+        let profile = Profile::of(matrix)?;
+        if let Some(spread) = profile.unusual_spread(matrix, 0.1) {
             return Ok(Err(Withheld::Dependent { spread }));
+        } else if solution.method == Method::Vamp && profile.scales[Side::Columns].is_some() {
+            return Ok(Err(Withheld::UnequalColumns));
         }
+        // Means shift the projections, which only an additive channel ignores.
+        let is_described = profile.scales.iter().all(Option::is_none)
+            && (profile.offsets.is_empty() || model.channel.is_additive());
+        let gain =
+            is_described.then(|| (profile.mean_square * matrix.shape().columns as f64).sqrt());
         let predict = |gain: f64| -> Result<f64> {
             let prior = Scaled { prior: model.prior, gain };
             Ok(Bayes::new(Model::new(&prior, model.channel))?
@@ -95,7 +106,7 @@ impl Uncertainty {
             standard_errors: solution.variances.iter().map(|variance| variance.sqrt()).collect(),
             inclusion_probabilities: inclusion_probabilities(solution, model),
             expected_mse: crate::numeric::vector::mean(&solution.variances),
-            predicted_mse: design.gain(matrix, model.channel).and_then(|gain| predict(gain).ok()),
+            predicted_mse: gain.and_then(|gain| predict(gain).ok()),
         }))
     }
 }

@@ -7,7 +7,6 @@ use super::reflection::normalise;
 ///
 /// The diagonal of `L` is positive, so a Gaussian matrix becomes Haar-distributed. The result
 /// does not depend on the number of threads.
-#[allow(dead_code)] // No ensemble calls it yet.
 pub(crate) fn orthonormalise_rows(rows: usize, columns: usize, entries: &mut [f64]) {
     assert!(rows <= columns && entries.len() == rows * columns, "the matrix has the wrong shape");
     if rows == 0 {

@@ -104,7 +104,6 @@ pub(super) fn in_bands(
 }
 
 /// Writes `left * right`. All three are row-major.
-#[allow(dead_code)] // No ensemble calls it yet.
 pub(crate) fn multiply(
     rows: usize,
     inner: usize,

@@ -74,6 +74,11 @@ impl Singular {
         to.sequences.iter().rev().for_each(|sequence| sequence.undo(out));
     }
 
+    /// The squared singular values, in any order.
+    pub fn eigenvalues(&self) -> Vec<f64> {
+        self.values.iter().map(|value| value * value).collect()
+    }
+
     /// The sum of `s^2 / (s^2 + ridge)` over the singular values that are not zero.
     pub fn leverage(&self, ridge: f64) -> f64 {
         let values = self.values.iter().filter(|&&value| value != 0.0);

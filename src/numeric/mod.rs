@@ -31,4 +31,10 @@ impl Moments {
     pub fn power(self) -> f64 {
         self.mean * self.mean + self.variance
     }
+
+    /// The moments when this law has probability `share`, and zero has the rest.
+    pub(crate) fn diluted(self, share: f64) -> Self {
+        let Self { mean, variance } = self;
+        Self { mean: share * mean, variance: share * (variance + (1.0 - share) * mean * mean) }
+    }
 }

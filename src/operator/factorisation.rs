@@ -81,6 +81,20 @@ impl<'a> Factorisation<'a> {
         &self.eigenvalues
     }
 
+    /// The eigenvalues in any order, with the small ones accurate too, at the cost of the slower
+    /// route if the matrix is ill-conditioned.
+    pub(crate) fn resolved_eigenvalues(&self) -> Vec<f64> {
+        let Route::Singular(singular) = self.route(0.0) else { return self.eigenvalues.clone() };
+        let mut eigenvalues = singular.eigenvalues();
+        eigenvalues.resize(self.eigenvalues.len(), 0.0);
+        eigenvalues
+    }
+
+    /// The size of the matrix.
+    pub fn shape(&self) -> Shape {
+        self.lines.matrix.shape()
+    }
+
     /// Writes `(A^T A + ridge I)^-1 A^T residual`. With no ridge, that is the least-squares solution
     /// of least norm.
     ///

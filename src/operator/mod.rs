@@ -4,10 +4,12 @@ mod block;
 mod dct;
 mod dense;
 mod diagonal;
+mod factorisation;
 mod haar_wavelet;
 mod hadamard;
 mod pointer;
 mod product;
+mod reduction;
 mod selection;
 mod spares;
 mod sparse;
@@ -15,7 +17,6 @@ mod stripes;
 #[cfg(test)]
 pub(crate) mod tests;
 mod transposed;
-mod factorisation;
 
 use std::ops::{Index, IndexMut};
 
@@ -23,13 +24,14 @@ pub use block::{Block, Sums, Update};
 pub use dct::Dct;
 pub use dense::{Dense, Order};
 pub use diagonal::Diagonal;
+pub use factorisation::Factorisation;
 pub use haar_wavelet::HaarWavelet;
 pub use hadamard::Hadamard;
 pub use product::Product;
+pub use reduction::orthogonalise;
 pub use selection::Selection;
 pub use sparse::Sparse;
 pub use transposed::Transposed;
-pub use factorisation::Factorisation;
 
 pub use crate::linalg::{Element, Stored};
 

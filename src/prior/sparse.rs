@@ -51,11 +51,7 @@ impl<P: Prior> Prior for Sparse<P> {
     }
 
     fn moments(&self) -> Moments {
-        let Moments { mean, variance } = self.slab.moments();
-        Moments {
-            mean: self.density * mean,
-            variance: self.density * (variance + (1.0 - self.density) * mean * mean),
-        }
+        self.slab.moments().diluted(self.density)
     }
 
     fn support(&self) -> Support {

@@ -12,9 +12,6 @@ pub enum Damping {
     Fixed(f64),
 }
 
-/// Below this factor a solver gives up.
-const LEAST_FACTOR: f64 = 0.005;
-
 /// Below this residual, moves are rounding errors and say nothing of stability.
 const ROUNDING: f64 = 1e-12;
 
@@ -29,6 +26,7 @@ pub(super) struct Controller {
     factor: f64,
     /// The factor may creep back up to this, which falls at each failure.
     ceiling: f64,
+    least_factor: f64,
     /// Consecutive moves that swung back, and that carried straight on.
     swings: usize,
     glides: usize,
@@ -39,12 +37,13 @@ pub(super) struct Controller {
 }
 
 impl Controller {
-    pub fn new(damping: Damping, first_factor: f64) -> Self {
+    pub fn new(damping: Damping, first_factor: f64, least_factor: f64) -> Self {
         let factor = if let Damping::Fixed(factor) = damping { factor } else { first_factor };
         Self {
             is_automatic: damping == Damping::Automatic,
             factor,
             ceiling: factor.max(0.8),
+            least_factor,
             swings: 0,
             glides: 0,
             idle: 0,
@@ -94,7 +93,7 @@ impl Controller {
     }
 
     fn slow_down(&mut self, ratio: f64) -> Verdict {
-        if self.factor * ratio < LEAST_FACTOR {
+        if self.factor * ratio < self.least_factor {
             return Verdict::GiveUp;
         }
         self.ceiling = 0.9 * self.factor;

@@ -7,6 +7,10 @@ use super::damping::{Controller, Verdict};
 use super::{Solution, Solver};
 use crate::numeric::vector::{squared_norm, sum_over};
 
+/// The least variance of a message, relative to the signal's power. With none, a noiseless run
+/// reaches rounding error and then diverges.
+pub(super) const VARIANCE_FLOOR: f64 = 1e-26;
+
 /// Why a solver stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -129,6 +133,8 @@ struct Best {
 pub(super) struct Plan<'a> {
     pub solver: &'a Solver,
     pub first_damping: f64,
+    /// The run gives up rather than go below this damping factor.
+    pub least_damping: f64,
     pub max_iterations: usize,
     /// The iterations of earlier runs on the same problem, which the observer has seen.
     pub done: usize,
@@ -137,14 +143,14 @@ pub(super) struct Plan<'a> {
 }
 
 pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>) -> Solution {
-    let Plan { solver, first_damping, max_iterations, done, start_power } = plan;
+    let Plan { solver, first_damping, least_damping, max_iterations, done, start_power } = plan;
     let count = step.estimate().len();
     let mut motion = Motion {
         position: step.estimate().to_vec(),
         last_move: vec![0.0; count],
         last_size: f64::INFINITY,
     };
-    let mut controller = Controller::new(solver.damping, first_damping);
+    let mut controller = Controller::new(solver.damping, first_damping, least_damping);
     let mut best = Best { noise: f64::INFINITY, residual: 1.0, power: f64::INFINITY };
     let (mut current, mut iterations, mut restarts) = (best, 0, 0);
     let mut last_variance = 0.0;
@@ -208,6 +214,7 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
         current = best;
     }
     let Best { residual, noise, .. } = current;
+    drop(motion);
     Solution {
         stop,
         iterations,

@@ -19,26 +19,56 @@
 mod damping;
 mod driver;
 mod gamp;
+mod linear;
 mod problem;
 pub(crate) mod profile;
 mod solution;
 mod spectral;
+mod strategy;
+pub(crate) mod vamp;
 
 pub use damping::Damping;
 pub use driver::{Progress, Stop};
+pub use linear::{ConjugateGradients, LinearStep, Orthogonal};
 pub use problem::Problem;
 pub use solution::{Beliefs, Solution, Start};
 
+use std::fmt;
 use std::ops::ControlFlow;
 
 use crate::Result;
 use crate::error::{at_least_one, fraction, non_negative};
 use crate::operator::Shape;
 
+/// The algorithm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// GAMP if the entries of the matrix look independent, and VAMP if they do not or GAMP fails.
+    Automatic,
+    /// Generalised approximate message passing, which reads the matrix once an iteration. It needs
+    /// nearly independent entries, of any means and scales.
+    Gamp,
+    /// Vector approximate message passing, which also serves correlated and ill-conditioned
+    /// matrices, at the cost of a [`LinearStep`].
+    Vamp,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Automatic => "automatic",
+            Self::Gamp => "GAMP",
+            Self::Vamp => "VAMP",
+        })
+    }
+}
+
 /// How to solve a [`Problem`]. The defaults need no tuning.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Solver {
+    pub(crate) method: Method,
     tolerance: f64,
     max_iterations: usize,
     damping: Damping,
@@ -47,7 +77,13 @@ pub struct Solver {
 
 impl Default for Solver {
     fn default() -> Self {
-        Self { tolerance: 1e-6, max_iterations: 2000, damping: Damping::Automatic, start: None }
+        Self {
+            method: Method::Automatic,
+            tolerance: 1e-6,
+            max_iterations: 2000,
+            damping: Damping::Automatic,
+            start: None,
+        }
     }
 }
 
@@ -55,6 +91,11 @@ impl Solver {
     /// The default solver.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Sets the algorithm, which is otherwise chosen to suit the matrix.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     /// Stops once the [residual](Progress::residual) is below `tolerance`, by default 1e-6. While
@@ -92,7 +133,8 @@ impl Solver {
     ) -> Result<Solution> {
         let shape = problem.operator.shape();
         self.check(shape)?;
-        let mut run = || gamp::solve(problem, self, &mut observer);
+        let mut run =
+            || strategy::Run { problem, solver: self, observer: &mut observer, done: 0 }.solve();
         // Inside the pool, handing work to another thread is quick and allocates nothing.
         if is_worth_threads(shape) { rayon::scope(|_| run()) } else { run() }
     }

@@ -1,3 +1,4 @@
+use super::LinearStep;
 use crate::denoiser::{ChannelDenoiser, Denoiser, LossDenoiser, PenaltyDenoiser, PriorDenoiser};
 use crate::error::same_length;
 use crate::loss::Loss;
@@ -10,6 +11,7 @@ pub struct Problem<'a> {
     pub(super) operator: &'a dyn Operator,
     pub(super) input: Box<dyn Denoiser + 'a>,
     pub(super) output: Box<dyn Denoiser + 'a>,
+    pub(super) linear: Option<&'a dyn LinearStep>,
 }
 
 impl<'a> Problem<'a> {
@@ -31,7 +33,16 @@ impl<'a> Problem<'a> {
                 "columns in the matrix",
             )?;
         }
-        Ok(Self { operator, input: Box::new(input), output: Box::new(output) })
+        Ok(Self { operator, input: Box::new(input), output: Box::new(output), linear: None })
+    }
+
+    /// Gives VAMP its linear step, such as a [`Factorisation`](crate::operator::Factorisation) that
+    /// other problems on the same matrix share.
+    pub fn with_linear_step(self, linear: &'a dyn LinearStep) -> Result<Self> {
+        let (theirs, ours) = (linear.shape(), self.operator.shape());
+        same_length("rows in the linear step", theirs.rows, ours.rows, "in the matrix")?;
+        same_length("columns in the linear step", theirs.columns, ours.columns, "in the matrix")?;
+        Ok(Self { linear: Some(linear), ..self })
     }
 
     /// Finding the posterior mean of `x` under a model.

@@ -25,9 +25,14 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    /// The profile of zero-mean entries that all have this mean square.
+    pub fn plain(mean_square: f64) -> Self {
+        Self { mean_square, scales: [None, None], offsets: Vec::new() }
+    }
+
     /// Measures a matrix. This reads a stored one only if it has means or unequal scales.
     pub fn of(operator: &dyn Operator) -> Result<Self> {
-        let mut profile = Self { mean_square: 1.0, scales: [None, None], offsets: Vec::new() };
+        let mut profile = Self::plain(1.0);
         let mut margins = profile.margins(operator);
         profile.even_out(operator, &mut margins);
         // Means distort the scales, and the scales decide how best to take out the means.
@@ -102,6 +107,35 @@ impl Profile {
         };
         operator.round_trip(Side::Rows, x, Block::new(work), &weigh, out);
         self.remove_offsets(Side::Columns, work, out);
+    }
+
+    /// `tr(G^2)` over its value for independent entries, if the two differ by more than chance and
+    /// the `allowed` share. `G` is the Gram matrix of the remainder, with its scales evened out.
+    pub fn unusual_spread(&self, operator: &dyn Operator, allowed: f64) -> Option<f64> {
+        let [row_gains, column_gains] =
+            Side::BOTH.map(|side| self.gains(side, operator.shape().count(side)));
+        let [rows, columns] = [&row_gains, &column_gains]
+            .map(|gains| gains.iter().filter(|&&gain| gain > 0.0).count() as f64);
+        let weights: Vec<f64> =
+            row_gains.iter().map(|gain| gain * gain / self.mean_square).collect();
+        let (mut work, mut image) = (vec![0.0; row_gains.len()], vec![0.0; column_gains.len()]);
+        let (mut total, mut probes) = (0.0, 0.0);
+        loop {
+            let input =
+                product(&signs(column_gains.len(), &mut stream(0, probes as u64)), &column_gains);
+            self.weighted_gram(operator, &weights, &input, &mut work, &mut image);
+            total += squared_norm(&product(&image, &column_gains));
+            probes += 1.0;
+            // Most matrices are settled by the first probe.
+            let spread = total / probes / (rows * columns * (rows + columns));
+            let (excess, doubt) = (
+                (spread - 1.0).abs() - allowed - 4.0 / rows.max(columns),
+                2.0 / (probes * rows).sqrt(),
+            );
+            if excess < -0.5 * doubt || excess > 4.0 * doubt * spread.min(1.0) || probes == 64.0 {
+                return (excess > 0.0).then_some(spread);
+            }
+        }
     }
 
     fn remove_offsets(&self, side: Side, input: &[f64], out: &mut [f64]) {

@@ -1,9 +1,9 @@
 //! What a solver returns, and what it can start from.
 
-use super::Stop;
+use super::{Method, Stop};
 use crate::channel::Channel;
 use crate::error::{each_element, same_length};
-use crate::numeric::vector::product;
+use crate::numeric::vector::{mean, product, squared_norm};
 use crate::operator::{Operator, Shape, Side, products};
 use crate::{Message, Moments, Result, Variance};
 
@@ -22,6 +22,8 @@ pub struct Solution {
     pub projections: Beliefs,
     /// The output denoiser's score for each row, which is the dual variable.
     pub scores: Vec<f64>,
+    /// The method that found this iterate: GAMP or VAMP.
+    pub method: Method,
     /// Why the solver stopped.
     pub stop: Stop,
     /// The iterations run.
@@ -63,6 +65,7 @@ impl Solution {
             evidence: Beliefs::default(),
             projections: Beliefs::default(),
             scores,
+            method: Method::Gamp,
             stop: Stop::Interrupted,
             iterations: 0,
             residual: 1.0,
@@ -106,10 +109,7 @@ impl Solution {
 fn squared_row_norm(operator: &dyn Operator, row: usize, scales: &[f64]) -> f64 {
     let mut selector = vec![0.0; operator.shape().rows];
     selector[row] = 1.0;
-    crate::numeric::vector::squared_norm(&product(
-        &products(operator, Side::Columns, &selector),
-        scales,
-    ))
+    squared_norm(&product(&products(operator, Side::Columns, &selector), scales))
 }
 
 /// Where a solver starts: a guess, or a [`Solution`] of a similar problem.
@@ -121,6 +121,8 @@ pub struct Start {
     pub(super) scores: Vec<f64>,
     /// How well the rows pin down the projection of `x` on each of the matrix's mean directions.
     pub(super) offset_precisions: Vec<f64>,
+    /// The mean variance of the evidence, if the start is a solution.
+    pub(super) evidence_variance: Option<f64>,
 }
 
 impl Start {
@@ -131,6 +133,7 @@ impl Start {
             estimate,
             scores: Vec::new(),
             offset_precisions: Vec::new(),
+            evidence_variance: None,
         }
     }
 
@@ -155,6 +158,7 @@ impl From<&Solution> for Start {
             variances: solution.variances.clone(),
             scores: solution.scores.clone(),
             offset_precisions: solution.offset_precisions.clone(),
+            evidence_variance: Some(mean(&solution.evidence.variance)),
         }
     }
 }

@@ -1,20 +1,32 @@
 //! The Bayes-optimal theory of one model.
 
 use std::fmt;
+use std::sync::Arc;
 
+use super::coupling::Coupling;
 use super::curve::Curve;
 use super::errors::{Alignment, Errors};
+use super::input::Look;
 use super::scalar::{Point, Scalar};
-use super::{StateEvolution, Thresholds, check_alpha};
+use super::{StateEvolution, Thresholds, check_alpha, self_consistent};
+use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::{non_negative, require};
 use crate::{Error, Model, Result};
 
 /// The replica theory of a student who knows the teacher's model.
 ///
-/// Making one traces the model's whole curve of fixed points, which then serves every `alpha`.
+/// For independent entries, making one traces the model's whole curve of fixed points, which then
+/// serves every `alpha`. A spectrum needs a curve for each.
 #[derive(Clone)]
 pub struct Bayes<'a> {
-    curve: Curve<'a>,
+    model: Model<'a>,
+    matrices: Matrices<'a>,
+}
+
+#[derive(Clone)]
+enum Matrices<'a> {
+    Independent(Box<Curve<'a>>),
+    Rotational(Arc<dyn Fn(f64) -> Result<Spectrum> + Send + Sync + 'a>),
 }
 
 /// A fixed point of state evolution, which is a stationary point of the potential.
@@ -78,34 +90,95 @@ pub struct Asymptotics {
 }
 
 impl<'a> Bayes<'a> {
-    /// The theory of this model.
+    /// The theory for matrices of independent entries with variance 1/N, where the algorithm is GAMP.
     pub fn new(model: Model<'a>) -> Result<Self> {
-        let scalar = Scalar::new(model)?;
-        Ok(Self { curve: scalar.run(|| Curve::trace(scalar.clone()))? })
+        Ok(Self {
+            model,
+            matrices: Matrices::Independent(Box::new(trace(model, Coupling::Independent)?)),
+        })
     }
 
-    fn scalar(&self) -> &Scalar<'a> {
-        &self.curve.scalar
+    /// The theory for rotationally invariant matrices, where the algorithm is VAMP. `spectrum`
+    /// gives theirs at a ratio `alpha`.
+    ///
+    /// ```
+    /// use onsager::theory::Bayes;
+    /// use onsager::{Model, channel, ensemble::Spectrum, prior};
+    ///
+    /// // Half of a Gaussian vector is seen at a signal-to-noise ratio of 1.
+    /// let noise = channel::Gaussian::new(1.0)?;
+    /// let theory = Bayes::rotational(Model::new(&prior::Gaussian::STANDARD, &noise), Spectrum::row_orthogonal);
+    /// assert!((theory.at(0.5)?.optimum.mse - 0.75).abs() < 1e-9);
+    /// # Ok::<(), onsager::Error>(())
+    /// ```
+    pub fn rotational(
+        model: Model<'a>,
+        spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
+    ) -> Self {
+        Self { model, matrices: Matrices::Rotational(Arc::new(spectrum)) }
+    }
+
+    /// Whichever of the two theories suits an ensemble.
+    pub fn for_ensemble(model: Model<'a>, ensemble: &'a dyn Ensemble) -> Result<Self> {
+        if ensemble.has_independent_entries() {
+            Self::new(model)
+        } else {
+            Ok(Self::rotational(model, |alpha| ensemble.spectrum(alpha)))
+        }
+    }
+
+    fn coupling(&self, alpha: f64) -> Result<Coupling> {
+        let Matrices::Rotational(spectrum) = &self.matrices else {
+            return check_alpha(alpha).map(|_| Coupling::Independent);
+        };
+        let spectrum = spectrum(check_alpha(alpha)?)?;
+        require(
+            "alpha",
+            alpha,
+            (alpha / spectrum.alpha() - 1.0).abs() < 1e-9,
+            "that of the spectrum",
+        )?;
+        Ok(Coupling::Rotational(Arc::new(spectrum)))
+    }
+
+    /// Runs a job on the curve that holds at `alpha`.
+    fn on_curve<T: Send>(
+        &self,
+        alpha: f64,
+        job: impl FnOnce(Curve<'a>) -> Result<T> + Send,
+    ) -> Result<T> {
+        let coupling = self.coupling(alpha)?;
+        let curve = match &self.matrices {
+            Matrices::Independent(curve) => (**curve).clone(),
+            Matrices::Rotational(_) => trace(self.model, coupling)?,
+        };
+        curve.scalar.clone().run(|| job(curve))
     }
 
     /// The phase transitions.
     pub fn thresholds(&self) -> Result<Thresholds> {
-        self.scalar().run(|| Thresholds::of(self.curve.clone()))
+        let frozen = |alpha| self.on_curve(alpha, Thresholds::of);
+        match self.matrices {
+            Matrices::Independent(_) => frozen(1.0),
+            Matrices::Rotational(_) => {
+                self_consistent::thresholds(Self::new(self.model)?.thresholds()?, frozen)
+            }
+        }
     }
 
     /// The errors, the information and the phase with `alpha` observations for each unknown.
     pub fn at(&self, alpha: f64) -> Result<Asymptotics> {
-        self.scalar().run(|| {
-            let solutions = self.solve(alpha)?;
+        self.on_curve(alpha, |mut curve| {
+            let solutions = curve.solve(alpha)?;
             let (reached, best) = reached_and_best(&solutions, alpha)?;
-            let algorithm = self.errors(&reached.0)?;
+            let algorithm = curve.errors(&reached.0)?;
             let is_optimal = reached.1 == best.1;
             Ok(Asymptotics {
                 algorithm,
-                optimum: if is_optimal { algorithm } else { self.errors(&best.0)? },
-                matrix_mmse: best.1.mse * (self.scalar().power() + best.1.overlap),
+                optimum: if is_optimal { algorithm } else { curve.errors(&best.0)? },
+                matrix_mmse: best.1.mse * (curve.scalar.power() + best.1.overlap),
                 free_entropy: best.1.free_entropy,
-                mutual_information: self.mutual_information(&best.0, alpha)?,
+                mutual_information: curve.mutual_information(&best.0, alpha)?,
                 phase: match best.1.precision {
                     _ if !is_optimal => Phase::Hard,
                     0.0 => Phase::NonInformative,
@@ -119,43 +192,56 @@ impl<'a> Bayes<'a> {
 
     /// The error that message passing reaches. This is quicker than [`at`](Self::at).
     pub fn algorithm_mse(&self, alpha: f64) -> Result<f64> {
-        self.scalar().run(|| Ok(reached_and_best(&self.solve(alpha)?, alpha)?.0.1.mse))
+        self.on_curve(alpha, |mut curve| Ok(reached_and_best(&curve.solve(alpha)?, alpha)?.0.1.mse))
     }
 
     /// The error of message passing after each iteration.
     pub fn evolution(&self, alpha: f64) -> Result<StateEvolution<'a>> {
-        Ok(StateEvolution::new(self.scalar().clone(), check_alpha(alpha)?))
+        Ok(StateEvolution::new(Scalar::new(self.model, self.coupling(alpha)?)?, alpha))
     }
 
-    /// The replica potential `f(q, r) = psi(r) + alpha Psi(q) - r q / 2`, for an overlap `q` from
-    /// zero to the prior's power and a precision `r`. The free entropy is its `sup_q inf_r`.
+    /// The replica potential, for an overlap `q` from zero to the prior's power and a precision `r`.
+    ///
+    /// For independent entries it is `psi(r) + alpha Psi(q) - r q / 2`, and the free entropy is its
+    /// `sup_q inf_r`. A spectrum adds a term, which makes it equation 2.52 of the thesis.
     pub fn potential(&self, alpha: f64, overlap: f64, precision: f64) -> Result<f64> {
-        let Scalar { input, output, .. } = self.scalar();
+        let scalar = Scalar::new(self.model, self.coupling(alpha)?)?;
         require(
             "the overlap",
             overlap,
-            (0.0..=output.power).contains(&overlap),
+            (0.0..=scalar.power()).contains(&overlap),
             "from zero to the prior's power",
         )?;
-        let information = input.look(non_negative("the precision", precision)?)?.information;
-        let error = output.power - overlap;
-        Ok(0.5 * precision * error - information
-            + check_alpha(alpha)? * output.gain(overlap, error)?.ln_evidence)
+        let look = Look {
+            overlap,
+            mmse: scalar.power() - overlap,
+            ..scalar.input.look(non_negative("the precision", precision)?)?
+        };
+        let link = scalar.coupling.link(precision, look)?;
+        let gain = scalar.output.gain(link.overlap, link.variance)?;
+        Ok(Point { precision, look, link, gain, ln_alpha: alpha.ln() }.free_entropy(alpha))
     }
+}
 
-    fn solve(&self, alpha: f64) -> Result<Vec<(Point, FixedPoint)>> {
-        let (scalar, curve) = (self.scalar(), &self.curve);
-        let mut points = curve.clone().crossings(check_alpha(alpha)?)?;
+fn trace(model: Model<'_>, coupling: Coupling) -> Result<Curve<'_>> {
+    let scalar = Scalar::new(model, coupling)?;
+    scalar.run(|| Curve::trace(scalar.clone()))
+}
+
+impl Curve<'_> {
+    fn solve(&mut self, alpha: f64) -> Result<Vec<Solved>> {
+        let mut points = self.crossings(alpha)?;
+        let scalar = &self.scalar;
         if let Some(critical) = scalar.critical_alpha {
             // So near the threshold that no branch was found, the two are the same.
-            let has_branch = points.first().is_some_and(|first| first.1)
-                || curve.points[0].ln_alpha() < alpha.ln();
+            let has_branch =
+                points.first().is_some_and(|first| first.1) || self.points[0].ln_alpha < alpha.ln();
             points.insert(0, (scalar.point(0.0)?, alpha <= critical || !has_branch));
         }
         if scalar.output.is_noiseless {
             let is_only_way =
-                curve.final_alpha.is_finite() && points.last().is_none_or(|last| !last.1);
-            points.push((curve.exact, alpha > curve.final_alpha || is_only_way));
+                self.final_alpha.is_finite() && points.last().is_none_or(|last| !last.1);
+            points.push((self.exact, alpha > self.final_alpha || is_only_way));
         }
         let describe = |(point, is_stable): (Point, bool)| {
             let free_entropy = match point.free_entropy(alpha) {
@@ -173,27 +259,30 @@ impl<'a> Bayes<'a> {
     }
 
     fn errors(&self, point: &Point) -> Result<Errors> {
-        let (output, mse, overlap) = (&self.scalar().output, point.look.mmse, point.look.overlap);
+        let (output, Look { mmse, overlap, .. }) = (&self.scalar.output, point.look);
+        // A new row is independent of the others, and as long.
+        let gain = self.scalar.coupling.row_power();
         Errors::new(
-            mse,
-            mse.sqrt().atan2(overlap.sqrt()),
+            mmse,
+            mmse.sqrt().atan2(overlap.sqrt()),
             output,
             output,
-            Alignment::matched(overlap, mse),
+            Alignment::matched(gain * overlap, gain * mmse),
         )
     }
 
     fn mutual_information(&self, point: &Point, alpha: f64) -> Result<f64> {
-        let Scalar { input, output, .. } = self.scalar();
+        let Scalar { input, output, .. } = &self.scalar;
         if point.precision == f64::INFINITY {
             return Ok(input.entropy());
         }
-        let information = alpha * self.curve.exact.gain.ln_evidence - point.free_entropy(alpha);
+        let information = alpha * self.exact.gain.ln_evidence - point.free_entropy(alpha);
         if information > 1e-5 * (1.0 + alpha) {
             return Ok(information);
         }
         let of_coefficient = input.integrated_information(point.precision)?;
-        Ok(of_coefficient + alpha * output.integrated_information(point.look.mmse)?
+        Ok(of_coefficient + alpha * output.integrated_information(point.link.variance)?
+            - point.link.potential
             - 0.5 * point.precision * point.look.mmse)
     }
 }
@@ -216,6 +305,6 @@ fn reached_and_best(solutions: &[Solved], alpha: f64) -> Result<(Solved, Solved)
 
 impl fmt::Debug for Bayes<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Bayes").field("peaks", &self.curve.peaks).finish_non_exhaustive()
+        formatter.debug_struct("Bayes").field("model", &self.model).finish_non_exhaustive()
     }
 }

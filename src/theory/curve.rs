@@ -36,7 +36,7 @@ pub(super) struct Peak {
 }
 
 fn sample(point: &Point) -> Sample {
-    (point.precision.ln(), point.ln_alpha())
+    (point.precision.ln(), point.ln_alpha)
 }
 
 impl<'a> Curve<'a> {
@@ -48,6 +48,14 @@ impl<'a> Curve<'a> {
             true if unknowns == 0.0 => 0.0,
             _ => (unknowns / share).min(f64::INFINITY),
         };
+        // And so must the rank of the matrix.
+        let deficient = scalar
+            .coupling
+            .spectrum()
+            .filter(|spectrum| spectrum.rank() < spectrum.alpha().min(1.0));
+        let final_alpha = deficient.map_or(final_alpha, |spectrum| {
+            final_alpha.max(unknowns * spectrum.alpha() / spectrum.rank())
+        });
         let exact = scalar.point(f64::INFINITY)?;
         let mut curve = Self { scalar, points: Vec::new(), peaks: Vec::new(), final_alpha, exact };
         curve.scan()?;
@@ -94,7 +102,10 @@ impl<'a> Curve<'a> {
             position += if is_straight && !(1e-3..0.9995).contains(&error) { 2.0 } else { 1.0 };
         }
         // A slightly broken symmetry puts a peak at a very low precision.
-        while self.scalar.critical_alpha.is_none() && self.slope(0) < 0.5 {
+        while self.scalar.critical_alpha.is_none()
+            && self.slope(0) < 0.5
+            && self.points[0].precision * self.scalar.power() > 1e-30
+        {
             self.visit(self.points[0].precision.ln() - 2.0)?;
         }
         Ok(())
@@ -165,7 +176,7 @@ impl<'a> Curve<'a> {
         // A peak is a threshold. A trough only tells where a pair of fixed points begins.
         let flatness = if direction > 0.0 { 1e-8 } else { 1e-6 };
         let (position, height) =
-            find_maximum(bracket, flatness, |x| Ok(direction * self.visit(x)?.ln_alpha()))?;
+            find_maximum(bracket, flatness, |x| Ok(direction * self.visit(x)?.ln_alpha))?;
         Ok((position, direction * height))
     }
 
@@ -178,7 +189,7 @@ impl<'a> Curve<'a> {
         let brackets = gaps.windows(2).filter(|pair| (pair[0].1 < 0.0) != (pair[1].1 < 0.0));
         let solve = |pair: &[Sample]| {
             let root =
-                find_root(pair[0], pair[1], 1e-11, |x| Ok(self.visit(x)?.ln_alpha() - target))?;
+                find_root(pair[0], pair[1], 1e-11, |x| Ok(self.visit(x)?.ln_alpha - target))?;
             Ok((self.visit(root)?, pair[0].1 < 0.0))
         };
         brackets.map(solve).collect()

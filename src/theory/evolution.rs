@@ -2,12 +2,16 @@
 
 use super::input::Look;
 use super::scalar::Scalar;
-use crate::Result;
+use crate::ensemble::Spectrum;
+use crate::operator::Side;
+use crate::solver::vamp::RIDGE_RANGE;
+use crate::{Error, Result};
 
 /// The share of the power from which a symmetric model starts, since from zero it would not move.
 pub(super) const SEED_OVERLAP: f64 = 1e-6;
 
-/// The mean squared error of GAMP after each iteration: equation 10 of Barbier et al.
+/// The mean squared error after each iteration of GAMP (equation 10 of Barbier et al.) or, with a
+/// spectrum, of VAMP (equation 4.27 of the thesis).
 ///
 /// It never ends, so take as many as you need. A symmetric model starts from an overlap of 1e-6
 /// of its power, where the solver starts from a spectral estimate.
@@ -27,6 +31,8 @@ pub struct StateEvolution<'a> {
     scalar: Scalar<'a>,
     alpha: f64,
     look: Look,
+    /// The variances of VAMP's messages into the linear step, from the rows and from the columns.
+    sent: [f64; 2],
 }
 
 impl<'a> StateEvolution<'a> {
@@ -38,15 +44,39 @@ impl<'a> StateEvolution<'a> {
             overlap: moments.mean.powi(2) + seed,
             information: 0.0,
         };
-        Self { scalar, alpha, look }
+        let sent = [scalar.output.channel.gaussian_noise().unwrap_or(f64::INFINITY), look.mmse];
+        Self { scalar, alpha, look, sent }
     }
 
     fn advance(&mut self) -> Result<f64> {
-        let Scalar { input, output, .. } = &self.scalar;
-        let precision = self.alpha * output.gain(self.look.overlap, self.look.mmse)?.fisher;
-        let is_exact = output.is_noiseless && precision * output.power > 1e18;
-        self.look = input.look(if is_exact { f64::INFINITY } else { precision })?;
+        let precision = match self.scalar.coupling.clone().spectrum() {
+            None => self.alpha * self.scalar.output.gain(self.look.overlap, self.look.mmse)?.fisher,
+            Some(spectrum) => self.linear_steps(spectrum)?,
+        };
+        let is_exact = self.scalar.output.is_noiseless && precision * self.scalar.power() > 1e18;
+        self.look = self.scalar.input.look(if is_exact { f64::INFINITY } else { precision })?;
+        let slope = if self.look.mmse > 0.0 { precision * self.look.mmse } else { 0.0 };
+        let outgoing = self.look.mmse / (1.0 - slope).max(1e-12);
+        self.sent[Side::Columns] =
+            outgoing.clamp(1e-60 * self.scalar.power(), self.scalar.input.moments.variance);
         Ok(self.look.mmse)
+    }
+
+    /// The precision that comes back to the coefficients, by way of the rows.
+    fn linear_steps(&mut self, spectrum: &Spectrum) -> Result<f64> {
+        let (output, [noise, variance]) = (&self.scalar.output, &mut self.sent);
+        let unit = self.scalar.coupling.row_power() * *variance;
+        // The leverage's share of some lines, over the rest of them.
+        let odds = |noise: f64, lines: f64| {
+            let at = spectrum.resolvent((noise / *variance).max(1e-100 * spectrum.mean()))?;
+            Ok::<_, Error>(at.leverage / (lines - spectrum.rank() + at.slack))
+        };
+        if output.channel.gaussian_noise().is_none() {
+            let told = if noise.is_finite() { *noise * odds(*noise, self.alpha)? } else { unit };
+            let fisher = output.gain((output.power - told).max(0.0), told)?.fisher;
+            *noise = (fisher.recip() - told).clamp(RIDGE_RANGE[0] * unit, RIDGE_RANGE[1] * unit);
+        }
+        Ok(odds(*noise, 1.0)? / *variance)
     }
 }
 

@@ -6,6 +6,7 @@ use super::evolution::SEED_OVERLAP;
 use super::input::Input;
 use super::output::Output;
 use crate::channel::average_over_outputs;
+use crate::ensemble::Ensemble;
 use crate::random::stream;
 use crate::{Error, Model, Result};
 
@@ -95,6 +96,20 @@ impl<'a> Mismatched<'a> {
                 .map_err(|requirement| Error::Unexplained { value, requirement })?;
         }
         Ok(Self { inputs, outputs })
+    }
+
+    /// [`new`](Self::new), if the theory covers this ensemble.
+    pub fn for_ensemble(
+        teacher: Model<'a>,
+        student: Model<'a>,
+        ensemble: &dyn Ensemble,
+    ) -> Result<Self> {
+        if !ensemble.has_independent_entries() {
+            return Err(Error::NoTheory {
+                reason: "a mismatched student needs a matrix of independent entries",
+            });
+        }
+        Self::new(teacher, student)
     }
 
     /// The fixed point that GAMP reaches with `alpha` observations for each unknown.

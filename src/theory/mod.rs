@@ -1,7 +1,8 @@
 //! The errors of message passing, and of the best possible method, in the limit of a large matrix.
 //!
 //! [`Bayes`] is the replica theory of Barbier, Krzakala, Macris, Miolane and Zdeborova (2019), for
-//! any prior and channel and a matrix of independent entries with variance 1/N. [`Mismatched`]
+//! any prior and channel and a matrix of independent entries with variance 1/N, and its extension
+//! to rotationally invariant matrices (Abbara, 2020, chapter 2). [`Mismatched`]
 //! follows a student whose model is not the teacher's.
 //!
 //! ```
@@ -15,6 +16,7 @@
 //! ```
 
 mod bayes;
+mod coupling;
 mod curve;
 mod errors;
 mod evolution;
@@ -22,6 +24,7 @@ pub(crate) mod input;
 mod mismatched;
 mod output;
 mod scalar;
+mod self_consistent;
 mod thresholds;
 
 pub use bayes::{Asymptotics, Bayes, FixedPoint, Phase};

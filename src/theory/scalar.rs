@@ -1,48 +1,92 @@
 //! The two scalar problems that the replica theory reduces a model to.
 
+use super::coupling::{Coupling, Link};
 use super::input::{Input, Look};
 use super::output::{Gain, Output};
-use crate::{Model, Result};
+use crate::ensemble::Scope;
+use crate::{Error, Model, Result};
 
 #[derive(Clone)]
 pub(super) struct Scalar<'a> {
     pub input: Input<'a>,
+    pub coupling: Coupling,
     pub output: Output<'a>,
     /// The ratio `alpha_c` at which knowing nothing stops being a stable fixed point, if it is one.
     pub critical_alpha: Option<f64>,
 }
 
 /// Both problems at one precision `r`, which is a fixed point at exactly one ratio.
+///
+/// A spectrum belongs to one ratio. At any other, it is taken as frozen.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {
     pub precision: f64,
     pub look: Look,
+    pub link: Link,
     pub gain: Gain,
+    /// The logarithm of that ratio, kept finite.
+    pub ln_alpha: f64,
 }
 
+/// Stands for an infinite ratio.
+const LN_UNREACHABLE: f64 = 100.0;
+
 impl<'a> Scalar<'a> {
-    pub fn new(model: Model<'a>) -> Result<Self> {
+    pub fn new(model: Model<'a>, coupling: Coupling) -> Result<Self> {
         let input = Input::new(model.prior)?;
-        let power = input.moments.power();
+        let is_centred = input.moments.mean.powi(2) <= 1e-24 * input.moments.power();
+        let scope = coupling
+            .spectrum()
+            .filter(|_| model.channel.gaussian_noise().is_none())
+            .map(|spectrum| spectrum.scope);
+        if scope == Some(Scope::GaussianChannel) {
+            return Err(Error::NoTheory {
+                reason: "these matrices act as rotationally invariant only under a Gaussian channel",
+            });
+        } else if scope == Some(Scope::CentredPrior) && !is_centred {
+            return Err(Error::NoTheory {
+                reason: "under this channel, these matrices act as rotationally invariant only on a prior of mean zero",
+            });
+        }
+
+        let power = input.moments.power() * coupling.row_power();
         let output = Output::new(model, power);
-        let is_centred = input.moments.mean.powi(2) <= 1e-24 * power;
         let response = if is_centred { output.symmetric_response()? } else { None };
-        // Equation 11 of Barbier et al.
-        Ok(Self {
-            critical_alpha: response.map(|response| 1.0 / (response * power * power)),
-            input,
-            output,
-        })
+        // Equation 11 of Barbier et al., with a factor for the spectrum.
+        let critical = |response: f64| {
+            (response * power * power * coupling.response()).recip().min(LN_UNREACHABLE.exp())
+        };
+        Ok(Self { critical_alpha: response.map(critical), input, coupling, output })
     }
 
+    /// The mean square of a coefficient.
     pub fn power(&self) -> f64 {
-        self.output.power
+        self.input.moments.power()
     }
 
     /// The point at a precision, which may be zero or infinite.
     pub fn point(&self, precision: f64) -> Result<Point> {
         let look = self.input.look(precision)?;
-        Ok(Point { precision, look, gain: self.output.gain(look.overlap, look.mmse)? })
+        let link = self.coupling.link(precision, look)?;
+        let gain = self.output.gain(link.overlap, link.variance)?;
+        let is_silent = self.critical_alpha.is_some() && link.overlap == 0.0;
+        let mut ln_alpha = if is_silent {
+            f64::INFINITY
+        } else {
+            (precision / link.kappa).ln() - gain.fisher.ln()
+        };
+        // No ratio gives a leverage above the matrix's rank.
+        if let Some(spectrum) =
+            self.coupling.spectrum().filter(|spectrum| spectrum.rank() < 1.0 && look.mmse > 0.0)
+        {
+            let excess = precision * look.mmse / spectrum.rank();
+            ln_alpha = if excess > 1.0 {
+                ln_alpha.max((spectrum.alpha() * excess).ln())
+            } else {
+                ln_alpha
+            };
+        }
+        Ok(Point { precision, look, link, gain, ln_alpha: ln_alpha.clamp(-1e3, LN_UNREACHABLE) })
     }
 
     /// Runs a job of many integrals, inside the thread pool if they are shared among threads.
@@ -52,15 +96,11 @@ impl<'a> Scalar<'a> {
 }
 
 impl Point {
-    /// The logarithm of the ratio at which this is a fixed point, kept finite.
-    pub fn ln_alpha(&self) -> f64 {
-        (self.precision.ln() - self.gain.fisher.ln()).clamp(-1e3, 1e3)
-    }
-
     /// The potential is `intercept + alpha * gain.ln_evidence`.
     pub fn intercept(&self) -> f64 {
         let Look { mmse, information, .. } = self.look;
         (if mmse > 0.0 { 0.5 * self.precision * mmse } else { 0.0 }) - information
+            + self.link.potential
     }
 
     pub fn free_entropy(&self, alpha: f64) -> f64 {

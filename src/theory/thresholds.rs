@@ -50,7 +50,7 @@ fn coexistence(curve: &mut Curve<'_>, peak: Peak) -> Result<f64> {
             let is_candidate = point.precision <= peak.precision || point.precision >= trough;
             if is_candidate && lines.iter().all(|line| line.precision != point.precision) {
                 let slope = match is_faint {
-                    true => -curve.scalar.output.integrated_information(point.look.mmse)?,
+                    true => -curve.scalar.output.integrated_information(point.link.variance)?,
                     false => point.gain.ln_evidence,
                 };
                 lines.push(Line {
@@ -97,7 +97,7 @@ struct Line {
 /// point is already so near that its line is as good.
 fn unresolved_crossings(points: &[Point], ln_alpha: f64) -> Vec<f64> {
     let gaps: Vec<Sample> =
-        points.iter().map(|point| (point.precision.ln(), point.ln_alpha() - ln_alpha)).collect();
+        points.iter().map(|point| (point.precision.ln(), point.ln_alpha - ln_alpha)).collect();
     let secant = |a: Sample, b: Sample| a.0 - a.1 * (b.0 - a.0) / (b.1 - a.1);
     let estimate = |at: usize| {
         let (left, right) = (gaps[at], gaps[at + 1]);

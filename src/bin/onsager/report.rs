@@ -20,6 +20,11 @@ impl Report {
         self
     }
 
+    /// Adds values that do not exist to the JSON.
+    pub fn nulls(&mut self, keys: &[&str]) -> &mut Self {
+        keys.iter().fold(self, |report, key| report.field(key, ()))
+    }
+
     /// Adds a labelled line to the text alone.
     pub fn row(&mut self, label: &str, text: impl AsRef<str>) -> &mut Self {
         self.line(format!("  {label:<34}{}", text.as_ref()))
@@ -34,6 +39,12 @@ impl Report {
     pub fn number(&mut self, key: &str, label: &str, value: impl Into<Option<f64>>) -> &mut Self {
         let value = value.into();
         self.field(key, value).row(label, value.map_or("none".into(), digits))
+    }
+
+    /// Says why the theory's values are `null`.
+    pub fn no_prediction(&mut self, reason: &onsager::Error) -> &mut Self {
+        self.field("no_prediction", reason.to_string())
+            .row("no prediction, because", reason.to_string())
     }
 
     /// Records whether the solver converged, which sets the exit status.

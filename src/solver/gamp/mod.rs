@@ -6,44 +6,13 @@ mod offset;
 use half_step::{HalfStep, Vectors};
 use offset::{Correction, OffsetNode};
 
-use super::driver::{Measures, Observer, Plan, Step, drive};
+use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::profile::Profile;
-use super::spectral::Spectral;
-use super::{Problem, Solution, Solver, Start};
-use crate::Result;
+
+use super::{Problem, Solution, Start};
+
 use crate::numeric::vector::product;
 use crate::operator::{Block, Side, Sums};
-
-/// The least variance of a message, relative to the signal's power. With none, a noiseless run
-/// reaches rounding error and then diverges.
-const VARIANCE_FLOOR: f64 = 1e-26;
-
-pub(super) fn solve(
-    problem: &Problem<'_>,
-    solver: &Solver,
-    observer: Observer<'_>,
-) -> Result<Solution> {
-    let profile = Profile::of(problem.operator)?;
-    let moments = problem.input.start();
-    let mut done = 0;
-    let mut run = |start, first_damping, max_iterations| {
-        let plan =
-            Plan { solver, first_damping, max_iterations, done, start_power: moments.power() };
-        let solution = drive(Gamp::new(problem, &profile, start), plan, observer);
-        done += solution.iterations;
-        solution
-    };
-    let start = match &solver.start {
-        Some(start) => start.clone(),
-        None => match Spectral::of(problem, &profile) {
-            Some(spectral) => return Ok(spectral.solve(solver.max_iterations, run)),
-            None => {
-                Start::guess(vec![moments.mean; problem.operator.shape().columns], moments.variance)
-            }
-        },
-    };
-    Ok(run(start, 1.0, solver.max_iterations))
-}
 
 #[inline(always)]
 fn mix(old: f64, new: f64, damping: f64) -> f64 {
@@ -77,7 +46,7 @@ impl Iterate {
     }
 }
 
-struct Gamp<'a> {
+pub(super) struct Gamp<'a> {
     problem: &'a Problem<'a>,
     profile: &'a Profile,
     current: Iterate,
@@ -93,9 +62,9 @@ struct Gamp<'a> {
 }
 
 impl<'a> Gamp<'a> {
-    fn new(problem: &'a Problem<'a>, profile: &'a Profile, start: Start) -> Self {
+    pub fn new(problem: &'a Problem<'a>, profile: &'a Profile, start: Start) -> Self {
         let shape = problem.operator.shape();
-        let Start { estimate, variances, mut scores, offset_precisions } = start;
+        let Start { estimate, variances, mut scores, offset_precisions, .. } = start;
         if scores.len() != shape.rows {
             scores = vec![0.0; shape.rows];
         }

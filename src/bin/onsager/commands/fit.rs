@@ -58,7 +58,7 @@ impl Fit {
         let model = owned.model();
         let (table, mut observations) = self.read()?;
         let mut report = Report::new(format!(
-            "GAMP on {} rows and {} columns: {}",
+            "Fit to {} rows and {} columns: {}",
             table.rows, table.columns, owned.description
         ));
         if relabel(&mut observations, model.channel) {
@@ -89,8 +89,12 @@ impl Fit {
             .field("residual", solution.residual);
         report.row(
             "the solver",
-            format!("{} after {} iterations", solution.stop, solution.iterations),
+            format!(
+                "{} {} after {} iterations",
+                solution.method, solution.stop, solution.iterations
+            ),
         );
+        report.field("solver", solution.method.to_string().to_lowercase());
         report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
 
         let clock = Instant::now();

@@ -7,7 +7,7 @@ use onsager::channel::Channel;
 use onsager::ensemble::Ensemble;
 use onsager::plot::Chart;
 use onsager::prior::Prior;
-use onsager::solver::{Damping, Solver};
+use onsager::solver::{Damping, Method, Solver};
 
 use crate::failure::Failure;
 use crate::parts::{CHANNELS, ENSEMBLES, PRIORS, Part};
@@ -70,16 +70,17 @@ pub struct EnsembleFlag {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Method {
+enum MethodName {
     Auto,
     Gamp,
+    Vamp,
 }
 
 #[derive(clap::Args)]
 pub struct SolverFlags {
     /// The algorithm
     #[arg(long, default_value = "auto", ignore_case = true)]
-    solver: Method,
+    solver: MethodName,
 
     /// Stop when an iteration changes the estimate by less than this, relatively [default: 1e-6]
     #[arg(long, allow_negative_numbers = true)]
@@ -96,9 +97,11 @@ pub struct SolverFlags {
 
 impl SolverFlags {
     pub fn build(&self) -> Solver {
-        let mut solver = match self.solver {
-            Method::Auto | Method::Gamp => Solver::new(),
-        };
+        let mut solver = Solver::new().method(match self.solver {
+            MethodName::Auto => Method::Automatic,
+            MethodName::Gamp => Method::Gamp,
+            MethodName::Vamp => Method::Vamp,
+        });
         if let Some(tolerance) = self.tol {
             solver = solver.tolerance(tolerance);
         }

@@ -67,9 +67,11 @@ impl Simulate {
             experiment.run_observed(|_| progress.advance(1))?
         };
 
-        let shape = experiment.shape();
+        let (shape, method) = (experiment.shape(), outcome.trials[0].method);
+        let is_mixed = outcome.trials.iter().any(|trial| trial.method != method);
+        let method = if is_mixed { "GAMP and VAMP".into() } else { method.to_string() };
         let mut report = Report::new(format!(
-            "GAMP on {} x {} {} matrices: {}",
+            "{method} on {} x {} {} matrices: {}",
             shape.rows, shape.columns, self.ensemble.ensemble, teacher.description
         ));
         if let Some(student) = &student {
@@ -84,7 +86,7 @@ impl Simulate {
         let predicted = experiment.predicted_mse();
         report.number("predicted_mse", "predicted by theory", predicted.as_ref().ok().copied());
         if let Err(reason) = &predicted {
-            report.field("no_prediction", reason.to_string()).row("", format!("because {reason}"));
+            report.no_prediction(reason);
         }
         report.number(
             "iterations",
@@ -92,6 +94,7 @@ impl Simulate {
             outcome.average(|trial| trial.iterations as f64).mean,
         );
 
+        report.field("solver", method.to_lowercase());
         let converged = outcome.converged();
         let failure = outcome.trials.iter().find(|trial| trial.stop != Stop::Converged);
         let cause = failure

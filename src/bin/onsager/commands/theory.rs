@@ -1,5 +1,9 @@
 //! `onsager theory`.
 
+use std::path::{Path, PathBuf};
+
+use onsager::Error;
+use onsager::ensemble::Spectrum;
 use onsager::plot::Chart;
 use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched};
 use serde_json::json;
@@ -10,14 +14,20 @@ use crate::report::{Report, digits};
 
 const MAX_TRACE: usize = 1000;
 
+const OPTIMAL_KEYS: [&str; 3] = ["mmse", "free_entropy", "mutual_information"];
+
 #[derive(clap::Args)]
 pub struct Theory {
     #[command(flatten)]
     teacher: ModelFlags,
 
     /// Observations for each unknown
-    #[arg(long, allow_negative_numbers = true)]
-    alpha: f64,
+    #[arg(long, allow_negative_numbers = true, required_unless_present = "matrix")]
+    alpha: Option<f64>,
+
+    /// Take alpha and the spectrum from this matrix, as if it were rotationally invariant
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["ensemble", "student_prior", "student_channel"])]
+    matrix: Option<PathBuf>,
 
     /// Also give the error after each iteration
     #[arg(long)]
@@ -33,34 +43,69 @@ pub struct Theory {
 
 impl Theory {
     pub fn run(&self) -> Result<Report, Failure> {
-        let (teacher, alpha) = (self.teacher.build()?, self.alpha);
-        let mut report = Report::new(format!("Theory at alpha = {alpha}: {}", teacher.description));
+        let (teacher, ensemble) = (self.teacher.build()?, self.ensemble.ensemble.build()?);
+        let measured = self.matrix.as_deref().map(|path| measure(path, self.alpha)).transpose()?;
+        let alpha = measured.as_ref().map(Spectrum::alpha).or(self.alpha).unwrap_or_default();
+        let matrices = self
+            .matrix
+            .as_ref()
+            .map_or(self.ensemble.ensemble.to_string(), |path| path.display().to_string());
+        let mut report = Report::new(format!(
+            "Theory at alpha = {}, matrix {matrices}: {}",
+            digits(alpha),
+            teacher.description
+        ));
+        if measured.is_some() {
+            let caveat = "the matrix is rotationally invariant; only its spectrum is used";
+            report
+                .field("assumes", caveat)
+                .field("alpha", alpha)
+                .line(format!("This assumes that {caveat}."))
+                .line("");
+        }
+
+        let student = self.student.build(&self.teacher)?;
         let is_traced = self.trace || self.plot.plot.is_some();
-        let trace = match self.student.build(&self.teacher)? {
+        let mut describe = || match &student {
             None => {
-                let bayes = Bayes::new(teacher.model())?;
+                let bayes = match &measured {
+                    Some(spectrum) => Bayes::rotational(teacher.model(), |_| Ok(spectrum.clone())),
+                    None => Bayes::for_ensemble(teacher.model(), &*ensemble)?,
+                };
                 let asymptotics = bayes.at(alpha)?;
                 describe_algorithm(&mut report, asymptotics.algorithm);
                 describe_optimum(&mut report, &asymptotics);
-                is_traced.then(|| trace_to(asymptotics.algorithm.mse, bayes.evolution(alpha)?))
+                is_traced
+                    .then(|| trace_to(asymptotics.algorithm.mse, bayes.evolution(alpha)?))
+                    .transpose()
             }
             Some(student) => {
-                let theory = Mismatched::new(teacher.model(), student.model())?;
+                let theory =
+                    Mismatched::for_ensemble(teacher.model(), student.model(), &*ensemble)?;
                 let point = theory.at(alpha)?;
                 describe_algorithm(report.row("student", &student.description), point.errors);
                 report.number("variance", "its own estimate of its error", point.variance);
                 report.row("its iterates settle", if point.is_stable { "yes" } else { "no" });
-                report.field(
-                    "fixed_points",
-                    json!([{ "mse": point.errors.mse, "stable": point.is_stable }]),
-                );
-                for key in ["mmse", "free_entropy", "mutual_information"] {
-                    report.field(key, ());
-                }
-                is_traced.then(|| trace_to(point.errors.mse, theory.evolution(alpha)?))
+                report
+                    .field(
+                        "fixed_points",
+                        json!([{ "mse": point.errors.mse, "stable": point.is_stable }]),
+                    )
+                    .nulls(&OPTIMAL_KEYS);
+                is_traced.then(|| trace_to(point.errors.mse, theory.evolution(alpha)?)).transpose()
             }
         };
-        let trace = trace.transpose()?.unwrap_or_default();
+        let trace = match describe() {
+            Err(reason @ Error::NoTheory { .. }) => {
+                report
+                    .nulls(&["mse", "angle", "test_mse", "fixed_points"])
+                    .nulls(&OPTIMAL_KEYS)
+                    .no_prediction(&reason);
+                return Ok(report);
+            }
+            trace => trace?.unwrap_or_default(),
+        };
+
         self.plot.draw(|| {
             let chart = Chart::new(
                 format!("{}, alpha {alpha}", teacher.description),
@@ -77,6 +122,24 @@ impl Theory {
             report.field("trace", trace);
         }
         Ok(report)
+    }
+}
+
+/// The spectrum of the matrix in a file, whose ratio must be `alpha` if that is given.
+fn measure(path: &Path, alpha: Option<f64>) -> Result<Spectrum, Failure> {
+    let table = crate::input::read_matrix(path, &[])?;
+    let spectrum = table
+        .operator()
+        .and_then(|matrix| Spectrum::of(&*matrix))
+        .map_err(Failure::at(path.display()))?;
+    match alpha.filter(|alpha| (alpha * table.columns as f64).round() != table.rows as f64) {
+        Some(alpha) => Err(Failure::Usage(format!(
+            "--alpha is {alpha}, but {} has {} rows and {} columns",
+            path.display(),
+            table.rows,
+            table.columns
+        ))),
+        None => Ok(spectrum),
     }
 }
 

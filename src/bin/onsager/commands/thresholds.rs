@@ -22,14 +22,25 @@ pub struct Thresholds {
 impl Thresholds {
     pub fn run(&self) -> Result<Report, Failure> {
         let model = self.model.build()?;
-        let bayes = Bayes::new(model.model())?;
-        let found = bayes.thresholds()?;
+        let ensemble = self.ensemble.ensemble.build()?;
+        let mut report = Report::new(format!(
+            "Phase transitions, matrix {}: {}",
+            self.ensemble.ensemble, model.description
+        ));
+        let bayes = Bayes::for_ensemble(model.model(), &*ensemble)?;
+        let found = match bayes.thresholds() {
+            Err(reason @ onsager::Error::NoTheory { .. }) => {
+                report.nulls(&["alpha_c", "alpha_it", "alpha_amp"]).no_prediction(&reason);
+                return Ok(report);
+            }
+            found => found?,
+        };
         let thresholds = [
             ("alpha_c", "message passing starts to learn", found.critical),
             ("alpha_it", "the best method's error drops", found.information),
             ("alpha_amp", "message passing's error drops", found.algorithmic),
         ];
-        let mut report = Report::new(format!("Phase transitions: {}", model.description));
+
         for (key, meaning, alpha) in thresholds {
             let value = alpha.map_or("none".into(), crate::report::digits);
             report.field(key, alpha).line(format!("  {key:<12}{value:<14}{meaning}"));

@@ -1,0 +1,130 @@
+//! The choice of method and of start, and the fall back from GAMP to VAMP.
+
+use super::driver::{Observer, Plan, Step, drive};
+use super::gamp::Gamp;
+use super::profile::Profile;
+use super::spectral::Spectral;
+use super::vamp::{self, Vamp};
+use super::{Damping, Method, Problem, Solution, Solver, Start, Stop, linear};
+use crate::Result;
+
+/// Left to choose, GAMP hands over to VAMP when it needs a damping factor below this share of its
+/// first, or has run for this many iterations.
+const GAMP_LEAST_DAMPING: f64 = 0.3;
+const GAMP_ITERATIONS: usize = 600;
+
+/// Below this share of its first damping factor, any method gives up.
+const LEAST_DAMPING: f64 = 0.005;
+
+pub(super) struct Run<'a> {
+    pub problem: &'a Problem<'a>,
+    pub solver: &'a Solver,
+    pub observer: Observer<'a>,
+    /// The iterations so far.
+    pub done: usize,
+}
+
+impl Run<'_> {
+    pub fn solve(mut self) -> Result<Solution> {
+        let (operator, solver) = (self.problem.operator, self.solver);
+        let is_automatic = solver.method == Method::Automatic;
+        let is_prepared =
+            self.problem.linear.is_some() || operator.common_singular_value().is_some();
+        if solver.method == Method::Vamp || is_automatic && is_prepared {
+            return self.vamp();
+        }
+        let profile = Profile::of(operator)?;
+        if is_automatic && profile.unusual_spread(operator, 0.15).is_some() {
+            return self.vamp();
+        }
+
+        let problem = self.problem;
+        let gamp = |start| Gamp::new(problem, &profile, start);
+        // A tolerance of zero cannot be met, so falling short of it is no failure.
+        if !is_automatic || solver.tolerance == 0.0 {
+            return Ok(self.run_from_start(
+                gamp,
+                Some(&profile),
+                solver.max_iterations,
+                LEAST_DAMPING,
+            ));
+        }
+        let first = self.run_from_start(
+            gamp,
+            Some(&profile),
+            solver.max_iterations.min(GAMP_ITERATIONS),
+            GAMP_LEAST_DAMPING,
+        );
+        if matches!(first.stop, Stop::Converged | Stop::Interrupted)
+            || self.done == solver.max_iterations
+        {
+            return Ok(first);
+        }
+        let second = self.vamp()?;
+        let is_better = second.converged() || second.noise < first.noise;
+        Ok(Solution { iterations: self.done, ..if is_better { second } else { first } })
+    }
+
+    fn vamp(&mut self) -> Result<Solution> {
+        let (problem, chosen);
+        problem = self.problem;
+        let linear = match problem.linear {
+            Some(linear) => linear,
+            None => {
+                chosen = linear::choose(problem.operator)?;
+                &*chosen
+            }
+        };
+        let row_power = vamp::row_power(problem, linear)?;
+        let plain = Profile::plain(row_power / problem.operator.shape().columns as f64);
+        let profile = problem.output.gaussian().is_none().then_some(&plain);
+        let limit = self.solver.max_iterations - self.done;
+        Ok(self.run_from_start(
+            |start| Vamp::new(problem, linear, row_power, start),
+            profile,
+            limit,
+            LEAST_DAMPING,
+        ))
+    }
+
+    /// Runs from the user's start, or the prior, or a spectral estimate if the problem is symmetric
+    /// and there is a `profile`.
+    fn run_from_start<S: Step>(
+        &mut self,
+        step: impl Fn(Start) -> S,
+        profile: Option<&Profile>,
+        limit: usize,
+        least_damping: f64,
+    ) -> Solution {
+        let (problem, solver, prior) = (self.problem, self.solver, self.problem.input.start());
+        let mut run = |start, first_damping: f64, max_iterations| {
+            let least_damping = if solver.damping == Damping::Automatic {
+                least_damping * first_damping
+            } else {
+                0.0
+            };
+            let plan = Plan {
+                solver,
+                first_damping,
+                least_damping,
+                max_iterations,
+                done: self.done,
+                start_power: prior.power(),
+            };
+            let solution = drive(step(start), plan, self.observer);
+            self.done += solution.iterations;
+            solution
+        };
+        if let Some(start) = &solver.start {
+            return run(start.clone(), 1.0, limit);
+        }
+        match profile.and_then(|profile| Spectral::of(problem, profile)) {
+            Some(spectral) => spectral.solve(limit, run),
+            None => run(
+                Start::guess(vec![prior.mean; problem.operator.shape().columns], prior.variance),
+                1.0,
+                limit,
+            ),
+        }
+    }
+}

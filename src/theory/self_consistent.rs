@@ -1,0 +1,63 @@
+//! Thresholds for a spectrum that changes with `alpha`.
+//!
+//! With the spectrum frozen at one ratio, the curve of fixed points is explicit and has thresholds
+//! of its own. The true threshold is the ratio that is its own frozen threshold.
+
+use super::Thresholds;
+use crate::numeric::roots::find_root;
+use crate::{Error, Result};
+
+/// Ratios at which a transition is looked for, if independent entries have none.
+const SEEDS: [f64; 7] = [0.5, 1.5, 0.15, 4.0, 0.05, 0.01, 15.0];
+
+const LARGEST_RATIO: f64 = 1e9;
+
+/// `frozen` gives the thresholds with the spectrum of one ratio, and `guess` those of independent entries.
+pub(super) fn thresholds(
+    guess: Thresholds,
+    frozen: impl Fn(f64) -> Result<Thresholds>,
+) -> Result<Thresholds> {
+    let find = |pick: fn(Thresholds) -> Option<f64>, seeds: &[f64]| {
+        fixed_point(seeds, |alpha| Ok(pick(frozen(alpha)?)))
+    };
+    let seeds = |first: Option<f64>| first.into_iter().chain(SEEDS).collect::<Vec<f64>>();
+    let algorithmic = find(|found| found.algorithmic, &seeds(guess.algorithmic))?;
+    Ok(Thresholds {
+        critical: find(|found| found.critical, guess.critical.as_slice())?,
+        information: find(|found| found.information, algorithmic.as_slice())?,
+        algorithmic,
+    })
+}
+
+/// The ratio that `threshold` maps to itself, searching from the first seed that it maps to any.
+fn fixed_point(
+    seeds: &[f64],
+    threshold: impl Fn(f64) -> Result<Option<f64>>,
+) -> Result<Option<f64>> {
+    let gap = |ln_alpha: f64| {
+        Ok(threshold(ln_alpha.exp())?.map(|found| (found.ln() - ln_alpha).min(10.0)))
+    };
+    let mut starts = seeds.iter().map(|seed| Ok(gap(seed.ln())?.map(|gap| (seed.ln(), gap))));
+    let Some(mut near) = starts.find_map(Result::transpose).transpose()? else { return Ok(None) };
+    let mut longest: f64 = 0.7;
+    while near.0.abs() < LARGEST_RATIO.ln() && longest > 1e-4 {
+        if near.1.abs() < 1e-12 || near.1 == f64::NEG_INFINITY {
+            return Ok(Some((near.0 + near.1).exp()));
+        }
+        let position = near.0 + (1.5 * near.1.abs()).max(0.02).min(longest).copysign(near.1);
+        match gap(position)? {
+            // The transition ends somewhere in between.
+            None => longest = 0.5 * (position - near.0).abs(),
+            Some(far) if far * near.1 > 0.0 => near = (position, far),
+            Some(far) => {
+                let vanished =
+                    |last: f64| Error::Unsolved { what: "a threshold", last: last.exp() };
+                return Ok(Some(
+                    find_root(near, (position, far), 1e-9, |at| gap(at)?.ok_or(vanished(at)))?
+                        .exp(),
+                ));
+            }
+        }
+    }
+    Ok(None)
+}
