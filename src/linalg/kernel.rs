@@ -73,7 +73,7 @@ macro_rules! in_groups {
         in_groups!(@each $count, $first, $size, $body, GROUP HALF_GROUP 1);
     }};
     (@each $count:expr, $first:ident, $size:ident, $body:expr, $($lines:tt)*) => {$(
-        while $first + $lines <= $count {
+        while $count - $first >= $lines {
             const $size: usize = $lines;
             $body;
             $first += $lines;
@@ -114,8 +114,8 @@ fn multiply_group<S: Simd, T: Element, const R: usize>(
         products[line] = sums[line].reduce_sum();
     }
     for (at, input) in input.iter().enumerate().skip(at) {
-        for line in 0..R {
-            products[line] += group.entry(line, at) * input;
+        for (line, product) in products.iter_mut().enumerate() {
+            *product += group.entry(line, at) * input;
         }
     }
     products
@@ -148,8 +148,8 @@ fn accumulate_group<S: Simd, T: Element, const R: usize>(
     let (length, width) = (output.len(), S::f64s::LEN);
     let steps = length / width;
     for (at, output) in output.iter_mut().enumerate().skip(steps * width) {
-        for line in 0..R {
-            *output += group.entry(line, at) * weights[line];
+        for (line, weight) in weights.iter().enumerate() {
+            *output += group.entry(line, at) * weight;
         }
     }
     // Backwards, since the ends of lines that were just multiplied are in the nearest cache.
@@ -228,8 +228,8 @@ fn measure_group<S: Simd, T: Element, const R: usize>(
     }
     for line in 0..R {
         let (mut sum, mut square) = (sums[line].reduce_sum(), squares[line].reduce_sum());
-        for at in whole..length {
-            let entry = group.entry(line, at) * position_scales[at] * line_scales[line];
+        for (at, scale) in position_scales[..length].iter().enumerate().skip(whole) {
+            let entry = group.entry(line, at) * scale * line_scales[line];
             (sum, square) = (sum + entry, square + entry * entry);
             across.sums[at] += entry;
             across.squares[at] += entry * entry;

@@ -111,9 +111,8 @@ mod tests {
 
     #[test]
     fn roots_of_smooth_and_stepped_functions() {
-        let functions: [(fn(f64) -> f64, f64); 2] =
-            [(|x| x.exp() - 2.0, 2f64.ln()), (|x| (x - 0.7).signum(), 0.7)];
-        for (function, expected) in functions {
+        let functions: [fn(f64) -> f64; 2] = [|x| x.exp() - 2.0, |x| (x - 0.7).signum()];
+        for (function, expected) in functions.into_iter().zip([2f64.ln(), 0.7]) {
             let root =
                 find_root((0.0, function(0.0)), (9.0, function(9.0)), 1e-13, |x| Ok(function(x)));
             assert!((root.unwrap() - expected).abs() < 1e-12);

@@ -153,7 +153,7 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
     let mut controller = Controller::new(solver.damping, first_damping, least_damping);
     let mut best = Best { noise: f64::INFINITY, residual: 1.0, power: f64::INFINITY };
     let (mut current, mut iterations, mut restarts) = (best, 0, 0);
-    let mut last_variance = 0.0;
+    let (mut last_variance, mut record) = (0.0, (f64::INFINITY, 0));
     step.save();
 
     let stop = loop {
@@ -183,7 +183,12 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
             let wish = observer(&progress);
             let fall = std::mem::replace(&mut last_variance, variance) - variance;
             let is_collapsing = moved.max(0.1 * fall / damping) > 1e-4 * variance;
-            if residual < solver.tolerance * if is_collapsing { 1e-4 } else { 1.0 } {
+            if residual < record.0 {
+                record = (residual, iterations);
+            }
+            // An ill-conditioned matrix can put the last digits out of reach.
+            let can_improve = is_collapsing && iterations < record.1 + 20;
+            if residual < solver.tolerance * if can_improve { 1e-4 } else { 1.0 } {
                 break Stop::Converged;
             } else if wish.is_break() {
                 break Stop::Interrupted;

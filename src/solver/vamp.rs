@@ -12,9 +12,9 @@ use crate::operator::{Block, Side, Sums, products};
 use crate::random::{signs, stream};
 use crate::{Error, Message, Result};
 
-/// Bounds on the ratio of the two messages' variances, relative to the matrix's scale. Beyond them
-/// the message to the rows is 0 / 0.
-pub(crate) const RIDGE_RANGE: [f64; 2] = [1e-10, 1e10];
+/// The least ratio of the output message's variance to the input message's, relative to the matrix's
+/// scale. At zero, the message to the rows would be 0 / 0.
+pub(crate) const LEAST_RIDGE: f64 = 1e-10;
 
 /// The input denoiser's message is at most this much vaguer than the signal is large. One that is
 /// not log-concave can otherwise send a negative variance.
@@ -57,6 +57,8 @@ struct Iterate {
     evidence: Isotropic,
     /// Whether no half step has been taken yet.
     is_fresh: bool,
+    /// Whether the input message's variance has just plunged, or is at its floor.
+    has_collapsed: bool,
 }
 
 pub(super) struct Vamp<'a> {
@@ -116,6 +118,7 @@ impl<'a> Vamp<'a> {
             evidence: from_input.clone(),
             sent: [from_output, from_input],
             is_fresh: true,
+            has_collapsed: false,
         };
         let mut vamp = Self {
             problem,
@@ -194,7 +197,7 @@ impl<'a> Vamp<'a> {
                 .for_each(|(mean, score)| *mean -= unit * score);
         } else {
             let sent = &mut self.current.sent[Side::Rows];
-            sent.variance = sent.variance.clamp(RIDGE_RANGE[0] * unit, RIDGE_RANGE[1] * unit);
+            sent.variance = sent.variance.max(LEAST_RIDGE * unit);
             self.set_residual(projections);
             leverage = self.regress().0 / rows as f64;
             let explained = products(operator, Side::Rows, &self.correction);
@@ -209,12 +212,15 @@ impl<'a> Vamp<'a> {
         let (mut scores, mut curvatures) = (vec![0.0; rows], vec![0.0; rows]);
         answer(&*self.problem.output, Denoiser::score, &message, &mut scores, &mut curvatures);
         // As in GAMP, the squared scores stand in for a precision that sums to less than nothing.
-        let least = 0.3
-            * (squared_norm(&scores) / rows as f64)
-                .min(1.0 / (message.variance + self.current.sent[Side::Rows].variance));
-        let most = 1.0 / (message.variance + RIDGE_RANGE[0] * unit);
-        let precision =
-            (-mean(&curvatures)).max(least).max(1.0 / (RIDGE_RANGE[1] * unit)).min(most);
+        let last_precision = 1.0 / (message.variance + self.current.sent[Side::Rows].variance);
+        let mut precision =
+            (-mean(&curvatures)).max(0.3 * last_precision.min(squared_norm(&scores) / rows as f64));
+        // And labels that have gone silent keep the precision that they supplied.
+        if self.current.has_collapsed {
+            precision = precision.max(last_precision);
+        }
+        let faintest = LEAST_RIDGE / unit.max(self.row_power * self.problem.input.start().power());
+        let precision = precision.max(faintest).min(1.0 / (message.variance + LEAST_RIDGE * unit));
 
         let sent = &mut self.current.sent[Side::Rows];
         let gap = |at: usize| {
@@ -222,7 +228,7 @@ impl<'a> Vamp<'a> {
         };
         let disagreement = sum_over(rows, |at| gap(at).powi(2))
             / (squared_norm(&message.mean) + rows as f64 * message.variance);
-        let variance = (precision.recip() - message.variance).max(RIDGE_RANGE[0] * unit);
+        let variance = (precision.recip() - message.variance).max(LEAST_RIDGE * unit);
         if self.current.is_fresh {
             sent.variance = variance;
         }
@@ -296,6 +302,8 @@ impl Step for Vamp<'_> {
 
         let variance = mean(&self.variances);
         let (slope, outgoing) = self.outgoing_variance(variance, self.current.evidence.variance);
+        self.current.has_collapsed =
+            outgoing <= (0.1 * self.current.sent[Side::Columns].variance).max(10.0 * floor);
         let (Iterate { sent: [_, sent], evidence, .. }, estimate) =
             (&mut self.current, &self.estimate);
         // At a fixed point the denoiser and the linear step agree.
@@ -341,14 +349,14 @@ impl Step for Vamp<'_> {
         // The rows' messages as they would be in GAMP, for which `z = p + v s`.
         let Self {
             problem,
-            current: Iterate { sent: [output, input], evidence, is_fresh },
+            current: Iterate { sent: [output, input], evidence, is_fresh, .. },
             estimate,
             variances,
             ..
         } = self;
         let rows = output.mean.len();
         let ridge = (output.variance / input.variance)
-            .clamp(RIDGE_RANGE[0] * self.row_power, RIDGE_RANGE[1] * self.row_power);
+            .clamp(LEAST_RIDGE * self.row_power, 1e60 * self.row_power);
         let leverage = self.linear.leverage(ridge) / rows as f64;
         let noise = ridge * input.variance;
         let mut projections = Isotropic {
@@ -380,5 +388,5 @@ impl Step for Vamp<'_> {
 fn copy(to: &mut Iterate, from: &Iterate) {
     to.sent.iter_mut().zip(&from.sent).for_each(|(to, from)| to.copy_from(from));
     to.evidence.copy_from(&from.evidence);
-    to.is_fresh = from.is_fresh;
+    (to.is_fresh, to.has_collapsed) = (from.is_fresh, from.has_collapsed);
 }

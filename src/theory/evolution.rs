@@ -4,7 +4,7 @@ use super::input::Look;
 use super::scalar::Scalar;
 use crate::ensemble::Spectrum;
 use crate::operator::Side;
-use crate::solver::vamp::RIDGE_RANGE;
+use crate::solver::vamp::LEAST_RIDGE;
 use crate::{Error, Result};
 
 /// The share of the power from which a symmetric model starts, since from zero it would not move.
@@ -74,7 +74,7 @@ impl<'a> StateEvolution<'a> {
         if output.channel.gaussian_noise().is_none() {
             let told = if noise.is_finite() { *noise * odds(*noise, self.alpha)? } else { unit };
             let fisher = output.gain((output.power - told).max(0.0), told)?.fisher;
-            *noise = (fisher.recip() - told).clamp(RIDGE_RANGE[0] * unit, RIDGE_RANGE[1] * unit);
+            *noise = (fisher.recip() - told).clamp(LEAST_RIDGE * unit, output.power / LEAST_RIDGE);
         }
         Ok(odds(*noise, 1.0)? / *variance)
     }

@@ -59,5 +59,6 @@ fn fixed_point(
             }
         }
     }
-    Ok(None)
+    // A model that is past its threshold at every ratio has it at zero.
+    Ok((near.0 <= -LARGEST_RATIO.ln()).then_some(0.0))
 }
