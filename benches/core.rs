@@ -8,7 +8,7 @@ use onsager::ensemble::Iid;
 use onsager::experiment::Instance;
 use onsager::operator::{Block, Operator, Shape, Side, Sums};
 use onsager::prior::{self, Prior};
-use onsager::solver::{Problem, Solver};
+use onsager::solver::{Method, Problem, Solver};
 use onsager::theory::Bayes;
 use onsager::{Batch, Message, Model, Result};
 
@@ -84,10 +84,15 @@ fn solvers(criterion: &mut Criterion) -> Result<()> {
     for shape in [Shape::new(100, 200), Shape::new(2000, 4000)] {
         let instance = Instance::draw(model, &Iid::Gaussian, shape, 0)?;
         let problem = Problem::bayesian(&*instance.matrix, &instance.observations, model)?;
-        let name = format!("solve/gamp/{}x{}", shape.rows, shape.columns);
-        criterion.bench_function(&name, |bencher| {
-            bencher.iter(|| Solver::new().solve(black_box(&problem)))
-        });
+        for method in [Method::Gamp, Method::Vamp] {
+            let (name, solver) = (
+                format!("solve/{method}/{}x{}", shape.rows, shape.columns),
+                Solver::new().method(method),
+            );
+            criterion.bench_function(&name, |bencher| {
+                bencher.iter(|| solver.solve(black_box(&problem)))
+            });
+        }
     }
     Ok(())
 }

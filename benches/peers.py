@@ -125,7 +125,25 @@ def gamp(folder: Path) -> None:
             compare_iteration(Bench(folder, rows, columns, kind))
 
 
-SUITES: dict[str, Callable[[Path], None]] = {"gamp": gamp}
+def compare_vamp(bench: Bench) -> None:
+    matrix = bench.matrix
+
+    def solve(*flags: str) -> float:
+        return float(bench.fit("--solver=vamp", *flags)["solve_seconds"])
+
+    assert bench.fit("--solver=vamp")["converged"]
+    eigh = {"NumPy eigh(A @ A.T)": lambda: seconds_of(lambda: np.linalg.eigh(matrix @ matrix.T))}
+    compare(f"VAMP's set-up and one iteration, {bench.name}", lambda: solve("--max-iter=1"), eigh)
+    svd = {"NumPy thin SVD": lambda: seconds_of(lambda: np.linalg.svd(matrix, full_matrices=False))}
+    compare(f"VAMP's whole solve, {bench.name}", solve, svd, turns=3)
+
+
+def vamp(folder: Path) -> None:
+    for rows, columns in [(500, 1100), (2000, 4000), (2900, 4300)]:
+        compare_vamp(Bench(folder, rows, columns))
+
+
+SUITES: dict[str, Callable[[Path], None]] = {"gamp": gamp, "vamp": vamp}
 
 
 def main() -> None:

@@ -86,6 +86,33 @@ fn theory_and_thresholds_give_null_for_what_does_not_exist() {
 }
 
 #[test]
+fn other_ensembles_use_vamp_and_say_when_there_is_no_theory() {
+    let (here, model) =
+        (Path::new("."), "--prior gauss-bernoulli:rho=0.2 --channel gaussian:var=0.01");
+    let reply = json(here, &format!("simulate {model} --ensemble hadamard --n 65536"), 0);
+    assert!(
+        reply["solver"] == "vamp" && (number(&reply["predicted_mse"]) - 0.0152429838).abs() < 1e-9
+    );
+    assert!((number(&reply["mse"]) / 0.0152429838 - 1.0).abs() < 0.1);
+    for (command, key) in [
+        ("simulate --n 200", "predicted_mse"),
+        ("theory --alpha 0.5", "mse"),
+        ("thresholds", "alpha_amp"),
+    ] {
+        let reply = json(here, &format!("{command} {model} --ensemble toeplitz:c=0.5"), 0);
+        assert!(
+            reply[key].is_null()
+                && reply["no_prediction"].as_str().unwrap().contains("rotationally")
+        );
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.csv"), "0.5,0.5,0.5,0.5\n0.5,-0.5,0.5,-0.5\n").unwrap();
+    let reply = json(folder.path(), &format!("theory {model} --matrix a.csv"), 0);
+    assert!((number(&reply["mse"]) - 0.0152429838).abs() < 1e-9 && reply["assumes"].is_string());
+}
+
+#[test]
 fn mistakes_in_flags_are_explained() {
     let here = Path::new(".");
     assert_refused(here, "simulate --prior gaus", "choose from gaussian, gauss-bernoulli");

@@ -121,9 +121,13 @@ fn locate(
     [left, middle, right]: [Sample; 3],
     ln_integrand: &impl Fn(f64) -> f64,
 ) -> Option<Sample> {
+    // A point so near the wall that the integrand has risen, or barely fallen.
     let towards = |side: Sample| {
-        let point = middle.0 + 1e-6 * (side.0 - middle.0);
-        (point, ln_integrand(point))
+        let probe = |share: f64| middle.0 + share * (side.0 - middle.0);
+        let mut probes = [1e-6, 1e-9, 1e-12, 1e-15]
+            .into_iter()
+            .map(|share| (probe(share), ln_integrand(probe(share))));
+        probes.find(|probe| probe.1 > middle.1 - 1.0).unwrap_or(side)
     };
     let bracket = match [left, right].map(|side| side.1.is_finite()) {
         [true, true] => [left, middle, right],
@@ -131,7 +135,7 @@ fn locate(
         [false, true] => [middle, towards(right), right],
         [false, false] => return Some(middle),
     };
-    if bracket[1].1 < middle.1 {
+    if bracket[1].1 < middle.1 || bracket[0] == bracket[1] || bracket[1] == bracket[2] {
         Some(middle)
     } else {
         find_maximum(bracket, LOCATED, |t| Ok(ln_integrand(t))).ok()

@@ -62,7 +62,7 @@ pub(super) type Observer<'a> = &'a mut (dyn FnMut(&Progress<'_>) -> ControlFlow<
 pub(super) struct Measures {
     /// The input denoiser's mean variance.
     pub variance: f64,
-    /// The relative change in the solver's other unknowns.
+    /// How far the solver's other unknowns are from a fixed point, relatively.
     pub change: f64,
     /// The measured variance of the noise in the input denoiser's message. The iterate with the
     /// least is the best.
@@ -167,7 +167,7 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
         let power = squared_norm(step.estimate()) / count as f64;
         let moved = moved / count as f64 / (damping * damping);
         let scale = (power + variance.min(start_power)).max(f64::MIN_POSITIVE);
-        let residual = (moved / scale).sqrt().max(change / damping);
+        let residual = (moved / scale).sqrt().max(change);
         current = Best { noise, residual, power };
 
         let is_sane = (noise + change + variance + moved).is_finite()

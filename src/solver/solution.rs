@@ -121,8 +121,8 @@ pub struct Start {
     pub(super) scores: Vec<f64>,
     /// How well the rows pin down the projection of `x` on each of the matrix's mean directions.
     pub(super) offset_precisions: Vec<f64>,
-    /// The mean variance of the evidence, if the start is a solution.
-    pub(super) evidence_variance: Option<f64>,
+    /// The mean variances of the messages to the two denoisers, if the start is a solution.
+    pub(super) message_variances: Option<[f64; 2]>,
 }
 
 impl Start {
@@ -133,7 +133,7 @@ impl Start {
             estimate,
             scores: Vec::new(),
             offset_precisions: Vec::new(),
-            evidence_variance: None,
+            message_variances: None,
         }
     }
 
@@ -158,7 +158,9 @@ impl From<&Solution> for Start {
             variances: solution.variances.clone(),
             scores: solution.scores.clone(),
             offset_precisions: solution.offset_precisions.clone(),
-            evidence_variance: Some(mean(&solution.evidence.variance)),
+            message_variances: Some(
+                [&solution.projections, &solution.evidence].map(|beliefs| mean(&beliefs.variance)),
+            ),
         }
     }
 }

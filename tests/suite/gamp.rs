@@ -9,7 +9,7 @@ use onsager::experiment::{Experiment, Instance, Outcome};
 use onsager::fit::Uncertainty;
 use onsager::operator::Shape;
 use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
-use onsager::solver::{Problem, Solution, Solver, Start, Stop};
+use onsager::solver::{Method, Problem, Solution, Solver, Start, Stop};
 use onsager::theory::Bayes;
 
 use crate::{assert_close, on_threads};
@@ -72,7 +72,7 @@ fn check_transition(prior: &dyn Prior, channel: &dyn Channel) {
     let model = Model::new(prior, channel);
     let threshold = Bayes::new(model).unwrap().thresholds().unwrap().algorithmic.unwrap();
     let recovered = |alpha: f64| {
-        let solver = Solver::new().tolerance(1e-3).max_iterations(200);
+        let solver = Solver::new().method(Method::Gamp).tolerance(1e-3).max_iterations(200);
         let outcome =
             Experiment::new(model, 4000, alpha).unwrap().trials(10).solver(solver).run().unwrap();
         outcome.trials.iter().filter(|trial| trial.mse < 1e-6).count()
@@ -112,7 +112,7 @@ fn symmetric_channels_also_recover_sparse_and_skewed_signals() {
 }
 
 #[track_caller]
-fn assert_matches_theory(experiment: Experiment<'_>) {
+pub fn assert_matches_theory(experiment: Experiment<'_>) {
     let outcome = experiment.clone().trials(24).run().unwrap();
     let (found, predicted) = (outcome.mse(), experiment.predicted_mse().unwrap());
     assert_eq!(outcome.converged(), 24);

@@ -7,7 +7,9 @@ mod matrices;
 mod models;
 mod penalised;
 mod random_models;
+mod rotational;
 mod theory;
+mod vamp;
 
 #[track_caller]
 fn assert_close(found: f64, expected: f64, tolerance: f64) {

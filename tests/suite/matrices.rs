@@ -8,7 +8,7 @@ use onsager::prior::{GaussBernoulli, Prior};
 use onsager::rand::RngExt;
 use onsager::rand_distr::StandardNormal;
 use onsager::random::stream;
-use onsager::solver::{Problem, Solution, Solver};
+use onsager::solver::{Method, Problem, Solution, Solver};
 use onsager::{Batch, Message, Model, Moments, channel};
 
 use crate::on_threads;
@@ -37,12 +37,12 @@ pub fn column_major(matrix: &Dense<'_>) -> Dense<'static> {
     Dense::new(entries, matrix.shape(), Order::ColumnMajor).unwrap()
 }
 
-fn distance(left: &[f64], right: &[f64]) -> f64 {
+pub fn distance(left: &[f64], right: &[f64]) -> f64 {
     left.iter().zip(right).map(|(left, right)| (left - right).abs()).fold(0.0, f64::max)
 }
 
 fn gamp() -> Solver {
-    Solver::new()
+    Solver::new().method(Method::Gamp)
 }
 
 fn solve(matrix: &dyn Operator, observations: &[f64], model: Model<'_>) -> Solution {

@@ -92,7 +92,8 @@ fn models_given_only_by_densities_have_the_same_thresholds() {
 fn errors_and_information_match_the_reference() {
     let probit = Probit::new(0.05).unwrap();
     // The algorithm's mse and test error, the MMSE, the free entropy and the mutual information.
-    let cases: [(&dyn Prior, &dyn Channel, f64, [f64; 5]); 5] = [
+    type Case<'a> = (&'a dyn Prior, &'a dyn Channel, f64, [f64; 5]);
+    let cases: [Case<'_>; 5] = [
         (
             &sparse(0.2),
             &noise(1e-6),

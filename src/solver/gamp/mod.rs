@@ -181,7 +181,8 @@ impl Step for Gamp<'_> {
         Measures {
             variance: plain_variance / columns,
             change: (change / (size + rows * self.current.sides[Side::Rows].shared_variance))
-                .sqrt(),
+                .sqrt()
+                / damping,
             noise: square / precision / precision / self.profile.mean_square,
         }
     }
