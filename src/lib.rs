@@ -44,3 +44,8 @@ pub use numeric::convex::{Derivatives, Proximal};
 pub use numeric::{Batch, Message, Moments, Points, Variance};
 // Samplers are written against these versions.
 pub use {rand, rand_distr};
+
+/// Compiles and runs the manual's examples with the tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/extending.md"))]
+struct Manual;
