@@ -6,13 +6,14 @@ mod figures;
 
 use std::time::Instant;
 
-use figures::{Outcome, grid, save};
+use figures::{Fallible, grid, save};
 use onsager::channel::{Absolute, Channel, Door, Gaussian, Probit, Relu};
 use onsager::ensemble::Iid;
 use onsager::experiment::{Average, Instance};
 use onsager::operator::{Operator, Shape};
 use onsager::plot::{Chart, side_by_side};
 use onsager::prior::{GaussBernoulli, Rademacher};
+use onsager::random::{derive_seed, stream};
 use onsager::solver::{Problem, Solver};
 use onsager::theory::{Bayes, Thresholds};
 use onsager::{Model, Result};
@@ -21,7 +22,7 @@ use rayon::prelude::*;
 const UNKNOWNS: usize = 2000;
 const TRIALS: u64 = 6;
 
-fn main() -> Outcome {
+fn main() -> Fallible {
     let clock = Instant::now();
     let diagrams = phase_diagrams()?;
     println!("computed the phase diagrams in {:.2?}", clock.elapsed());
@@ -125,8 +126,8 @@ fn test_error(model: Model<'_>, alpha: f64, seed: u64) -> Result<f64> {
         model,
     )?)?;
 
-    let rows = Iid::Gaussian.draw_dense::<f32>(Shape::new(2000, UNKNOWNS), seed)?;
-    let (mut projections, mut rng) = (vec![0.0; 2000], onsager::random::stream(seed, 2));
+    let rows = Iid::Gaussian.draw_dense::<f32>(Shape::new(2000, UNKNOWNS), derive_seed(seed, 2))?;
+    let (mut projections, mut rng) = (vec![0.0; 2000], stream(seed, 3));
     rows.apply(&data.signal, &mut projections);
     let predictions = solution.predict(&rows, model.channel)?;
     let errors = predictions

@@ -11,7 +11,7 @@ mod figures;
 use std::io::Cursor;
 use std::time::Instant;
 
-use figures::{Outcome, save};
+use figures::{Fallible, save};
 use onsager::Moments;
 use onsager::channel::Gaussian;
 use onsager::denoiser::{ChannelDenoiser, MonteCarlo};
@@ -22,7 +22,7 @@ const SIDE: usize = 256;
 const PIXELS: usize = SIDE * SIDE;
 const SHIFTS: usize = 16;
 
-fn main() -> Outcome {
+fn main() -> Fallible {
     let original = decode(include_bytes!("data/astronaut.png"))?;
     let transform = Product::new(Dct::new(PIXELS)?, Diagonal::random_signs(PIXELS, 0)?)?;
     let camera = Product::subsampled(transform, PIXELS / 3, 1)?;
@@ -80,14 +80,14 @@ fn psnr(estimate: &[f64], original: &[f64]) -> f64 {
 }
 
 /// The pixels of a greyscale PNG, from 0 for black to 1 for white.
-fn decode(file: &[u8]) -> Outcome<Vec<f64>> {
+fn decode(file: &[u8]) -> Fallible<Vec<f64>> {
     let mut bytes = vec![0; PIXELS];
     png::Decoder::new(Cursor::new(file)).read_info()?.next_frame(&mut bytes)?;
     Ok(bytes.into_iter().map(|byte| f64::from(byte) / 255.0).collect())
 }
 
 /// A greyscale PNG of the pictures side by side.
-fn encode(pictures: &[&[f64]]) -> Outcome<Vec<u8>> {
+fn encode(pictures: &[&[f64]]) -> Fallible<Vec<u8>> {
     let bytes: Vec<u8> = (0..SIDE)
         .flat_map(|row| pictures.iter().flat_map(move |picture| &picture[row * SIDE..][..SIDE]))
         .map(|pixel| (255.0 * pixel).round() as u8)

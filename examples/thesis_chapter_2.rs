@@ -4,7 +4,7 @@
 
 mod figures;
 
-use figures::{Outcome, grid, save};
+use figures::{Fallible, grid, save};
 use onsager::channel::Gaussian;
 use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Subsampled, Toeplitz};
 use onsager::experiment::Experiment;
@@ -20,7 +20,7 @@ const MSE: &str = "mean squared error";
 /// An error below this counts as exact recovery.
 const EXACT: f64 = 1e-8;
 
-fn main() -> Outcome {
+fn main() -> Fallible {
     let cells = dct_errors()?;
     save("thesis-2.6.svg", phase_diagram(&cells)?.to_svg()?)?;
 

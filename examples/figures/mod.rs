@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Evenly spaced values, with both ends.
 pub fn grid(from: f64, to: f64, count: u32) -> Vec<f64> {
@@ -10,7 +10,7 @@ pub fn grid(from: f64, to: f64, count: u32) -> Vec<f64> {
 }
 
 /// Writes a file into the folder named on the command line, or else into `target/figures`.
-pub fn save(name: &str, contents: impl AsRef<[u8]>) -> Outcome {
+pub fn save(name: &str, contents: impl AsRef<[u8]>) -> Fallible {
     let folder = PathBuf::from(std::env::args_os().nth(1).unwrap_or("target/figures".into()));
     std::fs::create_dir_all(&folder)?;
     std::fs::write(folder.join(name), contents)?;

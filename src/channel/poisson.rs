@@ -39,13 +39,19 @@ fn exp_remainder(x: f64) -> f64 {
     }
 }
 
-/// `ln P(count)` for a mean of `exp(ln_mean)`, without cancellation at large counts.
-fn ln_mass(count: f64, ln_mean: f64) -> f64 {
-    if count < 1e3 {
-        return count * ln_mean - ln_mean.exp() - libm::lgamma(count + 1.0);
+/// Counts from here up are sharp enough that `ln(mean / count)` needs digits of its own.
+const LARGE: f64 = 1e3;
+
+/// `ln P(count)` at the `mode`, where the mean count exceeds the count by `surplus`.
+fn ln_mass(count: f64, mode: f64, surplus: f64) -> f64 {
+    if count < LARGE {
+        return count * mode - mode.exp() - libm::lgamma(count + 1.0);
     }
+    let ln_ratio = Some(mode - count.ln())
+        .filter(|ratio| ratio.abs() > 1e-4)
+        .unwrap_or((surplus / count).ln_1p());
     let stirling = 0.5 * (TAU * count).ln() + (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count);
-    -count * exp_remainder(ln_mean - count.ln()) - stirling
+    -count * exp_remainder(ln_ratio) - stirling
 }
 
 /// The logarithm of the mean count that is most probable, given `count` and a belief about it.
@@ -138,7 +144,7 @@ impl Channel for Poisson {
             (y - expected, -expected * around.growth)
         };
         Score {
-            ln_evidence: ln_mass(y, mode) - 0.5 * variance * pull * pull + around.mass.ln(),
+            ln_evidence: ln_mass(y, mode, -pull) - 0.5 * variance * pull * pull + around.mass.ln(),
             slope: pull + shift,
             curvature: around.curvature,
         }

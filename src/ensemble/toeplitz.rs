@@ -9,6 +9,8 @@ use crate::random::stream;
 
 /// Independent Gaussian rows with correlated columns: `E[A[k][i] A[k][j]] = c^|i - j| / N`.
 ///
+/// Equation 2.81 of the thesis builds a more strongly correlated matrix from the same `c`.
+///
 /// ```
 /// use onsager::ensemble::{Ensemble, Toeplitz};
 /// use onsager::operator::Shape;

@@ -12,7 +12,7 @@ pub struct Instance {
     pub signal: Vec<f64>,
     /// The observations `y`.
     pub observations: Vec<f64>,
-    is_sign_symmetric: bool,
+    pub(super) is_sign_symmetric: bool,
 }
 
 impl Instance {

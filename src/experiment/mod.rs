@@ -120,12 +120,14 @@ impl<'a> Experiment<'a> {
     }
 
     fn trial(&self, index: usize) -> Result<Trial> {
-        let instance = Instance::draw(
+        let mut instance = Instance::draw(
             self.teacher,
             self.ensemble,
             self.shape,
             derive_seed(self.seed, index as u64),
         )?;
+        instance.is_sign_symmetric |=
+            self.student.is_some_and(|student| student.is_sign_symmetric());
         let clock = Instant::now();
         let problem = Problem::bayesian(
             &*instance.matrix,

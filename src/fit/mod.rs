@@ -1,15 +1,17 @@
 //! Estimates from a user's data, with what can honestly be said of their errors.
 
+mod checks;
 mod scaled;
 
-use std::fmt;
+pub use checks::Withheld;
 
 use scaled::Scaled;
 
+use crate::error::same_length;
 use crate::numeric::normal;
-use crate::operator::{Operator, Side};
+use crate::operator::Operator;
+use crate::solver::Solution;
 use crate::solver::profile::Profile;
-use crate::solver::{Method, Solution};
 use crate::theory::Bayes;
 use crate::{Model, Result};
 
@@ -26,8 +28,8 @@ use crate::{Model, Result};
 /// let data = Instance::draw(model, &Iid::Gaussian, Shape::new(300, 400), 0)?;
 /// let solution = Solver::new().solve(&Problem::bayesian(&*data.matrix, &data.observations, model)?)?;
 ///
-/// let uncertainty = Uncertainty::of(&solution, &*data.matrix, model)?.expect("independent entries");
-/// assert!(uncertainty.predicted_mse.unwrap() < 0.01);
+/// let uncertainty = Uncertainty::of(&solution, &*data.matrix, &data.observations, model)?;
+/// assert!(uncertainty.expect("independent entries").predicted_mse.unwrap() < 0.01);
 /// # Ok::<(), onsager::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -44,52 +46,32 @@ pub struct Uncertainty {
     pub predicted_mse: Option<f64>,
 }
 
-/// Why there are no error bars.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Withheld {
-    /// The solver stopped short.
-    NotConverged,
-    /// The columns differ in scale, and VAMP gives them all one variance.
-    UnequalColumns,
-    /// The entries of the matrix are not independent, as the solvers' variances assume.
-    Dependent {
-        /// The mean square of its Gram matrix's eigenvalues, over what independence would give.
-        spread: f64,
-    },
-}
-
-impl fmt::Display for Withheld {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotConverged => formatter.write_str("the solver did not converge"),
-            Self::UnequalColumns => {
-                formatter.write_str("VAMP gives columns of unequal scale the same variance")
-            }
-            Self::Dependent { spread } => write!(
-                formatter,
-                "the entries of the matrix are not independent (its spectrum's second moment is {spread:.2} times theirs)"
-            ),
-        }
-    }
-}
-
 impl Uncertainty {
-    /// The uncertainty of the `solution` that was found with this matrix and model, or the reason
+    /// The uncertainty of the `solution` that was found with these data and this model, or the reason
     /// that none can be trusted.
     pub fn of(
         solution: &Solution,
         matrix: &dyn Operator,
+        observations: &[f64],
         model: Model<'_>,
     ) -> Result<Result<Self, Withheld>> {
+        same_length(
+            "columns in the matrix",
+            matrix.shape().columns,
+            solution.estimate.len(),
+            "coefficients",
+        )?;
+        for (what, found) in
+            [("rows in the matrix", matrix.shape().rows), ("observations", observations.len())]
+        {
+            same_length(what, found, solution.scores.len(), "rows in the solution")?;
+        }
         if !solution.converged() {
             return Ok(Err(Withheld::NotConverged));
         }
         let profile = Profile::of(matrix)?;
-        if let Some(spread) = profile.unusual_spread(matrix, 0.1) {
-            return Ok(Err(Withheld::Dependent { spread }));
-        } else if solution.method == Method::Vamp && profile.scales[Side::Columns].is_some() {
-            return Ok(Err(Withheld::UnequalColumns));
+        if let Some(reason) = checks::objection(solution, matrix, observations, model, &profile) {
+            return Ok(Err(reason));
         }
         // Means shift the projections, which only an additive channel ignores.
         let is_described = profile.scales.iter().all(Option::is_none)

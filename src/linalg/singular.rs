@@ -25,8 +25,14 @@ struct Basis {
 }
 
 impl Singular {
-    /// Decomposes the matrix whose rows `fill(index, row)` writes, in parallel.
-    pub fn new(rows: usize, columns: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
+    /// Decomposes the matrix whose rows `fill(index, row)` writes, in parallel. Singular values
+    /// below the `resolution` of its entries, relative to the greatest, count as zero.
+    pub fn new(
+        rows: usize,
+        columns: usize,
+        resolution: f64,
+        fill: impl Fn(usize, &mut [f64]) + Sync,
+    ) -> Self {
         let mut entries = vec![0.0; rows * columns];
         entries.par_chunks_mut(columns).enumerate().for_each(|(index, row)| fill(index, row));
         let scale = normalise(&mut entries);
@@ -45,7 +51,8 @@ impl Singular {
         // That matrix is lower bidiagonal, so the sides change places.
         let [right_sweeps, left_sweeps] = bidiagonal::diagonalise(&mut values, &mut left.images());
         let largest = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
-        let noise = largest * (f64::EPSILON * (columns + 8) as f64).min(NOISE_CEILING);
+        let noise =
+            largest * (f64::EPSILON * (columns + 8) as f64).min(NOISE_CEILING).max(resolution);
         for value in &mut values {
             *value = if value.abs() > noise { *value * scale } else { 0.0 };
         }

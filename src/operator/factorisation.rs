@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 use std::{fmt, panic, thread};
 
-use super::{Operator, Order, Shape, Side, products};
+use super::{Operator, Order, Shape, Side, Stored, products};
 use crate::linalg::singular::Singular;
 use crate::linalg::symmetric::Symmetric;
 use crate::linalg::tridiagonal::Tridiagonal;
@@ -200,7 +200,10 @@ impl<'a> ShortSide<'a> {
             Some(wide) => wide.copy_row(index, row),
             None => row.copy_from_slice(&self.probe(index)),
         };
-        in_own_pool(|| Singular::new(self.count, self.length, fill))
+        // Rounding to single precision gives any matrix full rank.
+        let is_single = matches!(self.matrix.stored(), Some((Stored::Single(_), _)));
+        let resolution = if is_single { 4.0 * f64::from(f32::EPSILON) } else { 0.0 };
+        in_own_pool(|| Singular::new(self.count, self.length, resolution, fill))
     }
 }
 

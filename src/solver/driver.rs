@@ -23,6 +23,8 @@ pub enum Stop {
     Stalled,
     /// Its iterates blew up, however much it was damped.
     Diverged,
+    /// No `x` explains the observations, as when a noiseless channel is given wrong labels.
+    Contradiction,
     /// The observer broke off the run.
     Interrupted,
 }
@@ -34,6 +36,9 @@ impl fmt::Display for Stop {
             Self::IterationLimit => "reached the limit on iterations",
             Self::Stalled => "stalled",
             Self::Diverged => "diverged",
+            Self::Contradiction => {
+                "found that the observations contradict the channel, which needs some noise"
+            }
             Self::Interrupted => "was interrupted",
         })
     }
@@ -49,7 +54,7 @@ pub struct Progress<'a> {
     pub estimate: &'a [f64],
     /// The input denoiser's mean variance: under the true model, the solver's idea of its own mse.
     pub variance: f64,
-    /// The relative change in the estimate or in its projections, whichever is larger, divided by
+    /// The greatest relative change in the estimate, its variance or its projections, divided by
     /// the damping factor.
     pub residual: f64,
     /// The damping factor of this iteration.
@@ -167,7 +172,11 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
         let power = squared_norm(step.estimate()) / count as f64;
         let moved = moved / count as f64 / (damping * damping);
         let scale = (power + variance.min(start_power)).max(f64::MIN_POSITIVE);
-        let residual = (moved / scale).sqrt().max(change);
+        let fall = (std::mem::replace(&mut last_variance, variance) - variance) / damping;
+        let residual = (moved / scale)
+            .sqrt()
+            .max(change)
+            .max(fall.abs() / (power + variance).max(f64::MIN_POSITIVE));
         current = Best { noise, residual, power };
 
         let is_sane = (noise + change + variance + moved).is_finite()
@@ -181,14 +190,19 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
                 damping,
             };
             let wish = observer(&progress);
-            let fall = std::mem::replace(&mut last_variance, variance) - variance;
-            let is_collapsing = moved.max(0.1 * fall / damping) > 1e-4 * variance;
+            let is_collapsing = moved.max(0.1 * fall) > 1e-4 * variance;
             if residual < record.0 {
                 record = (residual, iterations);
             }
             // An ill-conditioned matrix can put the last digits out of reach.
             let can_improve = is_collapsing && iterations < record.1 + 20;
-            if residual < solver.tolerance * if can_improve { 1e-4 } else { 1.0 } {
+            // Only zero satisfies labels that conflict, and the iterates shrink to it while still unsatisfied.
+            if variance > 0.0
+                && power + variance < 1e4 * VARIANCE_FLOOR * start_power
+                && noise > 1e-6 * variance
+            {
+                break Stop::Contradiction;
+            } else if residual < solver.tolerance * if can_improve { 1e-4 } else { 1.0 } {
                 break Stop::Converged;
             } else if wish.is_break() {
                 break Stop::Interrupted;

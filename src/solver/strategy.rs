@@ -55,7 +55,7 @@ impl Run<'_> {
             solver.max_iterations.min(GAMP_ITERATIONS),
             GAMP_LEAST_DAMPING,
         );
-        if matches!(first.stop, Stop::Converged | Stop::Interrupted)
+        if matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)
             || self.done == solver.max_iterations
         {
             return Ok(first);

@@ -173,11 +173,25 @@ impl<'a> Bayes<'a> {
             let (reached, best) = reached_and_best(&solutions, alpha)?;
             let algorithm = curve.errors(&reached.0)?;
             let is_optimal = reached.1 == best.1;
+            // Exact observations that outnumber the rank lie on a subspace, where their density is infinite.
+            let exact = alpha * curve.scalar.output.exact_share()?;
+            let is_singular = curve
+                .scalar
+                .coupling
+                .spectrum()
+                .is_some_and(|spectrum| spectrum.rank() < exact.min(1.0) * (1.0 - 1e-9));
+            let reported = |point: FixedPoint| {
+                if is_singular {
+                    FixedPoint { free_entropy: f64::INFINITY, ..point }
+                } else {
+                    point
+                }
+            };
             Ok(Asymptotics {
                 algorithm,
                 optimum: if is_optimal { algorithm } else { curve.errors(&best.0)? },
                 matrix_mmse: best.1.mse * (curve.scalar.power() + best.1.overlap),
-                free_entropy: best.1.free_entropy,
+                free_entropy: reported(best.1).free_entropy,
                 mutual_information: curve.mutual_information(&best.0, alpha)?,
                 phase: match best.1.precision {
                     _ if !is_optimal => Phase::Hard,
@@ -185,7 +199,7 @@ impl<'a> Bayes<'a> {
                     f64::INFINITY => Phase::ExactRecovery,
                     _ => Phase::Easy,
                 },
-                fixed_points: solutions.iter().map(|solution| solution.1).collect(),
+                fixed_points: solutions.iter().map(|solution| reported(solution.1)).collect(),
             })
         })
     }

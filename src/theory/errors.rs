@@ -92,7 +92,7 @@ fn generalisation(
 ) -> Result<[f64; 2]> {
     let Alignment { spread, gain, residual, variance } = alignment;
     let features = alignment.features(teacher, student)?;
-    let tolerance = teacher.tolerance(residual, &features, [0.0; 2]);
+    let tolerance = teacher.tolerance(residual, &features, [1e-28 * teacher.power.min(1.0), 1e-28]);
     let outputs = teacher.channel.outputs(0.0, teacher.power);
     let labels = outputs.labels().unwrap_or_default();
     teacher.average(

@@ -11,6 +11,7 @@ use crate::{Error, Result};
 const SEEDS: [f64; 7] = [0.5, 1.5, 0.15, 4.0, 0.05, 0.01, 15.0];
 
 const LARGEST_RATIO: f64 = 1e9;
+const MAX_STEPS: usize = 40;
 
 /// `frozen` gives the thresholds with the spectrum of one ratio, and `guess` those of independent entries.
 pub(super) fn thresholds(
@@ -20,11 +21,20 @@ pub(super) fn thresholds(
     let find = |pick: fn(Thresholds) -> Option<f64>, seeds: &[f64]| {
         fixed_point(seeds, |alpha| Ok(pick(frozen(alpha)?)))
     };
-    let seeds = |first: Option<f64>| first.into_iter().chain(SEEDS).collect::<Vec<f64>>();
+    let seeds = |first: Option<f64>| {
+        first.into_iter().filter(|&alpha| alpha < LARGEST_RATIO).chain(SEEDS).collect::<Vec<f64>>()
+    };
     let algorithmic = find(|found| found.algorithmic, &seeds(guess.algorithmic))?;
     Ok(Thresholds {
-        critical: find(|found| found.critical, guess.critical.as_slice())?,
-        information: find(|found| found.information, algorithmic.as_slice())?,
+        critical: find(
+            |found| found.critical,
+            guess.critical.filter(|&alpha| alpha < LARGEST_RATIO).as_slice(),
+        )?,
+        information: if algorithmic == Some(0.0) {
+            algorithmic
+        } else {
+            find(|found| found.information, algorithmic.as_slice())?
+        },
         algorithmic,
     })
 }
@@ -39,16 +49,23 @@ fn fixed_point(
     };
     let mut starts = seeds.iter().map(|seed| Ok(gap(seed.ln())?.map(|gap| (seed.ln(), gap))));
     let Some(mut near) = starts.find_map(Result::transpose).transpose()? else { return Ok(None) };
-    let mut longest: f64 = 0.7;
-    while near.0.abs() < LARGEST_RATIO.ln() && longest > 1e-4 {
+    let (mut shortest, mut longest) = (0.02, 2.0_f64);
+    for _ in 0..MAX_STEPS {
+        if near.0.abs() > LARGEST_RATIO.ln() || longest < 1e-3 {
+            break;
+        }
         if near.1.abs() < 1e-12 || near.1 == f64::NEG_INFINITY {
             return Ok(Some((near.0 + near.1).exp()));
         }
-        let position = near.0 + (1.5 * near.1.abs()).max(0.02).min(longest).copysign(near.1);
+        let position = near.0 + (1.5 * near.1.abs()).max(shortest).min(longest).copysign(near.1);
+        shortest *= 1.5;
         match gap(position)? {
             // The transition ends somewhere in between.
             None => longest = 0.5 * (position - near.0).abs(),
-            Some(far) if far * near.1 > 0.0 => near = (position, far),
+            Some(far) if far * near.1 > 0.0 => {
+                (near, longest) =
+                    ((position, far), if longest < 2.0 { 0.5 * longest } else { longest })
+            }
             Some(far) => {
                 let vanished =
                     |last: f64| Error::Unsolved { what: "a threshold", last: last.exp() };

@@ -45,7 +45,8 @@ fn coexistence(curve: &mut Curve<'_>, peak: Peak) -> Result<f64> {
     let trough = peak.trough.unwrap_or(f64::INFINITY);
     let is_faint = curve.exact.gain.ln_evidence - curve.points[0].gain.ln_evidence < FAINT;
     let mut lines: Vec<Line> = Vec::new();
-    for _ in 0..60 {
+    let mut last_alpha = f64::NAN;
+    for round in 0..30 {
         for point in curve.points.iter().chain(&origin).chain(&exact) {
             let is_candidate = point.precision <= peak.precision || point.precision >= trough;
             if is_candidate && lines.iter().all(|line| line.precision != point.precision) {
@@ -73,15 +74,24 @@ fn coexistence(curve: &mut Curve<'_>, peak: Peak) -> Result<f64> {
         }
         let (alpha, known) = (alpha.min(peak.alpha), curve.points.len());
         curve.extend_to(alpha)?;
-        for position in unresolved_crossings(&curve.points, alpha.ln()) {
-            curve.visit(position)?;
+        if round < INTERPOLATED_ROUNDS {
+            for position in unresolved_crossings(&curve.points, alpha.ln()) {
+                curve.visit(position)?;
+            }
+        } else {
+            curve.crossings(alpha)?;
         }
-        if curve.points.len() == known {
+        let is_settled = round > INTERPOLATED_ROUNDS && (alpha / last_alpha - 1.0).abs() < 1e-9;
+        last_alpha = alpha;
+        if is_settled || curve.points.len() == known {
             return Ok(alpha);
         }
     }
     Err(Error::Unsolved { what: "the information-theoretic threshold", last: peak.alpha })
 }
+
+/// On a curve so steep that this many interpolations do not suffice, the crossings are solved for.
+const INTERPOLATED_ROUNDS: usize = 10;
 
 /// A channel that carries fewer nats than this loses them in a difference of log-evidences.
 const FAINT: f64 = 1e-6;

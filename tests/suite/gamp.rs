@@ -170,7 +170,9 @@ fn error_bars_and_predictions_are_calibrated() {
     let model = Model::new(&prior, &channel);
     let instance = Instance::draw(model, &Iid::Gaussian, Shape::new(3000, 4000), 0).unwrap();
     let solution = solve(&Solver::new(), &instance, model);
-    let uncertainty = Uncertainty::of(&solution, &*instance.matrix, model).unwrap().unwrap();
+    let uncertainty = Uncertainty::of(&solution, &*instance.matrix, &instance.observations, model)
+        .unwrap()
+        .unwrap();
     assert_close(uncertainty.expected_mse, instance.mse(&solution.estimate), 0.1);
     assert_close(uncertainty.predicted_mse.unwrap(), uncertainty.expected_mse, 0.1);
     let claims = uncertainty.inclusion_probabilities.iter().zip(&instance.signal);

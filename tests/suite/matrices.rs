@@ -165,7 +165,7 @@ fn on_strongly_correlated_columns_gamp_gives_a_finite_iterate_and_no_error_bars(
         .unwrap();
     assert!(!solution.converged() && instance.mse(&solution.estimate) < 0.5);
     assert_eq!(
-        Uncertainty::of(&solution, &*instance.matrix, model).unwrap(),
+        Uncertainty::of(&solution, &*instance.matrix, &instance.observations, model).unwrap(),
         Err(Withheld::NotConverged)
     );
 
@@ -175,7 +175,7 @@ fn on_strongly_correlated_columns_gamp_gives_a_finite_iterate_and_no_error_bars(
     let instance = Instance::on_matrix(model, Box::new(mild), 0);
     let solution = solve(&*instance.matrix, &instance.observations, model);
     assert!(matches!(
-        Uncertainty::of(&solution, &*instance.matrix, model).unwrap(),
+        Uncertainty::of(&solution, &*instance.matrix, &instance.observations, model).unwrap(),
         Err(Withheld::Dependent { .. })
     ));
 }

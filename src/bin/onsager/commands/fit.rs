@@ -98,8 +98,9 @@ impl Fit {
         report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
 
         let clock = Instant::now();
-        let assessed =
-            (!self.no_errors).then(|| Uncertainty::of(&solution, &*matrix, model)).transpose()?;
+        let assessed = (!self.no_errors)
+            .then(|| Uncertainty::of(&solution, &*matrix, &observations, model))
+            .transpose()?;
         report.field("error_seconds", assessed.as_ref().map(|_| clock.elapsed().as_secs_f64()));
         if let Some(Err(reason)) = &assessed {
             report
