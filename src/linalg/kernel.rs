@@ -1,7 +1,7 @@
 //! Products with the contiguous lines of a matrix, written once for every instruction set.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, SimdFloatElement, dispatch};
 
 use super::Element;
 
@@ -35,17 +35,23 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
         Self(group)
     }
 
-    /// Every line's entries from position `at`. One check serves them all.
+    /// Every line's entries from position `at`.
+    #[inline(always)]
+    pub fn load<S: Simd>(self, simd: S, at: usize) -> [S::f64s; R] {
+        self.load_as::<S, f64>(simd, at)
+    }
+
+    /// The same, in any arithmetic. One check serves all the lines.
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub fn load<S: Simd>(self, simd: S, at: usize) -> [S::f64s; R] {
-        let (Lines { entries, length }, width) = (self.0, S::f64s::LEN);
+    fn load_as<S: Simd, A: Arithmetic>(self, simd: S, at: usize) -> [A::Vector<S>; R] {
+        let (Lines { entries, length }, width) = (self.0, A::Vector::<S>::LEN);
         assert!(length >= width && at <= length - width);
-        let mut vectors = [S::f64s::splat(simd, 0.0); R];
+        let mut vectors = [A::Vector::splat(simd, A::from_f64(0.0)); R];
         for (line, vector) in vectors.iter_mut().enumerate() {
             let start = line * length + at;
             // SAFETY: there are `R` lines of `length` entries, and the range lies inside one.
-            *vector = load(simd, unsafe { entries.get_unchecked(start..start + width) }, 0);
+            *vector = A::load(simd, unsafe { entries.get_unchecked(start..start + width) }, 0);
         }
         vectors
     }
@@ -56,14 +62,32 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     }
 }
 
+/// A type in which products can be formed.
+pub(crate) trait Arithmetic: Element + SimdFloatElement {
+    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
+
+    #[inline(always)]
+    fn load<S: Simd, T: Element>(simd: S, values: &[T], at: usize) -> Self::Vector<S> {
+        let values = &values[at..at + Self::Vector::<S>::LEN];
+        Self::Vector::from_fn(
+            simd,
+            #[inline(always)]
+            |lane| Self::from_f64(values[lane].into()),
+        )
+    }
+}
+
+impl Arithmetic for f32 {
+    type Vector<S: Simd> = S::f32s;
+}
+
+impl Arithmetic for f64 {
+    type Vector<S: Simd> = S::f64s;
+}
+
 #[inline(always)]
 pub(super) fn load<S: Simd, T: Element>(simd: S, values: &[T], at: usize) -> S::f64s {
-    let values = &values[at..at + S::f64s::LEN];
-    S::f64s::from_fn(
-        simd,
-        #[inline(always)]
-        |lane| values[lane].into(),
-    )
+    f64::load(simd, values, at)
 }
 
 /// Runs `$body` on the lines below `$count`, in groups of `$size` that start at `$first`.
@@ -82,40 +106,40 @@ macro_rules! in_groups {
 }
 
 /// Writes the product of each line with `input`.
-pub(crate) fn multiply<T: Element>(
+pub(crate) fn multiply<T: Element, A: Arithmetic>(
     level: Level,
     lines: Lines<'_, T>,
-    input: &[f64],
+    input: &[A],
     products: &mut [f64],
 ) {
     dispatch!(level, simd => in_groups!(products.len(), |first, SIZE| {
-        let found = multiply_group::<_, T, SIZE>(simd, Group::new(lines, first), &input[..lines.length]);
+        let found = multiply_group::<_, T, A, SIZE>(simd, Group::new(lines, first), &input[..lines.length]);
         products[first..first + SIZE].copy_from_slice(&found)
     }));
 }
 
 #[inline(always)]
-fn multiply_group<S: Simd, T: Element, const R: usize>(
+fn multiply_group<S: Simd, T: Element, A: Arithmetic, const R: usize>(
     simd: S,
     group: Group<'_, T, R>,
-    input: &[f64],
+    input: &[A],
 ) -> [f64; R] {
-    let (mut at, width) = (0, S::f64s::LEN);
-    let mut sums = [S::f64s::splat(simd, 0.0); R];
+    let (mut at, width) = (0, A::Vector::<S>::LEN);
+    let mut sums = [A::Vector::splat(simd, A::from_f64(0.0)); R];
     for input in input.chunks_exact(width) {
-        let (input, entries) = (load(simd, input, 0), group.load(simd, at));
+        let (input, entries) = (A::load(simd, input, 0), group.load_as::<S, A>(simd, at));
         for line in 0..R {
             sums[line] = entries[line].mul_add(input, sums[line]);
         }
         at += width;
     }
-    let mut products = [0.0; R];
+    let mut products: [f64; R] = [0.0; R];
     for line in 0..R {
-        products[line] = sums[line].reduce_sum();
+        products[line] = sums[line].reduce_sum().into();
     }
-    for (at, input) in input.iter().enumerate().skip(at) {
+    for (at, &input) in input.iter().enumerate().skip(at) {
         for (line, product) in products.iter_mut().enumerate() {
-            *product += group.entry(line, at) * input;
+            *product += group.entry(line, at) * input.into();
         }
     }
     products
@@ -123,50 +147,49 @@ fn multiply_group<S: Simd, T: Element, const R: usize>(
 
 /// Adds each line, times its weight, to `output`, and meanwhile fetches the start of the
 /// `upcoming` entries' lines from memory.
-pub(crate) fn accumulate<T: Element>(
+pub(crate) fn accumulate<T: Element, A: Arithmetic>(
     level: Level,
     lines: Lines<'_, T>,
     weights: &[f64],
-    output: &mut [f64],
+    output: &mut [A],
     upcoming: &[T],
 ) {
     dispatch!(level, simd => in_groups!(weights.len(), |first, SIZE| {
-        let weights = std::array::from_fn(|line| weights[first + line]);
+        let weights = std::array::from_fn(|line| A::from_f64(weights[first + line]));
         let upcoming = upcoming.get(first * lines.length..).unwrap_or_default();
-        accumulate_group::<_, T, SIZE>(simd, Group::new(lines, first), weights, &mut output[..lines.length], upcoming)
+        accumulate_group::<_, T, A, SIZE>(simd, Group::new(lines, first), weights, &mut output[..lines.length], upcoming)
     }));
 }
 
 #[inline(always)]
-fn accumulate_group<S: Simd, T: Element, const R: usize>(
+fn accumulate_group<S: Simd, T: Element, A: Arithmetic, const R: usize>(
     simd: S,
     group: Group<'_, T, R>,
-    weights: [f64; R],
-    output: &mut [f64],
+    weights: [A; R],
+    output: &mut [A],
     upcoming: &[T],
 ) {
-    let (length, width) = (output.len(), S::f64s::LEN);
+    let (length, width) = (output.len(), A::Vector::<S>::LEN);
     let steps = length / width;
     for (at, output) in output.iter_mut().enumerate().skip(steps * width) {
-        for (line, weight) in weights.iter().enumerate() {
-            *output += group.entry(line, at) * weight;
+        for (line, &weight) in weights.iter().enumerate() {
+            *output += A::from_f64(group.entry(line, at)) * weight;
         }
     }
     // Backwards, since the ends of lines that were just multiplied are in the nearest cache.
     for step in 0..steps {
         if !upcoming.is_empty() {
-            for request in [step * width / 4, step * width / 4 + 1] {
-                prefetch(
-                    upcoming
-                        .as_ptr()
-                        .wrapping_add(request % R * length + request / R * (64 / size_of::<T>())),
-                );
+            // One cache line for each half of one that is written.
+            let first = step * width * size_of::<A>() / 32;
+            for request in [first, first + 1] {
+                let offset = request % R * length + request / R * (64 / size_of::<T>());
+                prefetch(upcoming.as_ptr().wrapping_add(offset));
             }
         }
         let at = (steps - 1 - step) * width;
-        let (mut total, entries) = (load(simd, output, at), group.load(simd, at));
+        let (mut total, entries) = (A::load(simd, output, at), group.load_as::<S, A>(simd, at));
         for line in 0..R {
-            total = entries[line].mul_add(weights[line], total);
+            total = entries[line].mul_add(A::Vector::splat(simd, weights[line]), total);
         }
         total.store_slice(&mut output[at..at + width]);
     }
@@ -285,6 +308,15 @@ mod tests {
         accumulate(level, lines, &weights, &mut output, &entries[entries.len() / 2..]);
         assert_eq!(products, along(&|line, at| entry(line, at) * input[at]));
         assert_eq!(output, across(&|line, at| entry(line, at) * weights[line]));
+
+        let single: Vec<f32> = input.iter().map(|&entry| entry as f32).collect();
+        let (mut rough_products, mut rough_output) = (vec![f64::NAN; count], vec![0.0_f32; length]);
+        multiply(level, lines, &single, &mut rough_products);
+        accumulate(level, lines, &weights, &mut rough_output, &[]);
+        assert_eq!(
+            (rough_products, rough_output.into_iter().map(f64::from).collect()),
+            (products, output)
+        );
 
         let [mut sums, mut squares] = [(); 2].map(|()| vec![f64::NAN; count]);
         let [mut cross_sums, mut cross_squares] = [(); 2].map(|()| vec![0.0; length]);

@@ -14,7 +14,7 @@ pub(crate) mod testing;
 pub(crate) mod tridiagonal;
 pub(crate) mod wide;
 
-/// A type in which a matrix can be stored. Arithmetic is always in `f64`.
+/// A type in which a matrix can be stored. The solvers' results have the accuracy of `f64` for either.
 pub trait Element: Copy + Into<f64> + Send + Sync + 'static {
     /// The nearest value of this type.
     fn from_f64(value: f64) -> Self;

@@ -5,6 +5,21 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 /// The numbers that a denoiser works on at once.
 pub(crate) type Lanes = wide::f64x4;
 
+/// Adding this rounds a number to a whole one, which the low bits of the sum then hold with the
+/// bias of an exponent.
+const ROUNDER: f64 = (3_u64 << 51) as f64 + 1023.0;
+
+/// The even and the odd Taylor coefficients of the exponential.
+const SERIES: [[f64; 7]; 2] = {
+    let (mut series, mut term, mut order) = ([[0.0; 7]; 2], 1.0, 0);
+    while order < 14 {
+        series[order % 2][order / 2] = term;
+        order += 1;
+        term /= order as f64;
+    }
+    series
+};
+
 /// `f64` or [`Lanes`]. Formulas over it have no branches.
 pub(crate) trait Real:
     Copy
@@ -20,7 +35,7 @@ pub(crate) trait Real:
 {
     fn abs(self) -> Self;
     fn sqrt(self) -> Self;
-    fn exp(self) -> Self;
+
     fn ln(self) -> Self;
     /// `positive` where `self` is above zero, and `otherwise` elsewhere.
     fn if_positive(self, positive: Self, otherwise: Self) -> Self;
@@ -35,11 +50,22 @@ pub(crate) trait Real:
         (self - limit).if_positive(limit.into(), self)
     }
 
-    /// `exp(-self)`, flushed to zero before it turns subnormal, where arithmetic is slow.
+    /// `2^k`, where `self` is [`ROUNDER`] plus the whole number `k`.
+    fn power_of_two(self) -> Self;
+
+    /// `exp(-self)`, flushed to zero before it turns subnormal, where arithmetic is slow. It is
+    /// several times quicker than a general exponential, and needs `self` above -700.
     #[inline(always)]
     fn decay(self) -> Self {
         const LIMIT: f64 = 600.0;
-        (self - LIMIT).if_positive(0.0.into(), (-self.at_most(LIMIT)).exp())
+        // `ln 2` in two parts, the first of which multiplies exactly.
+        const LN_2: [f64; 2] = [0.693_145_751_953_125, 1.428_606_820_309_417_3e-6];
+        let rounded = self * -std::f64::consts::LOG2_E + ROUNDER;
+        let doublings = rounded - ROUNDER;
+        let rest = -(self + doublings * LN_2[0]) - doublings * LN_2[1];
+        // The even and odd terms of the series make two shorter chains.
+        let [even, odd] = SERIES.each_ref().map(|terms| (rest * rest).polynomial(terms));
+        (self - LIMIT).if_positive(0.0.into(), (even + rest * odd) * rounded.power_of_two())
     }
 
     /// Horner's rule, with the constant term first.
@@ -60,7 +86,12 @@ macro_rules! inherent {
 }
 
 impl Real for f64 {
-    inherent!(f64: abs, sqrt, exp, ln);
+    inherent!(f64: abs, sqrt, ln);
+
+    #[inline(always)]
+    fn power_of_two(self) -> Self {
+        Self::from_bits(self.to_bits() << 52)
+    }
 
     #[inline(always)]
     fn if_positive(self, positive: Self, otherwise: Self) -> Self {
@@ -69,7 +100,12 @@ impl Real for f64 {
 }
 
 impl Real for Lanes {
-    inherent!(Lanes: abs, sqrt, exp, ln);
+    inherent!(Lanes: abs, sqrt, ln);
+
+    #[inline(always)]
+    fn power_of_two(self) -> Self {
+        Self::from_bits(self.to_bits() << 52)
+    }
 
     #[inline(always)]
     fn if_positive(self, positive: Self, otherwise: Self) -> Self {
@@ -103,6 +139,21 @@ pub(crate) fn store(lanes: Lanes, values: &mut [f64], at: usize) {
 /// Replaces each value by its exponential.
 pub(crate) fn exp_in_place(values: &mut [f64]) {
     for at in (0..values.len()).step_by(WIDTH) {
-        store((-load(values, at)).decay(), values, at);
+        store((-load(values, at).at_most(700.0)).decay(), values, at);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decay_is_the_exponential_to_rounding_error() {
+        for x in (-7000..6000).map(|step| 0.099_97 * f64::from(step)) {
+            let found = [x.decay(), Lanes::from(x).decay().to_array()[0]];
+            assert!(found.iter().all(|found| (found / (-x).exp() - 1.0).abs() < 5e-16), "{x}");
+        }
+        assert_eq!([601.0, 1e300, f64::INFINITY].map(Real::decay), [0.0; 3]);
+        assert!(f64::NAN.decay().is_nan());
     }
 }

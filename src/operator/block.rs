@@ -26,10 +26,12 @@ pub struct Block<'a> {
     /// A number for each line. The operator writes products here, and the update leaves weights.
     pub work: &'a mut [f64],
     /// The solver's own vectors, each as long as `work` or else empty. The operator only splits them.
-    pub state: [&'a mut [f64]; 5],
+    pub state: [&'a mut [f64]; 6],
     /// A hint to visit the lines from last to first. A solver turns at each pass, so that a pass
     /// starts on the lines that the last one left in cache.
     pub backwards: bool,
+    /// Whether single-precision arithmetic is accurate enough for this pass.
+    pub is_rough: bool,
 }
 
 /// Lines in a part that stays in the first-level cache while it is updated.
@@ -38,7 +40,7 @@ const PART: usize = 512;
 impl<'a> Block<'a> {
     /// A block of all the lines, with no state.
     pub fn new(work: &'a mut [f64]) -> Self {
-        Self { first: 0, work, state: Default::default(), backwards: false }
+        Self { first: 0, work, state: Default::default(), backwards: false, is_rough: false }
     }
 
     /// The indices of the lines.

@@ -3,11 +3,12 @@ use std::borrow::Cow;
 use fearless_simd::Level;
 use rayon::prelude::*;
 
+use super::spares::Spares;
 use super::stripes::{STRIPE_BYTES, Stripes};
 use super::{Block, Element, Margin, Operator, Shape, Side, Stored, Sums, Update, two_passes};
 use crate::Result;
 use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
-use crate::linalg::kernel::{self, GROUP, Lines};
+use crate::linalg::kernel::{self, Arithmetic, GROUP, Lines};
 
 /// Lines are fused in blocks of about this size, which fits in the first-level cache.
 const BLOCK_BYTES: usize = 24 << 10;
@@ -50,6 +51,7 @@ pub struct Dense<'a, T: Element = f64> {
     margins: [Margin; 2],
     common_singular_value: Option<f64>,
     stripes: Stripes,
+    singles: Spares<f32>,
 }
 
 impl<'a, T: Element> Dense<'a, T> {
@@ -94,6 +96,7 @@ impl<'a, T: Element> Dense<'a, T> {
             shape,
             major,
             margins: Default::default(),
+            singles: Spares::default(),
             common_singular_value: None,
             stripes,
         };
@@ -145,6 +148,31 @@ impl<'a, T: Element> Dense<'a, T> {
     }
 }
 
+/// A round trip over one stripe, a block of lines at a time, in the arithmetic of `input`.
+fn fuse<T: Element, A: Arithmetic>(
+    lines: Lines<'_, T>,
+    input: &[A],
+    mut stripe: Block<'_>,
+    update: Update<'_>,
+    output: &mut [A],
+) -> Sums {
+    let (level, is_streamed) = (Level::new(), size_of_val(lines.entries) > CACHE_BYTES);
+    let group = if is_streamed { 32 / size_of::<T>() } else { GROUP };
+    let block_lines =
+        (BLOCK_BYTES / (lines.length * size_of::<T>() * group)).clamp(1, 256 / group) * group;
+    let (mut block, mut sums) = (stripe.split_off_next(block_lines), Sums::default());
+    while !block.work.is_empty() {
+        let next = stripe.split_off_next(block_lines);
+        let upcoming = lines.range(next.first, if is_streamed { next.work.len() } else { 0 });
+        let current = lines.range(block.first, block.work.len());
+        kernel::multiply(level, current, input, block.work);
+        sums = sums + update(block.reborrow());
+        kernel::accumulate(level, current, block.work, output, upcoming.entries);
+        block = next;
+    }
+    sums
+}
+
 impl<T: Element> Operator for Dense<'_, T> {
     fn shape(&self) -> Shape {
         self.shape
@@ -187,24 +215,24 @@ impl<T: Element> Operator for Dense<'_, T> {
         if side != self.major {
             return two_passes(self, side, input, block, update, output);
         }
-        let (level, lines) = (Level::new(), self.lines());
-        let is_streamed = size_of_val(lines.entries) > CACHE_BYTES;
-        let group = if is_streamed { 32 / size_of::<T>() } else { GROUP };
-        let block_lines =
-            (BLOCK_BYTES / (lines.length * size_of::<T>() * group)).clamp(1, 256 / group) * group;
-        self.stripes.run(block, output, &|mut stripe, output| {
-            let (mut block, mut sums) = (stripe.split_off_next(block_lines), Sums::default());
-            while !block.work.is_empty() {
-                let next = stripe.split_off_next(block_lines);
-                let upcoming =
-                    lines.range(next.first, if is_streamed { next.work.len() } else { 0 });
-                let current = lines.range(block.first, block.work.len());
-                kernel::multiply(level, current, input, block.work);
-                sums = sums + update(block.reborrow());
-                kernel::accumulate(level, current, block.work, output, upcoming.entries);
-                block = next;
-            }
-            sums
+        let (Stored::Single(entries), true) = (T::stored(self.entries()), block.is_rough) else {
+            return self.stripes.run(block, output, &|stripe, output| {
+                fuse(self.lines(), input, stripe, update, output)
+            });
+        };
+        let lines = Lines { entries, length: input.len() };
+        self.stripes.run(block, output, &|stripe, output| {
+            self.singles.lend(2 * input.len(), |spare| {
+                let (rough_input, total) = spare.split_at_mut(input.len());
+                rough_input.iter_mut().zip(input).for_each(|(rough, &exact)| *rough = exact as f32);
+                total.fill(0.0);
+                let sums = fuse(lines, rough_input, stripe, update, total);
+                output
+                    .iter_mut()
+                    .zip(total)
+                    .for_each(|(output, total)| *output = f64::from(*total));
+                sums
+            })
         })
     }
 

@@ -157,13 +157,17 @@ impl<'a> Bayes<'a> {
 
     /// The phase transitions.
     pub fn thresholds(&self) -> Result<Thresholds> {
-        let frozen = |alpha| self.on_curve(alpha, Thresholds::of);
-        match self.matrices {
-            Matrices::Independent(_) => frozen(1.0),
-            Matrices::Rotational(_) => {
-                self_consistent::thresholds(Self::new(self.model)?.thresholds()?, frozen)
-            }
+        if let Matrices::Independent(_) = self.matrices {
+            return self.on_curve(1.0, |mut curve| Thresholds::by(true, |read| read(&mut curve)));
         }
+        let (mut independent, mut last) = (trace(self.model, Coupling::Independent)?, None);
+        Thresholds::by(independent.scalar.critical_alpha.is_some(), |read| {
+            let guesses = [last, independent.scalar.clone().run(|| read(&mut independent))?];
+            last = self_consistent::fixed_point(&guesses, |alpha| {
+                self.on_curve(alpha, |mut curve| read(&mut curve))
+            })?;
+            Ok(last)
+        })
     }
 
     /// The errors, the information and the phase with `alpha` observations for each unknown.

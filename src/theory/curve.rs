@@ -157,6 +157,11 @@ impl<'a> Curve<'a> {
                 (direction, extreme) = (-direction, index);
             }
         }
+        // A channel that says almost nothing stays high until the prior alone has settled the matter.
+        if direction > 0.0 && samples[extreme].1 > self.final_alpha.ln() + 1.0 {
+            let (position, height) = samples[extreme];
+            self.peaks.push(Peak { precision: position.exp(), alpha: height.exp(), trough: None });
+        }
         // A noisy channel's curve always ends by rising.
         if let Some(peak) =
             self.peaks.last_mut().filter(|_| direction < 0.0 && self.final_alpha == f64::INFINITY)

@@ -244,7 +244,10 @@ impl<'a> Output<'a> {
             let variance = deviation * deviation;
             Ok([deviation * self.gain((self.power - variance).max(0.0), variance)?.fisher])
         };
-        let tolerance = Tolerance { relative: 1e-8, absolute: [1e-250] };
+        let tolerance = Tolerance {
+            relative: 1e-8,
+            absolute: [1e-250 + variance * self.slope_rounding(variance)],
+        };
         Ok(if variance > 0.0 {
             integrate_pointwise(&[0.0, variance.sqrt()], tolerance, integrand)?[0]
         } else {

@@ -3,7 +3,6 @@
 //! With the spectrum frozen at one ratio, the curve of fixed points is explicit and has thresholds
 //! of its own. The true threshold is the ratio that is its own frozen threshold.
 
-use super::Thresholds;
 use crate::numeric::roots::find_root;
 use crate::{Error, Result};
 
@@ -13,41 +12,20 @@ const SEEDS: [f64; 7] = [0.5, 1.5, 0.15, 4.0, 0.05, 0.01, 15.0];
 const LARGEST_RATIO: f64 = 1e9;
 const MAX_STEPS: usize = 40;
 
-/// `frozen` gives the thresholds with the spectrum of one ratio, and `guess` those of independent entries.
-pub(super) fn thresholds(
-    guess: Thresholds,
-    frozen: impl Fn(f64) -> Result<Thresholds>,
-) -> Result<Thresholds> {
-    let find = |pick: fn(Thresholds) -> Option<f64>, seeds: &[f64]| {
-        fixed_point(seeds, |alpha| Ok(pick(frozen(alpha)?)))
-    };
-    let seeds = |first: Option<f64>| {
-        first.into_iter().filter(|&alpha| alpha < LARGEST_RATIO).chain(SEEDS).collect::<Vec<f64>>()
-    };
-    let algorithmic = find(|found| found.algorithmic, &seeds(guess.algorithmic))?;
-    Ok(Thresholds {
-        critical: find(
-            |found| found.critical,
-            guess.critical.filter(|&alpha| alpha < LARGEST_RATIO).as_slice(),
-        )?,
-        information: if algorithmic == Some(0.0) {
-            algorithmic
-        } else {
-            find(|found| found.information, algorithmic.as_slice())?
-        },
-        algorithmic,
-    })
-}
-
-/// The ratio that `threshold` maps to itself, searching from the first seed that it maps to any.
-fn fixed_point(
-    seeds: &[f64],
+/// The ratio that `threshold` maps to itself, searching from the first guess that it maps to any.
+pub(super) fn fixed_point(
+    guesses: &[Option<f64>],
     threshold: impl Fn(f64) -> Result<Option<f64>>,
 ) -> Result<Option<f64>> {
+    let seeds = guesses
+        .iter()
+        .flatten()
+        .filter(|&&guess| guess.ln().abs() < LARGEST_RATIO.ln())
+        .chain(&SEEDS);
     let gap = |ln_alpha: f64| {
         Ok(threshold(ln_alpha.exp())?.map(|found| (found.ln() - ln_alpha).min(10.0)))
     };
-    let mut starts = seeds.iter().map(|seed| Ok(gap(seed.ln())?.map(|gap| (seed.ln(), gap))));
+    let mut starts = seeds.map(|seed| Ok(gap(seed.ln())?.map(|gap| (seed.ln(), gap))));
     let Some(mut near) = starts.find_map(Result::transpose).transpose()? else { return Ok(None) };
     let (mut shortest, mut longest) = (0.02, 2.0_f64);
     for _ in 0..MAX_STEPS {

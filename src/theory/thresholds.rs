@@ -5,7 +5,8 @@ use super::scalar::Point;
 use crate::numeric::roots::Sample;
 use crate::{Error, Result};
 
-/// The ratios `alpha` at which a model changes phase. Each is `None` if there is no such change.
+/// The ratios `alpha` at which a model changes phase. Each is `None` if there is no such change
+/// below 1e12.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Thresholds {
@@ -17,21 +18,45 @@ pub struct Thresholds {
     pub algorithmic: Option<f64>,
 }
 
+/// A threshold beyond this ratio counts as none.
+const LARGEST_RATIO: f64 = 1e12;
+
+/// How one threshold is read off a curve.
+pub(super) type Reading = fn(&mut Curve<'_>) -> Result<Option<f64>>;
+
 impl Thresholds {
-    pub(super) fn of(mut curve: Curve<'_>) -> Result<Self> {
-        let (critical, last) = (curve.scalar.critical_alpha, curve.final_alpha);
-        let highest = curve.peaks.iter().copied().max_by(|a, b| a.alpha.total_cmp(&b.alpha));
-        let (information, algorithmic) = match highest {
-            Some(peak) if last == f64::INFINITY || peak.alpha > last => {
-                // With exact observations, exact recovery is infinitely better once it is possible.
-                let counting =
-                    if curve.scalar.output.exact_share()? > 0.0 { last } else { f64::INFINITY };
-                (Some(coexistence(&mut curve, peak)?.min(counting)), Some(peak.alpha))
-            }
-            _ => [last.is_finite().then_some(last); 2].into(),
-        };
+    /// Each threshold, as `find` makes of its reading.
+    pub(super) fn by(
+        is_symmetric: bool,
+        mut find: impl FnMut(Reading) -> Result<Option<f64>>,
+    ) -> Result<Self> {
+        let mut find =
+            |reading| Ok::<_, Error>(find(reading)?.filter(|&alpha| alpha <= LARGEST_RATIO));
+        let algorithmic = find(algorithmic)?;
+        let information = if algorithmic.is_some() { find(information)? } else { None };
+        let critical =
+            if is_symmetric { find(|curve| Ok(curve.scalar.critical_alpha))? } else { None };
         Ok(Self { critical, information, algorithmic })
     }
+}
+
+/// The highest peak, unless the curve ends higher still.
+fn barrier(curve: &Curve<'_>) -> Option<Peak> {
+    let highest = curve.peaks.iter().copied().max_by(|a, b| a.alpha.total_cmp(&b.alpha));
+    highest.filter(|peak| curve.final_alpha == f64::INFINITY || peak.alpha > curve.final_alpha)
+}
+
+fn algorithmic(curve: &mut Curve<'_>) -> Result<Option<f64>> {
+    Ok(Some(barrier(curve).map_or(curve.final_alpha, |peak| peak.alpha))
+        .filter(|alpha| alpha.is_finite()))
+}
+
+fn information(curve: &mut Curve<'_>) -> Result<Option<f64>> {
+    let Some(peak) = barrier(curve) else { return algorithmic(curve) };
+    // With exact observations, exact recovery is infinitely better once it is possible.
+    let counting =
+        if curve.scalar.output.exact_share()? > 0.0 { curve.final_alpha } else { f64::INFINITY };
+    Ok(Some(coexistence(curve, peak)?.min(counting)))
 }
 
 /// The ratio at which the best branch past `peak` overtakes the best one before it.

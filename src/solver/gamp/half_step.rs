@@ -51,12 +51,9 @@ impl Vectors {
 
     pub fn block<'a>(&'a mut self, work: &'a mut [f64], backwards: bool) -> Block<'a> {
         let Self { answer, second, message, anchor, .. } = self;
-        Block {
-            first: 0,
-            work,
-            state: [answer, second, &mut message.mean, &mut message.variance, anchor],
-            backwards,
-        }
+        let state =
+            [&mut answer[..], second, &mut message.mean, &mut message.variance, anchor, &mut []];
+        Block { state, backwards, ..Block::new(work) }
     }
 
     pub fn take_message(&mut self) -> Beliefs {
@@ -89,7 +86,7 @@ impl HalfStep<'_> {
 
     pub fn update(&self, block: Block<'_>) -> Sums {
         let lines = block.range();
-        let Block { first, work, state: [answer, second, mean, variances, anchor], .. } = block;
+        let Block { first, work, state: [answer, second, mean, variances, anchor, _], .. } = block;
         let scales = self.profile.scales[self.side].as_ref().map(|scales| &scales[lines.clone()]);
         if variances.is_empty() {
             let variance = self.shared_variance();

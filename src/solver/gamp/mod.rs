@@ -1,9 +1,11 @@
 //! Generalised approximate message passing (Rangan, 2011), reading the matrix once an iteration.
 
 mod half_step;
+mod increments;
 mod offset;
 
 use half_step::{HalfStep, Vectors};
+use increments::Increments;
 use offset::{Correction, OffsetNode};
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
@@ -57,6 +59,7 @@ pub(super) struct Gamp<'a> {
     ready: Option<Side>,
     corrections: Vec<Correction>,
     backwards: bool,
+    increments: Option<Increments>,
     /// The prior's power, weighted by the columns' scales.
     start_power: f64,
 }
@@ -94,6 +97,7 @@ impl<'a> Gamp<'a> {
             ready: None,
             corrections: vec![Correction::default(); current.nodes.len()],
             backwards: false,
+            increments: Increments::new(problem.operator, profile),
             start_power: problem.input.start().power() * shape.columns as f64,
             saved: current.clone(),
             current,
@@ -118,13 +122,18 @@ impl<'a> Gamp<'a> {
             if denoiser.is_separable() && operator.fused_side() == Some(side) {
                 self.ready = Some(side.other());
                 self.backwards = !self.backwards;
-                return operator.round_trip(
-                    side,
-                    &theirs.answer,
-                    ours.block(work, self.backwards),
-                    &update,
-                    other_work,
-                );
+                let block = ours.block(work, self.backwards);
+                return match &mut self.increments {
+                    Some(increments) => increments.round_trip(
+                        operator,
+                        side,
+                        &theirs.answer,
+                        block,
+                        &update,
+                        other_work,
+                    ),
+                    None => operator.round_trip(side, &theirs.answer, block, &update, other_work),
+                };
             }
             operator.multiply(side, &theirs.answer, work);
         }
@@ -198,6 +207,7 @@ impl Step for Gamp<'_> {
     fn restore(&mut self) {
         self.current.copy_from(&self.saved);
         self.ready = None;
+        self.increments.iter_mut().for_each(Increments::forget);
     }
 
     fn into_solution(self) -> Solution {
