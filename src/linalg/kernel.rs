@@ -155,9 +155,10 @@ pub(crate) fn accumulate<T: Element, A: Arithmetic>(
     upcoming: &[T],
 ) {
     dispatch!(level, simd => in_groups!(weights.len(), |first, SIZE| {
-        let weights = std::array::from_fn(|line| A::from_f64(weights[first + line]));
+        let mut factors = [A::from_f64(0.0); SIZE];
+        factors.iter_mut().zip(&weights[first..first + SIZE]).for_each(|(factor, &weight)| *factor = A::from_f64(weight));
         let upcoming = upcoming.get(first * lines.length..).unwrap_or_default();
-        accumulate_group::<_, T, A, SIZE>(simd, Group::new(lines, first), weights, &mut output[..lines.length], upcoming)
+        accumulate_group::<_, T, A, SIZE>(simd, Group::new(lines, first), factors, &mut output[..lines.length], upcoming)
     }));
 }
 

@@ -13,13 +13,13 @@ pub(crate) fn sum_over(count: usize, term: impl Fn(usize) -> f64) -> f64 {
     sums.iter().sum::<f64>() + (count / WAYS * WAYS..count).map(term).sum::<f64>()
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     let right = &right[..left.len()];
     sum_over(left.len(), |index| left[index] * right[index])
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn squared_norm(values: &[f64]) -> f64 {
     dot(values, values)
 }

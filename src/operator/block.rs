@@ -14,7 +14,8 @@ impl Add for Sums {
 
     #[inline]
     fn add(self, other: Self) -> Self {
-        Self(std::array::from_fn(|index| self.0[index] + other.0[index]))
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, other.0);
+        Self([a + e, b + f, c + g, d + h])
     }
 }
 
@@ -52,15 +53,13 @@ impl<'a> Block<'a> {
     /// Removes the first `count` lines, and returns them.
     #[inline]
     pub fn split_off_front(&mut self, count: usize) -> Self {
-        let front = |vector: &mut &'a mut [f64]| vector.split_off_mut(..count).unwrap_or_default();
-        let first = self.first;
-        self.first += count;
-        Self {
-            first,
-            work: front(&mut self.work),
-            state: self.state.each_mut().map(front),
-            ..*self
+        let work = self.work.split_off_mut(..count).unwrap_or_default();
+        let mut front = Self { first: self.first, work, state: Default::default(), ..*self };
+        for (taken, vector) in front.state.iter_mut().zip(&mut self.state) {
+            *taken = vector.split_off_mut(..count).unwrap_or_default();
         }
+        self.first += count;
+        front
     }
 
     /// Removes the last `count` lines, and returns them.
@@ -80,7 +79,8 @@ impl<'a> Block<'a> {
     /// The same lines, for a shorter time.
     #[inline]
     pub fn reborrow(&mut self) -> Block<'_> {
-        Block { work: self.work, state: self.state.each_mut().map(|vector| &mut **vector), ..*self }
+        let [a, b, c, d, e, f] = &mut self.state;
+        Block { work: self.work, state: [a, b, c, d, e, f], ..*self }
     }
 
     /// Calls `update` on small parts, in parallel if this thread belongs to a pool.

@@ -210,3 +210,92 @@ fn tiny_and_lopsided_problems_give_finite_answers() {
         }
     }
 }
+
+#[test]
+fn single_precision_arithmetic_leaves_no_trace_in_the_result() {
+    let prior = GaussBernoulli::new(0.2).unwrap();
+    let channels: [&dyn channel::Channel; 3] = [
+        &channel::Gaussian::NOISELESS,
+        &channel::Gaussian::new(1e-3).unwrap(),
+        &channel::Probit::SIGN,
+    ];
+    for (channel, order) in channels
+        .into_iter()
+        .flat_map(|channel| [(channel, Order::RowMajor), (channel, Order::ColumnMajor)])
+    {
+        let (model, shape) = (Model::new(&prior, channel), Shape::new(403, 701));
+        let entries = onsager::ensemble::Iid::Gaussian
+            .draw_dense::<f32>(shape, 0)
+            .unwrap()
+            .entries()
+            .to_vec();
+        let double = Dense::new(
+            entries.iter().map(|&entry| f64::from(entry)).collect::<Vec<_>>(),
+            shape,
+            order,
+        )
+        .unwrap();
+        let single = Dense::new(entries, shape, order).unwrap();
+        let instance = Instance::on_matrix(model, Box::new(double), 0);
+        let [found, expected] = [&single, &*instance.matrix].map(|matrix: &dyn Operator| {
+            gamp()
+                .tolerance(1e-11)
+                .solve(&Problem::bayesian(matrix, &instance.observations, model).unwrap())
+                .unwrap()
+        });
+        assert!(found.converged() && distance(&found.estimate, &expected.estimate) < 1e-9);
+        assert!(found.iterations <= expected.iterations + 25);
+    }
+}
+
+#[test]
+fn a_falling_variance_is_waited_for() {
+    let (matrix, channel) = (
+        matrix(Shape::new(200, 100), 0, |_, _, normal| normal),
+        channel::Gaussian::new(1e-4).unwrap(),
+    );
+    let solution =
+        solve(&matrix, &[0.0; 200], Model::new(&onsager::prior::Gaussian::STANDARD, &channel));
+    // Twice as many rows as columns leave the variance of the noise.
+    crate::assert_close(solution.variances[0], 1e-4, 0.05);
+}
+
+#[test]
+fn data_that_contradict_the_model_get_no_false_confidence() {
+    let (prior, noise) =
+        (onsager::prior::Gaussian::STANDARD, channel::Gaussian::new(0.01).unwrap());
+    let tall = |seed| matrix(Shape::new(600, 100), seed, |_, _, normal| normal);
+    let objection = |instance: &Instance, model| {
+        let problem = Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap();
+        Uncertainty::of(
+            &Solver::new().solve(&problem).unwrap(),
+            &*instance.matrix,
+            &instance.observations,
+            model,
+        )
+        .unwrap()
+        .err()
+    };
+    for seed in 0..6 {
+        let model = Model::new(&prior, &channel::Probit::SIGN);
+        let mut instance = Instance::on_matrix(model, Box::new(tall(seed)), seed);
+        instance.observations[..30].iter_mut().for_each(|label| *label = -*label);
+        assert_eq!(objection(&instance, model), Some(Withheld::NotConverged));
+    }
+
+    let model = Model::new(&prior, &noise);
+    let instance = Instance::on_matrix(model, Box::new(tall(0)), 0);
+    assert_eq!(objection(&instance, model), None);
+    assert!(matches!(
+        objection(&instance, Model::new(&prior, &channel::Gaussian::NOISELESS)),
+        Some(Withheld::Misfit { .. })
+    ));
+
+    let mut entries = tall(0).entries().to_vec();
+    entries.chunks_mut(100).for_each(|row| row[70] = -row[3]);
+    let twins = Dense::new(entries, Shape::new(600, 100), Order::RowMajor).unwrap();
+    assert_eq!(
+        objection(&Instance::on_matrix(model, Box::new(twins), 0), model),
+        Some(Withheld::Twins(3, 70))
+    );
+}

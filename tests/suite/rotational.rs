@@ -202,3 +202,10 @@ fn random_models_have_sound_errors_on_any_spectrum() {
         assert!(errors.is_sorted() && at.mutual_information >= 0.0, "{context}: {at:?}");
     });
 }
+
+#[test]
+fn a_search_for_a_threshold_that_does_not_exist_ends() {
+    let (ensemble, channel) = (Rotational::geometric(4e4).unwrap(), Relu::new(2.15).unwrap());
+    let theory = Bayes::for_ensemble(Model::new(&Rademacher::FAIR, &channel), &ensemble).unwrap();
+    assert_eq!(theory.thresholds().unwrap().algorithmic, None);
+}

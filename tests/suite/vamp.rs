@@ -309,3 +309,20 @@ fn a_closure_with_a_monte_carlo_divergence_does_as_well_as_the_formula() {
         0.01,
     );
 }
+
+#[test]
+fn rounding_to_single_precision_does_not_count_as_rank() {
+    let gaussian = |rows, columns| {
+        Iid::Gaussian.draw_dense::<f64>(Shape::new(rows, columns), rows as u64).unwrap()
+    };
+    let (mixing, basis) = (gaussian(400, 150), gaussian(150, 300));
+    let rounded = Dense::<f32>::from_rows(Shape::new(400, 300), |row, entries| {
+        let exact = image(&Transposed(&basis), &mixing.entries()[150 * row..][..150]);
+        entries.iter_mut().zip(exact).for_each(|(entry, exact)| *entry = exact as f32);
+    });
+    let prior = GaussBernoulli::new(0.1).unwrap();
+    let model = Model::new(&prior, &channel::Gaussian::NOISELESS);
+    let mut instance = Instance::on_matrix(model, Box::new(rounded.unwrap()), 0);
+    instance.observations.iter_mut().for_each(|y| *y = f64::from(*y as f32));
+    assert!(instance.mse(&solve(&vamp(), &instance, model).estimate) < 1e-12);
+}

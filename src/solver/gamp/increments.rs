@@ -17,7 +17,7 @@ const WEIGHTS: usize = 0;
 const PRODUCTS: usize = 5;
 
 /// Lines whose old weights are kept on the stack at once.
-const PART: usize = 64;
+const PART: usize = 16;
 
 pub(super) struct Increments {
     /// The input, the products and the output of the last pass.
@@ -83,6 +83,7 @@ impl Increments {
 
         self.largest_change = self.largest_change.max(change);
         self.change.iter_mut().for_each(|entry| *entry /= change.max(f64::MIN_POSITIVE));
+        let inverse_weight = weight.recip();
         let increment = |mut block: Block<'_>| {
             let mut sums = Sums::default();
             while !block.work.is_empty() {
@@ -95,7 +96,7 @@ impl Increments {
                 part.work
                     .iter_mut()
                     .zip(old_weights)
-                    .for_each(|(new, old)| *new = (*new - old) / weight);
+                    .for_each(|(new, old)| *new = (*new - old) * inverse_weight);
             }
             sums
         };
