@@ -82,7 +82,11 @@ fn misfit(solution: &Solution, observations: &[f64], model: Model<'_>) -> Option
     let variances = &solution.projections.variance;
     let expected: f64 = product(&curvatures, variances).iter().map(|share| share.abs()).sum();
     let ratio = dot(&product(&slopes, &slopes), variances) / expected;
-    (ratio > 2.0 + 6.0 / (observations.len() as f64).sqrt()).then_some(Withheld::Misfit { ratio })
+    // In exact recovery, the last digits of the misfit are only where the solver stopped.
+    let is_exact = squared_norm(&product(&slopes, variances))
+        < 1e-17 * squared_norm(&solution.projections.mean);
+    (!is_exact && ratio > 2.0 + 6.0 / (observations.len() as f64).sqrt())
+        .then_some(Withheld::Misfit { ratio })
 }
 
 /// Looks for two columns whose products with a few random vectors are in proportion.

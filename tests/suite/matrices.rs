@@ -244,7 +244,12 @@ fn single_precision_arithmetic_leaves_no_trace_in_the_result() {
                 .unwrap()
         });
         assert!(found.converged() && distance(&found.estimate, &expected.estimate) < 1e-9);
-        assert!(found.iterations <= expected.iterations + 25);
+        assert!(
+            found.iterations <= expected.iterations + 25,
+            "{order:?}: {} and {}",
+            found.iterations,
+            expected.iterations
+        );
     }
 }
 

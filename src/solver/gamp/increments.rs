@@ -8,7 +8,7 @@ use crate::numeric::vector::{add_scaled, squared_norm};
 use crate::operator::{Block, Operator, Side, Stored, Sums, Update};
 use crate::solver::profile::Profile;
 
-/// A pass is exact once the change is this much smaller than the largest since the last exact
+/// A pass is exact once either change is this much smaller than the largest since the last exact
 /// one. The errors stay below about a thousandth of the change.
 const REFRESH: f64 = 1e-4;
 
@@ -25,8 +25,10 @@ pub(super) struct Increments {
     products: Vec<f64>,
     output: Vec<f64>,
     change: Vec<f64>,
-    /// The largest change since the last exact pass, or infinity if the next must be exact.
-    largest_change: f64,
+    /// The largest changes in the input and in the output since the last exact pass.
+    largest_changes: [f64; 2],
+    /// Whether the next pass must be exact.
+    is_stale: bool,
 }
 
 impl Increments {
@@ -43,13 +45,14 @@ impl Increments {
             input: across.clone(),
             output: across.clone(),
             change: across,
-            largest_change: f64::INFINITY,
+            largest_changes: [0.0; 2],
+            is_stale: true,
         })
     }
 
     /// Makes the next pass exact, as it must be if the weights change between passes.
     pub fn forget(&mut self) {
-        self.largest_change = f64::INFINITY;
+        self.is_stale = true;
     }
 
     /// [`Operator::round_trip`], for a block whose state starts with the last pass's weights.
@@ -70,8 +73,8 @@ impl Increments {
             [&self.change, &*block.state[WEIGHTS]].map(|vector| squared_norm(vector).sqrt());
         block.state[PRODUCTS] = &mut self.products;
 
-        if !(change >= REFRESH * self.largest_change && weight.is_normal()) {
-            self.largest_change = 0.0;
+        if self.is_stale || change < REFRESH * self.largest_changes[0] || !weight.is_normal() {
+            (self.largest_changes, self.is_stale) = ([0.0; 2], false);
             let remember = |block: Block<'_>| {
                 block.state[PRODUCTS].copy_from_slice(block.work);
                 update(block)
@@ -81,7 +84,6 @@ impl Increments {
             return sums;
         }
 
-        self.largest_change = self.largest_change.max(change);
         self.change.iter_mut().for_each(|entry| *entry /= change.max(f64::MIN_POSITIVE));
         let inverse_weight = weight.recip();
         let increment = |mut block: Block<'_>| {
@@ -107,6 +109,9 @@ impl Increments {
             &increment,
             output,
         );
+        let changes = [change, weight * squared_norm(output).sqrt()];
+        self.is_stale = changes[1] < REFRESH * self.largest_changes[1];
+        self.largest_changes = [0, 1].map(|at| self.largest_changes[at].max(changes[at]));
         add_scaled(&mut self.output, weight, output);
         output.copy_from_slice(&self.output);
         sums
