@@ -2,6 +2,7 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
+use rayon::prelude::*;
 
 use super::kernel::{GROUP, Group, Lines, load};
 use super::product::{Combine, View, gemm, in_bands};
@@ -31,6 +32,9 @@ impl Symmetric {
         let mut storage = vec![0.0; stride * stride + GROUP];
         let start = storage.as_ptr().align_offset(GROUP * size_of::<f64>()).min(GROUP);
         storage.truncate(start + stride * stride);
+        // A fresh page that is read before it is written faults twice, and interrupts every thread.
+        let rows = storage[start..].par_chunks_mut(stride).enumerate().with_min_len(64);
+        rows.for_each(|(index, row)| row[index..].fill(std::hint::black_box(0.0)));
         Self { storage, start, size, stride }
     }
 
