@@ -29,6 +29,12 @@ pub enum Withheld {
     },
     /// These two columns, counted from 0, are all but multiples of each other.
     Twins(usize, usize),
+    /// One coefficient carries so much of the signal that a non-linear channel, which measures the
+    /// signal's length less well than its direction, tells less about it than about the others.
+    Dominant {
+        /// Its share of the projections' power.
+        share: f64,
+    },
     /// The columns differ in scale, and VAMP gives them all one variance.
     UnequalColumns,
 }
@@ -49,6 +55,11 @@ impl fmt::Display for Withheld {
                 formatter,
                 "columns {first} and {second} (counting from 0) are nearly the same"
             ),
+            Self::Dominant { share } => write!(
+                formatter,
+                "one coefficient carries {:.0}% of the signal, and under this channel they hold only up to 10%",
+                100.0 * share
+            ),
             Self::UnequalColumns => {
                 formatter.write_str("VAMP gives columns of unequal scale the same variance")
             }
@@ -68,6 +79,7 @@ pub(super) fn objection(
     (profile.unusual_spread(matrix, 0.1).map(|spread| Withheld::Dependent { spread }))
         .or(is_unscaled.then_some(Withheld::UnequalColumns))
         .or_else(|| misfit(solution, observations, model))
+        .or_else(|| dominance(solution, profile).filter(|_| !model.channel.is_additive()))
         .or_else(|| twins(matrix, profile))
 }
 
@@ -87,6 +99,16 @@ fn misfit(solution: &Solution, observations: &[f64], model: Model<'_>) -> Option
         < 1e-17 * squared_norm(&solution.projections.mean);
     (!is_exact && ratio > 2.0 + 6.0 / (observations.len() as f64).sqrt())
         .then_some(Withheld::Misfit { ratio })
+}
+
+fn dominance(solution: &Solution, profile: &Profile) -> Option<Withheld> {
+    let mut powers = product(&solution.estimate, &solution.estimate);
+    if let Some(scales) = &profile.scales[Side::Columns] {
+        powers = product(&powers, scales);
+    }
+    let total = powers.iter().sum::<f64>() + profile.scaled_sum(Side::Columns, &solution.variances);
+    let share = powers.iter().copied().fold(0.0, f64::max) / total;
+    (share > 0.1).then_some(Withheld::Dominant { share })
 }
 
 /// Looks for two columns whose products with a few random vectors are in proportion.

@@ -36,9 +36,7 @@ impl fmt::Display for Stop {
             Self::IterationLimit => "reached the limit on iterations",
             Self::Stalled => "stalled",
             Self::Diverged => "diverged",
-            Self::Contradiction => {
-                "found that the observations contradict the channel, which needs some noise"
-            }
+            Self::Contradiction => "found the observations impossible under the channel",
             Self::Interrupted => "was interrupted",
         })
     }

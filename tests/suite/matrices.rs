@@ -296,6 +296,13 @@ fn data_that_contradict_the_model_get_no_false_confidence() {
         Some(Withheld::Misfit { .. })
     ));
 
+    let logistic = Model::new(&prior, &channel::Logistic);
+    let narrow = matrix(Shape::new(2000, 4), 0, |_, _, normal| normal);
+    assert!(matches!(
+        objection(&Instance::on_matrix(logistic, Box::new(narrow), 0), logistic),
+        Some(Withheld::Dominant { .. })
+    ));
+
     let mut entries = tall(0).entries().to_vec();
     entries.chunks_mut(100).for_each(|row| row[70] = -row[3]);
     let twins = Dense::new(entries, Shape::new(600, 100), Order::RowMajor).unwrap();

@@ -5,7 +5,7 @@ use onsager::denoiser::{ChannelDenoiser, Denoiser, GroupSparse, MonteCarlo, Prio
 use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Subsampled, Toeplitz};
 use onsager::experiment::{Experiment, Instance};
 use onsager::operator::{
-    Dense, Factorisation, Operator, Product, Selection, Shape, Transposed, orthogonalise,
+    Dense, Factorisation, Operator, Product, Selection, Shape, Sparse, Transposed, orthogonalise,
 };
 use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
 use onsager::rand::RngExt;
@@ -325,4 +325,36 @@ fn rounding_to_single_precision_does_not_count_as_rank() {
     let mut instance = Instance::on_matrix(model, Box::new(rounded.unwrap()), 0);
     instance.observations.iter_mut().for_each(|y| *y = f64::from(*y as f32));
     assert!(instance.mse(&solve(&vamp(), &instance, model).estimate) < 1e-12);
+}
+
+#[test]
+fn a_negative_first_precision_does_not_throw_a_heavy_tailed_estimate_away() {
+    let prior = prior::Sparse::new(0.125, prior::Laplace::new(1.0).unwrap()).unwrap();
+    let door = channel::Door::new(0.6, 0.009).unwrap();
+    let experiment =
+        Experiment::new(Model::new(&prior, &door), 256, 2.0).unwrap().ensemble(&Subsampled::Dct);
+    let outcome = experiment.solver(vamp().max_iterations(200)).trials(20).run().unwrap();
+    assert!(
+        outcome.trials.iter().all(|trial| trial.mse < 4.0 * prior.moments().power()),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn both_methods_recover_a_signal_under_a_sparse_mask() {
+    let (mut rng, shape) = (stream(0, 0), Shape::new(500, 1000));
+    let cells =
+        (0..shape.rows).flat_map(|row| (0..shape.columns).map(move |column| (row, column, 1.0)));
+    let mask = Sparse::<f64>::from_triplets(
+        shape,
+        cells.filter(|_| rng.random_bool(0.1)).collect::<Vec<_>>(),
+    )
+    .unwrap();
+    let prior = GaussBernoulli::new(0.15).unwrap();
+    let model = Model::new(&prior, &channel::Gaussian::NOISELESS);
+    let instance = Instance::on_matrix(model, Box::new(mask), 0);
+    for solver in [Solver::new(), vamp()] {
+        let solution = solve(&solver, &instance, model);
+        assert!(solution.converged() && instance.mse(&solution.estimate) < 1e-16);
+    }
 }

@@ -22,7 +22,8 @@ impl Vamp<'_> {
         // As in GAMP, the squared scores stand in for a precision that sums to less than nothing,
         // and labels that have gone silent keep the precision that they supplied.
         let sent = &mut self.current.sent[Side::Rows];
-        let last_precision = 1.0 / (message.variance + sent.variance);
+        let last_precision =
+            1.0 / (message.variance + if self.current.is_fresh { 0.0 } else { sent.variance });
         let least = if self.current.has_collapsed {
             last_precision
         } else {

@@ -8,7 +8,7 @@ use onsager::Error;
 use onsager::channel::Channel;
 use onsager::fit::Uncertainty;
 use onsager::plot::Chart;
-use onsager::solver::{Problem, Solution};
+use onsager::solver::{Problem, Solution, Stop};
 
 use super::flags::{ModelFlags, PlotFlag, SolverFlags, by_iteration};
 use crate::failure::Failure;
@@ -25,7 +25,7 @@ pub struct Fit {
     matrix: PathBuf,
 
     /// The observations
-    #[arg(value_name = "Y", required_unless_present = "target", conflicts_with = "target")]
+    #[arg(value_name = "Y", conflicts_with = "target")]
     observations: Option<PathBuf>,
 
     /// The column of X that holds the observations, by name or by number from 1
@@ -94,6 +94,9 @@ impl Fit {
                 solution.method, solution.stop, solution.iterations
             ),
         );
+        if solution.stop == Stop::Contradiction {
+            report.row("", "choose a channel with noise, such as probit or logistic");
+        }
         report.field("solver", solution.method.to_string().to_lowercase());
         report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
 
@@ -111,7 +114,7 @@ impl Fit {
         describe(&mut report, &table, &solution, uncertainty.as_ref());
 
         self.plot.draw(|| {
-            let chart = Chart::new(&owned.description, "column", "coefficient");
+            let chart = Chart::new(&owned.description, "coefficient", "estimate");
             let points = by_iteration(&solution.estimate);
             Ok(match &uncertainty {
                 Some(uncertainty) => {
@@ -127,15 +130,17 @@ impl Fit {
     }
 
     fn read(&self) -> Result<(Table, Vec<f64>), Failure> {
-        Ok(match &self.observations {
-            Some(path) => {
+        Ok(match (&self.observations, &self.target) {
+            (Some(path), _) => {
                 (input::read_matrix(&self.matrix, &self.ignore)?, input::read_vector(path)?)
             }
-            None => input::read_with_target(
-                &self.matrix,
-                self.target.as_deref().unwrap_or_default(),
-                &self.ignore,
-            )?,
+            (None, Some(target)) => input::read_with_target(&self.matrix, target, &self.ignore)?,
+            (None, None) => {
+                return Err(Failure::Usage(
+                    "give the observations as a second file, or name their column with --target"
+                        .into(),
+                ));
+            }
         })
     }
 
@@ -185,6 +190,11 @@ fn describe(
         uncertainty.and_then(|found| found.predicted_mse),
     );
 
+    if uncertainty.is_some_and(|found| found.predicted_mse.is_none()) {
+        let reason = "it needs rows and columns of one scale and, unless the noise is additive, of mean zero";
+        report.no_prediction(&Error::NoTheory { reason });
+    }
+
     let estimate = &solution.estimate;
     let mut order: Vec<usize> = (0..estimate.len()).collect();
     order.sort_by(|&left, &right| estimate[right].abs().total_cmp(&estimate[left].abs()));
@@ -196,7 +206,7 @@ fn describe(
     report.line("").row("largest coefficients", heading);
     for &column in order.iter().take(LISTED_COEFFICIENTS) {
         let name = table.names.as_ref().map_or_else(
-            || format!("column {}", column + 1),
+            || format!("coefficient {}", column + 1),
             |names| names[column].escape_debug().to_string(),
         );
         let doubt = uncertainty.map_or(String::new(), |found| {
