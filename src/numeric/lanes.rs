@@ -64,7 +64,8 @@ pub(crate) trait Real:
         let doublings = rounded - ROUNDER;
         let rest = -(self + doublings * LN_2[0]) - doublings * LN_2[1];
         // The even and odd terms of the series make two shorter chains.
-        let [even, odd] = SERIES.each_ref().map(|terms| (rest * rest).polynomial(terms));
+        let square = rest * rest;
+        let (even, odd) = (square.polynomial(&SERIES[0]), square.polynomial(&SERIES[1]));
         (self - LIMIT).if_positive(0.0.into(), (even + rest * odd) * rounded.power_of_two())
     }
 
