@@ -159,3 +159,11 @@ pub(crate) fn each_element(
         verdict.map_err(|requirement| Error::Element { what, index, value, requirement })
     })
 }
+
+pub(crate) fn each_non_negative(what: &'static str, values: &[f64]) -> Result<()> {
+    each_element(
+        what,
+        values,
+        |value| if value >= 0.0 { Ok(()) } else { Err("zero or positive".into()) },
+    )
+}

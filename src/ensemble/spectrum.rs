@@ -3,7 +3,7 @@
 
 use std::f64::consts::PI;
 
-use crate::error::{at_least_one, each_element, non_negative, positive, require};
+use crate::error::{at_least_one, each_non_negative, non_negative, positive, require};
 use crate::numeric::quadrature::gauss_pairs;
 use crate::numeric::roots::find_root;
 use crate::operator::{Factorisation, Operator, Shape};
@@ -160,9 +160,7 @@ impl Spectrum {
             expected,
             "lines on the shorter side",
         )?;
-        each_element("eigenvalue", eigenvalues, |value| {
-            if value >= 0.0 { Ok(()) } else { Err("zero or positive".into()) }
-        })?;
+        each_non_negative("eigenvalue", eigenvalues)?;
         Self::from_rule(shape.alpha(), eigenvalues.iter().map(|&eigenvalue| (1.0, eigenvalue)))
     }
 

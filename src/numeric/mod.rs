@@ -17,6 +17,12 @@ pub(crate) use lanes::{Lanes, Real, exp_in_place};
 pub use points::Points;
 pub(crate) use tilted::{Tilted, Weight};
 
+/// A damped update, which keeps the share `damping` of the new value.
+#[inline(always)]
+pub(crate) fn mix(old: f64, new: f64, damping: f64) -> f64 {
+    damping * new + (1.0 - damping) * old
+}
+
 /// The mean and variance of a law.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Moments {

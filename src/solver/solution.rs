@@ -2,7 +2,7 @@
 
 use super::{Method, Stop};
 use crate::channel::Channel;
-use crate::error::{each_element, same_length};
+use crate::error::{each_element, each_non_negative, same_length};
 use crate::numeric::vector::{mean, product, squared_norm};
 use crate::operator::{Operator, Shape, Side, products};
 use crate::{Message, Moments, Result, Variance};
@@ -145,9 +145,7 @@ impl Start {
             "columns in the matrix",
         )?;
         each_element("starting coefficient", &self.estimate, |_| Ok(()))?;
-        let is_variance =
-            |value| if value >= 0.0 { Ok(()) } else { Err("zero or positive".into()) };
-        each_element("starting variance", &self.variances, is_variance)
+        each_non_negative("starting variance", &self.variances)
     }
 }
 

@@ -5,7 +5,7 @@ use super::gamp::Gamp;
 use super::profile::Profile;
 use super::spectral::Spectral;
 use super::vamp::{self, Vamp};
-use super::{Damping, Method, Problem, Solution, Solver, Start, Stop, linear};
+use super::{Method, Problem, Solution, Solver, Start, Stop, linear};
 use crate::Result;
 
 /// Left to choose, GAMP hands over to VAMP when it needs a damping factor below this share of its
@@ -41,21 +41,15 @@ impl Run<'_> {
         let problem = self.problem;
         let gamp = |start| Gamp::new(problem, &profile, start);
         // A tolerance of zero cannot be met, so falling short of it is no failure.
-        if !is_automatic || solver.tolerance == 0.0 {
-            return Ok(self.run_from_start(
-                gamp,
-                Some(&profile),
-                solver.max_iterations,
-                LEAST_DAMPING,
-            ));
-        }
-        let first = self.run_from_start(
-            gamp,
-            Some(&profile),
-            solver.max_iterations.min(GAMP_ITERATIONS),
-            GAMP_LEAST_DAMPING,
-        );
-        if matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)
+        let can_hand_over = is_automatic && solver.tolerance > 0.0;
+        let (limit, least_damping) = if can_hand_over {
+            (solver.max_iterations.min(GAMP_ITERATIONS), GAMP_LEAST_DAMPING)
+        } else {
+            (solver.max_iterations, LEAST_DAMPING)
+        };
+        let first = self.run_from_start(gamp, Some(&profile), limit, least_damping);
+        if !can_hand_over
+            || matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)
             || self.done == solver.max_iterations
         {
             return Ok(first);
@@ -66,8 +60,8 @@ impl Run<'_> {
     }
 
     fn vamp(&mut self) -> Result<Solution> {
-        let (problem, chosen);
-        problem = self.problem;
+        let problem = self.problem;
+        let chosen;
         let linear = match problem.linear {
             Some(linear) => linear,
             None => {
@@ -98,15 +92,10 @@ impl Run<'_> {
     ) -> Solution {
         let (problem, solver, prior) = (self.problem, self.solver, self.problem.input.start());
         let mut run = |start, first_damping: f64, max_iterations| {
-            let least_damping = if solver.damping == Damping::Automatic {
-                least_damping * first_damping
-            } else {
-                0.0
-            };
             let plan = Plan {
                 solver,
                 first_damping,
-                least_damping,
+                least_damping: least_damping * first_damping,
                 max_iterations,
                 done: self.done,
                 start_power: prior.power(),

@@ -7,6 +7,7 @@ use super::input::Input;
 use super::output::Output;
 use crate::channel::average_over_outputs;
 use crate::ensemble::Ensemble;
+use crate::numeric::mix;
 use crate::random::stream;
 use crate::{Error, Model, Result};
 
@@ -69,12 +70,11 @@ impl State {
     }
 
     fn mixed(self, new: Self, damping: f64) -> Self {
-        let mix = |old: f64, new: f64| damping * new + (1.0 - damping) * old;
         Self {
-            mse: mix(self.mse, new.mse),
-            square: mix(self.square, new.square),
-            surplus: mix(self.surplus, new.surplus),
-            variance: mix(self.variance, new.variance),
+            mse: mix(self.mse, new.mse, damping),
+            square: mix(self.square, new.square, damping),
+            surplus: mix(self.surplus, new.surplus, damping),
+            variance: mix(self.variance, new.variance, damping),
             ..new
         }
     }

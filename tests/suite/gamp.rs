@@ -14,7 +14,7 @@ use onsager::theory::Bayes;
 
 use crate::{assert_close, on_threads};
 
-fn solve(solver: &Solver, instance: &Instance, model: Model<'_>) -> Solution {
+pub fn solve(solver: &Solver, instance: &Instance, model: Model<'_>) -> Solution {
     solver
         .solve(&Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap())
         .unwrap()

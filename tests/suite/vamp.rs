@@ -10,21 +10,15 @@ use onsager::operator::{
 use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
 use onsager::rand::RngExt;
 use onsager::random::stream;
-use onsager::solver::{ConjugateGradients, LinearStep, Method, Problem, Solution, Solver};
+use onsager::solver::{ConjugateGradients, LinearStep, Method, Problem, Solver};
 use onsager::{Message, Model};
 
 use crate::assert_close;
-use crate::gamp::assert_matches_theory;
+use crate::gamp::{assert_matches_theory, solve};
 use crate::matrices::{Opaque, distance, matrix};
 
 fn vamp() -> Solver {
     Solver::new().method(Method::Vamp)
-}
-
-fn solve(solver: &Solver, instance: &Instance, model: Model<'_>) -> Solution {
-    solver
-        .solve(&Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap())
-        .unwrap()
 }
 
 fn image(matrix: &dyn Operator, x: &[f64]) -> Vec<f64> {

@@ -1,8 +1,8 @@
 //! The two halves of a GAMP iteration, each on a block of lines while they are in cache.
 
-use super::mix;
 use super::offset::Correction;
 use crate::denoiser::Denoiser;
+use crate::numeric::mix;
 use crate::numeric::vector::{add_scaled, dot, squared_norm, sum_over};
 use crate::operator::{Block, Side, Sums};
 use crate::solver::Beliefs;

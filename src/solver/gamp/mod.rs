@@ -13,13 +13,9 @@ use super::profile::Profile;
 
 use super::{Problem, Solution, Start};
 
+use crate::numeric::mix;
 use crate::numeric::vector::product;
 use crate::operator::{Block, Side, Sums};
-
-#[inline(always)]
-fn mix(old: f64, new: f64, damping: f64) -> f64 {
-    damping * new + (1.0 - damping) * old
-}
 
 /// The sums over the coefficients and the rows that the next half step needs.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@
 //! `b = v . x` becomes an unknown of its own, which exchanges exact Gaussian messages with the rows
 //! and with the coefficients (after Vila, Schniter, Rangan, Krzakala and Zdeborova, 2015).
 
-use super::mix;
+use crate::numeric::mix;
 use crate::numeric::vector::{dot, sum_over};
 use crate::solver::profile::Offset;
 

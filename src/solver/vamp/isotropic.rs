@@ -1,5 +1,6 @@
 use crate::Message;
 use crate::denoiser::Denoiser;
+use crate::numeric::mix;
 use crate::operator::{Block, Sums};
 use crate::solver::Beliefs;
 
@@ -27,10 +28,9 @@ impl Isotropic {
 
     /// Moves towards that belief.
     pub fn damp(&mut self, mean: impl Fn(usize) -> f64, variance: f64, damping: f64) {
-        let mix = |old: f64, new: f64| damping * new + (1.0 - damping) * old;
-        self.mean.iter_mut().enumerate().for_each(|(at, old)| *old = mix(*old, mean(at)));
+        self.mean.iter_mut().enumerate().for_each(|(at, old)| *old = mix(*old, mean(at), damping));
         // Successive errors are alike, so it is their sizes that mix.
-        self.variance = mix(self.variance.sqrt(), variance.sqrt()).powi(2);
+        self.variance = mix(self.variance.sqrt(), variance.sqrt(), damping).powi(2);
     }
 
     /// Writes a denoiser's answers to this message, in parallel parts if it is separable.
