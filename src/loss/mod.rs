@@ -7,6 +7,15 @@ pub use square::Square;
 use crate::Points;
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
 
+/// Where a loss is least, and its value there.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Floor {
+    /// A minimiser, or the infinity towards which the cost falls for ever.
+    pub point: f64,
+    /// The least value, or its limit.
+    pub value: f64,
+}
+
 /// A cost that is convex in `z`. A penalised estimate minimises its sum over the observations.
 pub trait Loss: Send + Sync {
     /// The cost.
@@ -34,5 +43,17 @@ pub trait Loss: Send + Sync {
     /// Minimises `value(y, z) + (z - centre)^2 / (2 step)`. Override it with a closed form for speed.
     fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
         proximal_step(centre, step, self.domain(y), &self.kinks(y), |z| self.derivatives(y, z))
+    }
+
+    /// The least cost for this observation. Override it with a closed form for speed.
+    fn floor(&self, y: f64) -> Floor {
+        let [near, far] = [1e40, 1e80].map(|step| self.proximal(y, 0.0, step).point);
+        let escapes = (far - near).abs() > 1e-3 * far.abs();
+        Floor { point: if escapes { far * f64::INFINITY } else { far }, value: self.value(y, far) }
+    }
+
+    /// Whether this is `(y - z)^2 / 2`, for which the solvers and the theory have shorter routes.
+    fn is_square(&self) -> bool {
+        false
     }
 }

@@ -1,4 +1,4 @@
-use super::Loss;
+use super::{Floor, Loss};
 use crate::numeric::convex::{Derivatives, Proximal};
 
 /// The least-squares loss, `(y - z)^2 / 2`.
@@ -24,5 +24,13 @@ impl Loss for Square {
     fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
         let slope = (centre - y) / (1.0 + step);
         Proximal::smooth(y + slope, step, Derivatives { slope, curvature: 1.0 })
+    }
+
+    fn floor(&self, y: f64) -> Floor {
+        Floor { point: y, value: 0.0 }
+    }
+
+    fn is_square(&self) -> bool {
+        true
     }
 }

@@ -1,7 +1,7 @@
-use super::Penalty;
+use super::{Conjugate, Penalty};
 use crate::Result;
 use crate::error::non_negative;
-use crate::numeric::convex::{Derivatives, Proximal};
+use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE};
 
 /// The penalty `l1 |x| + l2 x^2 / 2`, which includes the lasso and ridge.
 ///
@@ -18,6 +18,19 @@ pub struct ElasticNet {
 }
 
 impl ElasticNet {
+    /// No penalty at all.
+    pub const NONE: Self = Self { l1: 0.0, l2: 0.0 };
+
+    /// The lasso's penalty, `strength |x|`.
+    pub fn lasso(strength: f64) -> Result<Self> {
+        Self::new(strength, 0.0)
+    }
+
+    /// The ridge penalty, `strength x^2 / 2`.
+    pub fn ridge(strength: f64) -> Result<Self> {
+        Self::new(0.0, strength)
+    }
+
     /// The penalty with these strengths, either of which may be zero.
     pub fn new(l1: f64, l2: f64) -> Result<Self> {
         Ok(Self {
@@ -48,5 +61,20 @@ impl Penalty for ElasticNet {
         }
         let point = excess.copysign(centre) / (1.0 + step * self.l2);
         Proximal::smooth(point, step, self.derivatives(point))
+    }
+
+    fn conjugate(&self) -> Option<&dyn Conjugate> {
+        Some(self)
+    }
+}
+
+impl Conjugate for ElasticNet {
+    fn slopes(&self) -> (f64, f64) {
+        if self.l2 > 0.0 { WHOLE_LINE } else { (-self.l1, self.l1) }
+    }
+
+    fn at(&self, slope: f64) -> f64 {
+        let excess = slope.abs() - self.l1;
+        if excess > 0.0 && self.l2 > 0.0 { 0.5 * excess * excess / self.l2 } else { 0.0 }
     }
 }

@@ -29,4 +29,18 @@ pub trait Penalty: Send + Sync {
     fn proximal(&self, centre: f64, step: f64) -> Proximal {
         proximal_step(centre, step, self.domain(), self.kinks(), |x| self.derivatives(x))
     }
+
+    /// The convex conjugate, with which a solver can certify its answer by the duality gap.
+    fn conjugate(&self) -> Option<&dyn Conjugate> {
+        None
+    }
+}
+
+/// The convex conjugate of a penalty: the greatest value of `slope * x - cost(x)`.
+pub trait Conjugate {
+    /// The closed interval of slopes on which it is finite.
+    fn slopes(&self) -> (f64, f64);
+
+    /// Its value at a slope in that interval.
+    fn at(&self, slope: f64) -> f64;
 }
