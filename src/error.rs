@@ -148,6 +148,15 @@ pub(crate) fn index_below(
     Err(Error::Index { what, position, value, requirement: format!("below {bound}") })
 }
 
+/// The verdict of a `validate` method.
+pub(crate) fn ensure(holds: bool, requirement: &str) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(requirement.into()) }
+}
+
+pub(crate) fn label(y: f64) -> Result<(), String> {
+    ensure(y.abs() == 1.0, "-1 or +1")
+}
+
 /// Checks that each element is finite and that `validate` has no requirement that it misses.
 pub(crate) fn each_element(
     what: &'static str,
@@ -161,9 +170,5 @@ pub(crate) fn each_element(
 }
 
 pub(crate) fn each_non_negative(what: &'static str, values: &[f64]) -> Result<()> {
-    each_element(
-        what,
-        values,
-        |value| if value >= 0.0 { Ok(()) } else { Err("zero or positive".into()) },
-    )
+    each_element(what, values, |value| ensure(value >= 0.0, "zero or positive"))
 }

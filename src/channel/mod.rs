@@ -31,6 +31,7 @@ pub use relu::Relu;
 
 use rand::Rng;
 
+use crate::error::ensure;
 use crate::numeric::Tilted;
 use crate::numeric::quadrature::Tolerance;
 use crate::{Batch, Message, Moments, Result};
@@ -117,10 +118,6 @@ impl From<Tilted<f64>> for Score {
     }
 }
 
-fn ensure(holds: bool, requirement: &str) -> Result<(), String> {
-    if holds { Ok(()) } else { Err(requirement.into()) }
-}
-
 /// The label of a two-class channel.
 fn sign_label(is_positive: bool) -> f64 {
     if is_positive { 1.0 } else { -1.0 }
@@ -154,7 +151,7 @@ macro_rules! two_classes {
         }
 
         fn validate(&self, y: f64) -> Result<(), String> {
-            $crate::channel::ensure(y.abs() == 1.0, "-1 or +1")
+            $crate::error::label(y)
         }
     };
 }

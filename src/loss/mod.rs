@@ -1,7 +1,25 @@
 //! Losses: the cost of the prediction `z` when `y` was observed.
 
+mod absolute;
+mod exact;
+mod exponential;
+mod hinge;
+mod huber;
+mod logistic;
+mod piecewise;
+mod poisson;
+mod quantile;
+mod smooth;
 mod square;
 
+pub use absolute::Absolute;
+pub use exact::Exact;
+pub use exponential::Exponential;
+pub use hinge::{Hinge, SquaredHinge};
+pub use huber::Huber;
+pub use logistic::Logistic;
+pub use poisson::Poisson;
+pub use quantile::Quantile;
 pub use square::Square;
 
 use crate::Points;

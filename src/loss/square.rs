@@ -23,7 +23,8 @@ impl Loss for Square {
     #[inline]
     fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
         let slope = (centre - y) / (1.0 + step);
-        Proximal::smooth(y + slope, step, Derivatives { slope, curvature: 1.0 })
+        let point = (centre + step * y) / (1.0 + step);
+        Proximal::smooth(point, step, Derivatives { slope, curvature: 1.0 })
     }
 
     fn floor(&self, y: f64) -> Floor {

@@ -44,6 +44,19 @@ impl Proximal {
             envelope: Derivatives { slope: (centre - point) / step, curvature: 1.0 / step },
         }
     }
+
+    /// The minimum for `cost(sign * x)` around `sign * centre`, where `sign` is -1 or +1.
+    #[inline]
+    pub(crate) fn times_sign(mut self, sign: f64) -> Self {
+        self.point *= sign;
+        self.envelope.slope *= sign;
+        self
+    }
+}
+
+/// Just far enough to one `side` of a corner that a cost such as `|1 - x|` can tell which.
+pub(crate) fn beside(corner: f64, side: f64) -> f64 {
+    corner + side * 4.0 * f64::EPSILON * corner.abs().max(1e-140)
 }
 
 /// Solves `x + step * slope(x) = centre`, on a corner or on the smooth piece between two.
@@ -55,9 +68,6 @@ pub(crate) fn proximal_step(
     derivatives: impl Fn(f64) -> Derivatives,
 ) -> Proximal {
     let excess = |x: f64, slope: f64| x - centre + step * slope;
-    // Far enough from a corner that a cost such as `|1 - x|` can tell the side.
-    let beside =
-        |corner: f64, side: f64| corner + side * 4.0 * f64::EPSILON * corner.abs().max(1e-140);
     let lies_beyond = |corner: f64, side: f64| {
         side * excess(corner, derivatives(beside(corner, side)).slope) < 0.0
     };

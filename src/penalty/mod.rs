@@ -1,7 +1,9 @@
 //! Penalties: the cost of each coefficient of a penalised estimate.
 
+mod bounded;
 mod elastic_net;
 
+pub use bounded::Bounded;
 pub use elastic_net::ElasticNet;
 
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
