@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use onsager::Model;
 use onsager::channel::Channel;
 use onsager::ensemble::Ensemble;
+use onsager::loss::Loss;
 use onsager::plot::Chart;
 use onsager::prior::Prior;
 use onsager::solver::{Damping, Method, Solver};
 
 use crate::failure::Failure;
-use crate::parts::{CHANNELS, ENSEMBLES, PRIORS, Part};
+use crate::parts::{CHANNELS, ChosenPenalty, ENSEMBLES, LOSSES, PENALTIES, PRIORS, Part};
 use crate::save::write_atomically;
 
 #[derive(clap::Args)]
@@ -31,6 +32,15 @@ pub struct StudentFlags {
     /// The channel that the solver assumes [default: the teacher's]
     #[arg(long, value_name = "PART", value_parser = |text: &str| CHANNELS.parse(text))]
     student_channel: Option<Part<Box<dyn Channel>>>,
+}
+
+#[derive(clap::Args)]
+pub struct PenalisedFlags {
+    #[arg(long, value_name = "PART", value_parser = |text: &str| LOSSES.parse(text), help = LOSSES.help("The cost of each prediction"))]
+    pub loss: Option<Part<Box<dyn Loss>>>,
+
+    #[arg(long, value_name = "PART", value_parser = |text: &str| PENALTIES.parse(text), help = PENALTIES.help("The cost of each coefficient"))]
+    pub penalty: Option<Part<ChosenPenalty>>,
 }
 
 /// A model that owns its parts.

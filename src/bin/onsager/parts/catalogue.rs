@@ -1,4 +1,4 @@
-//! Every part that the command line can name.
+//! The priors, channels and ensembles that the command line can name.
 
 use onsager::channel::{self, Channel};
 use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Subsampled, Toeplitz};

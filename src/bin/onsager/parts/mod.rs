@@ -1,8 +1,10 @@
 //! The parts of a model, written `name` or `name:key=value,key=value`.
 
 mod catalogue;
+mod penalised;
 
 pub use catalogue::{CHANNELS, ENSEMBLES, PRIORS};
+pub use penalised::{ChosenPenalty, Grouping, LOSSES, PENALTIES};
 
 use std::fmt;
 
@@ -18,7 +20,7 @@ pub struct Family<T> {
     name: &'static str,
     /// `key=default`, or `key=` if it is required, or a bare `key` if it may be left out. A key
     /// that ends in `[]` takes a list, and `key=one|other` takes one of those words, by default the
-    /// first.
+    /// first. A last choice of `..` stands for any number.
     keys: &'static [&'static str],
     build: fn(&Settings) -> onsager::Result<T>,
 }
@@ -53,6 +55,11 @@ impl Settings {
         if let Value::Numbers(values) = self.get(key)? { Some(values) } else { None }
     }
 
+    /// The value of a key that may be left out, or be a word.
+    fn number(&self, key: &str) -> Option<f64> {
+        self.list(key).map(|values| values[0])
+    }
+
     /// The values of a key that is required or has a default.
     fn values(&self, key: &str) -> &[f64] {
         self.list(key).unwrap_or(&[f64::NAN])
@@ -81,8 +88,11 @@ impl Key {
         let Some(words) = self.default.filter(|default| default.contains('|')) else {
             return self.parse_numbers(text).map(Value::Numbers);
         };
-        let word = words.split('|').find(|word| word.eq_ignore_ascii_case(text.trim()));
-        word.map(Value::Word).ok_or_else(|| format!("{} cannot be {text:?}", self.name))
+        let choice = words.split('|').find_map(|word| match word {
+            ".." => self.parse_numbers(text).ok().map(Value::Numbers),
+            _ => word.eq_ignore_ascii_case(text.trim()).then_some(Value::Word(word)),
+        });
+        choice.ok_or_else(|| format!("{} cannot be {text:?}", self.name))
     }
 
     fn parse_numbers(&self, text: &str) -> Result<Vec<f64>, String> {
