@@ -53,6 +53,10 @@ pub enum Error {
     #[error("a {rows} x {columns} matrix needs {gigabytes:.1} GB, which cannot be allocated")]
     TooLarge { rows: usize, columns: usize, gigabytes: f64 },
 
+    /// The parts or the options do not go together.
+    #[error("{reason}")]
+    Unsupported { reason: &'static str },
+
     /// The theory does not cover this case.
     #[error("the theory does not apply: {reason}")]
     NoTheory { reason: &'static str },

@@ -7,13 +7,15 @@
 
 mod bayesian;
 mod group_sparse;
+mod loss;
 mod monte_carlo;
-mod proximal;
+mod penalty;
 
 pub use bayesian::{ChannelDenoiser, PriorDenoiser};
 pub use group_sparse::GroupSparse;
+pub use loss::LossDenoiser;
 pub use monte_carlo::MonteCarlo;
-pub use proximal::{LossDenoiser, PenaltyDenoiser};
+pub use penalty::PenaltyDenoiser;
 
 use crate::{Message, Moments};
 

@@ -2,11 +2,13 @@
 
 mod bidiagonal;
 mod bisection;
+pub(crate) mod cholesky;
+pub(crate) mod gram;
 pub(crate) mod kernel;
 mod lq;
 pub(crate) mod orthonormal;
 pub(crate) mod product;
-mod reflection;
+pub(crate) mod reflection;
 pub(crate) mod singular;
 pub(crate) mod symmetric;
 #[cfg(test)]

@@ -85,7 +85,7 @@ pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
 }
 
 /// `target += factor * source`, in the best instruction set.
-pub(super) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
+pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     let line = Lines { entries: source, length: source.len() };
     kernel::accumulate(Level::new(), line, &[factor], target, &[]);
 }

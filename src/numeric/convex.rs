@@ -3,7 +3,7 @@
 pub(crate) const WHOLE_LINE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 
 /// The first two derivatives of a function.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Derivatives {
     /// The first.
     pub slope: f64,
@@ -12,7 +12,7 @@ pub struct Derivatives {
 }
 
 /// The minimum of `cost(x) + (x - centre)^2 / (2 step)`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Proximal {
     /// The minimiser.
     pub point: f64,
@@ -45,6 +45,16 @@ impl Proximal {
         }
     }
 
+    /// The minimum for `factor` times the cost, if this one was found with `factor` times the step.
+    #[inline]
+    pub(crate) fn times(self, factor: f64) -> Self {
+        let Derivatives { slope, curvature } = self.envelope;
+        Self {
+            envelope: Derivatives { slope: factor * slope, curvature: factor * curvature },
+            ..self
+        }
+    }
+
     /// The minimum for `cost(sign * x)` around `sign * centre`, where `sign` is -1 or +1.
     #[inline]
     pub(crate) fn times_sign(mut self, sign: f64) -> Self {
@@ -57,6 +67,25 @@ impl Proximal {
 /// Just far enough to one `side` of a corner that a cost such as `|1 - x|` can tell which.
 pub(crate) fn beside(corner: f64, side: f64) -> f64 {
     corner + side * 4.0 * f64::EPSILON * corner.abs().max(1e-140)
+}
+
+/// A cost, which is infinite outside its domain.
+pub(crate) fn cost_within((lower, upper): (f64, f64), x: f64, cost: impl Fn(f64) -> f64) -> f64 {
+    if x < lower || x > upper { f64::INFINITY } else { cost(x) }
+}
+
+/// The slope just to one `side` of `x`, which is infinite outside the domain.
+pub(crate) fn one_sided_slope(
+    (lower, upper): (f64, f64),
+    x: f64,
+    side: f64,
+    derivatives: impl Fn(f64) -> Derivatives,
+) -> f64 {
+    match beside(x, side) {
+        x if x < lower => f64::NEG_INFINITY,
+        x if x > upper => f64::INFINITY,
+        x => derivatives(x).slope,
+    }
 }
 
 /// Solves `x + step * slope(x) = centre`, on a corner or on the smooth piece between two.

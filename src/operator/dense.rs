@@ -48,7 +48,7 @@ pub struct Dense<'a, T: Element = f64> {
     shape: Shape,
     /// The side whose lines are contiguous.
     major: Side,
-    margins: [Margin; 2],
+    margins: Option<[Margin; 2]>,
     common_singular_value: Option<f64>,
     stripes: Stripes,
     singles: Spares<f32>,
@@ -88,21 +88,22 @@ impl<'a, T: Element> Dense<'a, T> {
         shape: Shape,
         order: Order,
     ) -> Result<Self> {
+        let matrix = Self::wrap(storage, start, shape, order);
+        let margins = matrix.measure([&vec![1.0; shape.rows], &vec![1.0; shape.columns]]);
+        matrix.check_entries(&margins[matrix.major])?;
+        Ok(Self { margins: Some(margins), ..matrix })
+    }
+
+    /// Wraps entries that are known to be sound, without reading them.
+    pub(crate) fn unmeasured(entries: impl Into<Cow<'a, [T]>>, shape: Shape, order: Order) -> Self {
+        Self::wrap(entries.into(), 0, shape, order)
+    }
+
+    fn wrap(storage: Cow<'a, [T]>, start: usize, shape: Shape, order: Order) -> Self {
         let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
         let stripes = Stripes::new(shape.count(major), size_of_val(&storage[start..]));
-        let mut matrix = Self {
-            storage,
-            start,
-            shape,
-            major,
-            margins: Default::default(),
-            singles: Spares::default(),
-            common_singular_value: None,
-            stripes,
-        };
-        matrix.margins = matrix.measure([&vec![1.0; shape.rows], &vec![1.0; shape.columns]]);
-        matrix.check_entries()?;
-        Ok(matrix)
+        let (margins, singles, common_singular_value) = (None, Spares::default(), None);
+        Self { storage, start, shape, major, margins, singles, common_singular_value, stripes }
     }
 
     /// Records what the maker of the entries knows of their singular values.
@@ -124,8 +125,8 @@ impl<'a, T: Element> Dense<'a, T> {
         Lines { entries: self.entries(), length: self.shape.count(self.major.other()) }
     }
 
-    fn check_entries(&self) -> Result<()> {
-        let squares = self.margins[self.major].squares.iter().enumerate();
+    fn check_entries(&self, margin: &Margin) -> Result<()> {
+        let squares = margin.squares.iter().enumerate();
         for (line, _) in
             squares.filter(|(_, square)| !(0.0..LARGEST_ENTRY * LARGEST_ENTRY).contains(*square))
         {
@@ -245,6 +246,6 @@ impl<T: Element> Operator for Dense<'_, T> {
     }
 
     fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
-        Some(scales.map_or_else(|| self.margins.clone(), |scales| self.measure(scales)))
+        scales.map_or_else(|| self.margins.clone(), |scales| Some(self.measure(scales)))
     }
 }

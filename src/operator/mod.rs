@@ -7,6 +7,7 @@ mod diagonal;
 mod factorisation;
 mod haar_wavelet;
 mod hadamard;
+mod lines;
 mod pointer;
 mod product;
 mod reduction;
@@ -198,6 +199,11 @@ pub trait Operator: Send + Sync {
     /// The entries and their layout, if they are all stored, so that VAMP can factorise them.
     fn stored(&self) -> Option<(Stored<'_>, Order)> {
         None
+    }
+
+    /// Writes the lines of one side that have these `indices`, one after another.
+    fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
+        lines::copy(self, side, indices, out);
     }
 
     /// The margins of the rows and of the columns, after each is multiplied by its entry of

@@ -46,6 +46,10 @@ macro_rules! forward {
                 O::stored(self)
             }
 
+            fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
+                O::copy_lines(self, side, indices, out);
+            }
+
             fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
                 O::margins(self, scales)
             }

@@ -172,6 +172,19 @@ impl<T: Element> Operator for Sparse<'_, T> {
         })
     }
 
+    fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
+        let length = self.shape.count(side.other());
+        let mut places = vec![Vec::new(); self.shape.count(side)];
+        indices.iter().enumerate().for_each(|(place, &line)| places[line].push(place));
+        out.fill(0.0);
+        for row in 0..self.shape.rows {
+            for (column, value) in self.row(row) {
+                let (line, at) = [(row, column), (column, row)][side];
+                places[line].iter().for_each(|place| out[place * length + at] = value);
+            }
+        }
+    }
+
     fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
         let scale = |side: Side, line: usize| scales.map_or(1.0, |scales| scales[side][line]);
         Some(self.stripes.measure(self.shape.columns, |first, along, across| {

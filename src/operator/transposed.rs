@@ -53,6 +53,10 @@ impl<O: Operator> Operator for Transposed<O> {
         })
     }
 
+    fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
+        self.0.copy_lines(side.other(), indices, out);
+    }
+
     fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
         self.0.margins(scales.map(swapped)).map(swapped)
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use super::damping::{Controller, Verdict};
-use super::{Solution, Solver};
+use super::{Damping, Solution};
 use crate::numeric::vector::{squared_norm, sum_over};
 
 /// The least variance of a message, relative to the signal's power. With none, a noiseless run
@@ -25,6 +25,8 @@ pub enum Stop {
     Diverged,
     /// No `x` explains the observations, as when a noiseless channel is given wrong labels.
     Contradiction,
+    /// The objective falls for ever along some direction, as with separable data and no penalty.
+    NoMinimiser,
     /// The observer broke off the run.
     Interrupted,
 }
@@ -36,7 +38,8 @@ impl fmt::Display for Stop {
             Self::IterationLimit => "reached the limit on iterations",
             Self::Stalled => "stalled",
             Self::Diverged => "diverged",
-            Self::Contradiction => "found the observations impossible under the channel",
+            Self::Contradiction => "found the observations impossible under the model",
+            Self::NoMinimiser => "found that no minimiser exists",
             Self::Interrupted => "was interrupted",
         })
     }
@@ -57,6 +60,13 @@ pub struct Progress<'a> {
     pub residual: f64,
     /// The damping factor of this iteration.
     pub damping: f64,
+}
+
+impl<'a> Progress<'a> {
+    /// An iteration of a method that has no variances and no damping.
+    pub(super) fn of_descent(estimate: &'a [f64], residual: f64) -> Self {
+        Self { iteration: 0, estimate, variance: 0.0, residual, damping: 1.0 }
+    }
 }
 
 pub(super) type Observer<'a> = &'a mut (dyn FnMut(&Progress<'_>) -> ControlFlow<()> + Send);
@@ -133,8 +143,11 @@ struct Best {
 }
 
 /// The terms of one run.
-pub(super) struct Plan<'a> {
-    pub solver: &'a Solver,
+pub(super) struct Plan {
+    pub damping: Damping,
+    /// The residual at which to stop, and the same while the error is still collapsing.
+    pub tolerance: f64,
+    pub exact_tolerance: f64,
     pub first_damping: f64,
     /// The run gives up rather than go below this damping factor.
     pub least_damping: f64,
@@ -145,15 +158,15 @@ pub(super) struct Plan<'a> {
     pub start_power: f64,
 }
 
-pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>) -> Solution {
-    let Plan { solver, first_damping, least_damping, max_iterations, done, start_power } = plan;
+pub(super) fn drive(mut step: impl Step, plan: Plan, observer: Observer<'_>) -> Solution {
+    let Plan { first_damping, least_damping, max_iterations, done, start_power, .. } = plan;
     let count = step.estimate().len();
     let mut motion = Motion {
         position: step.estimate().to_vec(),
         last_move: vec![0.0; count],
         last_size: f64::INFINITY,
     };
-    let mut controller = Controller::new(solver.damping, first_damping, least_damping);
+    let mut controller = Controller::new(plan.damping, first_damping, least_damping);
     let mut best = Best { noise: f64::INFINITY, residual: 1.0, power: f64::INFINITY };
     let (mut current, mut iterations, mut restarts) = (best, 0, 0);
     let (mut last_variance, mut record) = (0.0, (f64::INFINITY, 0));
@@ -200,7 +213,7 @@ pub(super) fn drive(mut step: impl Step, plan: Plan<'_>, observer: Observer<'_>)
                 && noise > 1e-6 * variance
             {
                 break Stop::Contradiction;
-            } else if residual < solver.tolerance * if can_improve { 1e-4 } else { 1.0 } {
+            } else if residual < if can_improve { plan.exact_tolerance } else { plan.tolerance } {
                 break Stop::Converged;
             } else if wish.is_break() {
                 break Stop::Interrupted;

@@ -16,6 +16,7 @@
 //! # Ok::<(), onsager::Error>(())
 //! ```
 
+mod convex;
 mod damping;
 mod driver;
 mod gamp;
@@ -27,11 +28,13 @@ mod spectral;
 mod strategy;
 pub(crate) mod vamp;
 
+pub use convex::Objective;
 pub use damping::Damping;
 pub use driver::{Progress, Stop};
 pub use linear::{ConjugateGradients, LinearStep, Orthogonal};
 pub use problem::Problem;
 pub use solution::{Beliefs, Solution, Start};
+pub use vamp::Precisions;
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -45,6 +48,7 @@ use crate::operator::Shape;
 #[non_exhaustive]
 pub enum Method {
     /// GAMP if the entries of the matrix look independent, and VAMP if they do not or GAMP fails.
+    /// An [`Objective`] may get any method, and Newton's takes over from one that falls short.
     Automatic,
     /// Generalised approximate message passing, which reads the matrix once an iteration. It needs
     /// nearly independent entries, of any means and scales.
@@ -52,6 +56,11 @@ pub enum Method {
     /// Vector approximate message passing, which also serves correlated and ill-conditioned
     /// matrices, at the cost of a [`LinearStep`].
     Vamp,
+    /// Coordinate descent on a working set, for an [`Objective`] with a smooth loss and a sparse
+    /// minimiser.
+    CoordinateDescent,
+    /// Newton's method on the augmented Lagrangian, which converges on every [`Objective`].
+    Newton,
 }
 
 impl fmt::Display for Method {
@@ -60,6 +69,8 @@ impl fmt::Display for Method {
             Self::Automatic => "automatic",
             Self::Gamp => "GAMP",
             Self::Vamp => "VAMP",
+            Self::CoordinateDescent => "coordinate descent",
+            Self::Newton => "Newton",
         })
     }
 }
@@ -73,6 +84,7 @@ pub struct Solver {
     max_iterations: usize,
     damping: Damping,
     start: Option<Start>,
+    oracle: Option<Precisions>,
 }
 
 impl Default for Solver {
@@ -83,6 +95,7 @@ impl Default for Solver {
             max_iterations: 2000,
             damping: Damping::Automatic,
             start: None,
+            oracle: None,
         }
     }
 }
@@ -101,6 +114,8 @@ impl Solver {
     /// Stops once the [residual](Progress::residual) is below `tolerance`, by default 1e-6. While
     /// the error itself is still collapsing, as in exact recovery, it goes four digits further.
     /// With zero it runs every iteration.
+    ///
+    /// For an [`Objective`] it bounds the [gap](Solution::gap) instead, where there is one.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
@@ -120,6 +135,20 @@ impl Solver {
         Self { start: Some(start.into()), ..self }
     }
 
+    /// Runs Oracle VAMP, whose precisions never change. It has no damping unless that is fixed, and
+    /// no safeguard. On the square loss, equal precisions and a damping factor of one half make it
+    /// Douglas-Rachford splitting, which always converges.
+    pub fn oracle(self, precisions: Precisions) -> Self {
+        let damping =
+            if self.damping == Damping::Automatic { Damping::Fixed(1.0) } else { self.damping };
+        Self { method: Method::Vamp, oracle: Some(precisions), damping, ..self }
+    }
+
+    /// Minimises a convex objective: [`solve`](Self::solve) on [`Problem::convex`].
+    pub fn minimise(&self, objective: &Objective<'_>) -> Result<Solution> {
+        self.solve(&Problem::convex(objective.clone()))
+    }
+
     /// Runs the solver. One that stops short still returns its best iterate, with the reason.
     pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution> {
         self.solve_observed(problem, |_| ControlFlow::Continue(()))
@@ -131,6 +160,12 @@ impl Solver {
         problem: &Problem<'_>,
         mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
     ) -> Result<Solution> {
+        if let Some(objective) = &problem.objective {
+            let linear = problem.linear;
+            return convex::with_session(self, objective, linear, &mut observer, |session| {
+                session.solve()
+            });
+        }
         let shape = problem.operator.shape();
         self.check(shape)?;
         let mut run =
@@ -145,6 +180,7 @@ impl Solver {
         if let Damping::Fixed(factor) = self.damping {
             fraction("the damping factor", factor)?;
         }
+        self.oracle.as_ref().map_or(Ok(()), Precisions::check)?;
         self.start.as_ref().map_or(Ok(()), |start| start.check(shape))
     }
 }

@@ -1,5 +1,5 @@
-use super::LinearStep;
-use crate::denoiser::{ChannelDenoiser, Denoiser, LossDenoiser, PenaltyDenoiser, PriorDenoiser};
+use super::{LinearStep, Objective};
+use crate::denoiser::{ChannelDenoiser, Denoiser, PenaltyDenoiser, PriorDenoiser};
 use crate::error::same_length;
 use crate::loss::Loss;
 use crate::operator::Operator;
@@ -12,6 +12,8 @@ pub struct Problem<'a> {
     pub(super) input: Box<dyn Denoiser + 'a>,
     pub(super) output: Box<dyn Denoiser + 'a>,
     pub(super) linear: Option<&'a dyn LinearStep>,
+    /// What is minimised, if the denoisers are its proximal steps.
+    pub(super) objective: Option<Objective<'a>>,
 }
 
 impl<'a> Problem<'a> {
@@ -33,7 +35,13 @@ impl<'a> Problem<'a> {
                 "columns in the matrix",
             )?;
         }
-        Ok(Self { operator, input: Box::new(input), output: Box::new(output), linear: None })
+        Ok(Self {
+            operator,
+            input: Box::new(input),
+            output: Box::new(output),
+            linear: None,
+            objective: None,
+        })
     }
 
     /// Gives VAMP its linear step, such as a [`Factorisation`](crate::operator::Factorisation) that
@@ -65,6 +73,17 @@ impl<'a> Problem<'a> {
         loss: &'a dyn Loss,
         penalty: &'a dyn Penalty,
     ) -> Result<Self> {
-        Self::new(operator, PenaltyDenoiser::new(penalty), LossDenoiser::new(loss, observations)?)
+        Ok(Self::convex(Objective::new(operator, observations, loss, penalty)?))
+    }
+
+    /// Minimising any convex objective.
+    pub fn convex(objective: Objective<'a>) -> Self {
+        Self {
+            operator: objective.matrix,
+            input: Box::new(PenaltyDenoiser::new(objective.regulariser.penalty)),
+            output: Box::new(objective.costs.clone()),
+            linear: None,
+            objective: Some(objective),
+        }
     }
 }

@@ -13,6 +13,15 @@ use crate::{Message, Moments, Result, Variance};
 pub struct Solution {
     /// The estimate of `x`.
     pub estimate: Vec<f64>,
+    /// The intercept, which is zero unless an [`Objective`](super::Objective) has one.
+    pub intercept: f64,
+    /// The value of the objective, if one was minimised. A loss that is a constraint is met only to
+    /// within the residual.
+    pub objective: Option<f64>,
+    /// A bound on how far that value is above the minimum: the duality gap, divided by how far the
+    /// loss at `x = 0`, with its best intercept, is above its least possible value. There is none
+    /// if that is zero or infinite, or if the penalty has no usable conjugate.
+    pub gap: Option<f64>,
     /// The input denoiser's variance for each coefficient. Under the true model, on a matrix with
     /// independent entries, it is the posterior variance.
     pub variances: Vec<f64>,
@@ -22,13 +31,14 @@ pub struct Solution {
     pub projections: Beliefs,
     /// The output denoiser's score for each row, which is the dual variable.
     pub scores: Vec<f64>,
-    /// The method that found this iterate: GAMP or VAMP.
+    /// The method that found this iterate.
     pub method: Method,
     /// Why the solver stopped.
     pub stop: Stop,
     /// The iterations run.
     pub iterations: usize,
     /// The [residual](super::Progress::residual) of this iterate, or 1 if there was no usable one.
+    /// For an objective, it is the relative distance from the optimality conditions.
     pub residual: f64,
     /// The damping factor at the end.
     pub damping: f64,
@@ -61,6 +71,9 @@ impl Solution {
     pub(super) fn unreviewed(estimate: Vec<f64>, variances: Vec<f64>, scores: Vec<f64>) -> Self {
         Self {
             estimate,
+            intercept: 0.0,
+            objective: None,
+            gap: None,
             variances,
             evidence: Beliefs::default(),
             projections: Beliefs::default(),
@@ -102,7 +115,9 @@ impl Solution {
             None => (0..shape.rows).map(|row| squared_row_norm(rows, row, &deviations)).collect(),
         };
         variance.iter_mut().for_each(|variance| *variance = variance.max(1e-200));
-        Ok(Beliefs { mean: products(rows, Side::Rows, &self.estimate), variance })
+        let mut mean = products(rows, Side::Rows, &self.estimate);
+        mean.iter_mut().for_each(|mean| *mean += self.intercept);
+        Ok(Beliefs { mean, variance })
     }
 }
 
@@ -116,6 +131,7 @@ fn squared_row_norm(operator: &dyn Operator, row: usize, scales: &[f64]) -> f64 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Start {
     pub(super) estimate: Vec<f64>,
+    pub(super) intercept: f64,
     pub(super) variances: Vec<f64>,
     /// Empty if there are none yet.
     pub(super) scores: Vec<f64>,
@@ -131,6 +147,7 @@ impl Start {
         Self {
             variances: vec![variance; estimate.len()],
             estimate,
+            intercept: 0.0,
             scores: Vec::new(),
             offset_precisions: Vec::new(),
             message_variances: None,
@@ -153,6 +170,7 @@ impl From<&Solution> for Start {
     fn from(solution: &Solution) -> Self {
         Self {
             estimate: solution.estimate.clone(),
+            intercept: solution.intercept,
             variances: solution.variances.clone(),
             scores: solution.scores.clone(),
             offset_precisions: solution.offset_precisions.clone(),

@@ -6,12 +6,15 @@ use super::profile::Profile;
 use super::spectral::Spectral;
 use super::vamp::{self, Vamp};
 use super::{Method, Problem, Solution, Solver, Start, Stop, linear};
-use crate::Result;
+use crate::{Error, Result};
 
 /// Left to choose, GAMP hands over to VAMP when it needs a damping factor below this share of its
 /// first, or has run for this many iterations.
 const GAMP_LEAST_DAMPING: f64 = 0.3;
 const GAMP_ITERATIONS: usize = 600;
+
+/// How far the spread of a spectrum may be from that of independent entries, for GAMP to go first.
+pub(super) const SPREAD_FOR_GAMP: f64 = 0.15;
 
 /// Below this share of its first damping factor, any method gives up.
 const LEAST_DAMPING: f64 = 0.005;
@@ -27,6 +30,10 @@ pub(super) struct Run<'a> {
 impl Run<'_> {
     pub fn solve(mut self) -> Result<Solution> {
         let (operator, solver) = (self.problem.operator, self.solver);
+        if matches!(solver.method, Method::CoordinateDescent | Method::Newton) {
+            let reason = "coordinate descent and Newton's method need a loss and a penalty";
+            return Err(Error::Unsupported { reason });
+        }
         let is_automatic = solver.method == Method::Automatic;
         let is_prepared =
             self.problem.linear.is_some() || operator.common_singular_value().is_some();
@@ -34,7 +41,7 @@ impl Run<'_> {
             return self.vamp();
         }
         let profile = Profile::of(operator)?;
-        if is_automatic && profile.unusual_spread(operator, 0.15).is_some() {
+        if is_automatic && profile.unusual_spread(operator, SPREAD_FOR_GAMP).is_some() {
             return self.vamp();
         }
 
@@ -60,7 +67,7 @@ impl Run<'_> {
     }
 
     fn vamp(&mut self) -> Result<Solution> {
-        let problem = self.problem;
+        let (problem, oracle) = (self.problem, self.solver.oracle);
         let chosen;
         let linear = match problem.linear {
             Some(linear) => linear,
@@ -74,7 +81,7 @@ impl Run<'_> {
         let profile = problem.output.gaussian().is_none().then_some(&plain);
         let limit = self.solver.max_iterations - self.done;
         Ok(self.run_from_start(
-            |start| Vamp::new(problem, linear, row_power, start),
+            |start| Vamp::new(problem, linear, row_power, start, oracle),
             profile,
             limit,
             LEAST_DAMPING,
@@ -93,7 +100,9 @@ impl Run<'_> {
         let (problem, solver, prior) = (self.problem, self.solver, self.problem.input.start());
         let mut run = |start, first_damping: f64, max_iterations| {
             let plan = Plan {
-                solver,
+                damping: solver.damping,
+                tolerance: solver.tolerance,
+                exact_tolerance: 1e-4 * solver.tolerance,
                 first_damping,
                 least_damping: least_damping * first_damping,
                 max_iterations,

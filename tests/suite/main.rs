@@ -1,5 +1,6 @@
 //! Tests of the library through its public interface.
 
+mod awkward;
 mod bad_input;
 mod conformance;
 mod gamp;

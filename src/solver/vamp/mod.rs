@@ -4,9 +4,11 @@
 //! just told taken out. A Gaussian channel's message never changes, which leaves equation 3.6.
 
 mod isotropic;
+mod oracle;
 mod rows;
 
 use isotropic::Isotropic;
+pub use oracle::Precisions;
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::linear::LinearStep;
@@ -61,6 +63,7 @@ pub(super) struct Vamp<'a> {
     /// The mean square of a coefficient, before any data.
     start_power: f64,
     start: Start,
+    oracle: Option<Precisions>,
 }
 
 struct Regression {
@@ -95,13 +98,15 @@ impl<'a> Vamp<'a> {
         linear: &'a dyn LinearStep,
         row_power: f64,
         mut start: Start,
+        oracle: Option<Precisions>,
     ) -> Self {
         let (shape, start_power) = (problem.operator.shape(), problem.input.start().power());
         if start.scores.len() != shape.rows {
             (start.scores, start.message_variances) = (Vec::new(), None);
         }
         let variance = mean(&start.variances).max(VARIANCE_FLOOR * start_power);
-        let from_input = Isotropic { mean: start.estimate.clone(), variance };
+        let sent_variance = oracle.map_or(variance, |fixed| fixed.from_input.recip());
+        let from_input = Isotropic { mean: start.estimate.clone(), variance: sent_variance };
         let from_output = match problem.output.gaussian() {
             Some((observations, variance)) => Isotropic { mean: observations.to_vec(), variance },
             None => Isotropic { mean: vec![0.0; shape.rows], variance: f64::INFINITY },
@@ -124,6 +129,7 @@ impl<'a> Vamp<'a> {
             row_power,
             start_power,
             start,
+            oracle,
         };
         if let Some([_, incoming]) = vamp.start.message_variances {
             // At a fixed point the input message balances the data's pull, `A^T s`.
@@ -138,6 +144,9 @@ impl<'a> Vamp<'a> {
     /// For the input denoiser's mean `variance` under a message of variance `incoming`: its mean
     /// slope, and the variance of its own message.
     fn reply(&self, variance: f64, incoming: f64) -> (f64, f64) {
+        if let Some(fixed) = self.oracle {
+            return (fixed.input_share(), fixed.from_input.recip());
+        }
         let power = self.start_power.max(squared_norm(&self.estimate) / self.estimate.len() as f64);
         let vaguest = (VAGUEST * power).min(1e8 * incoming);
         let slope = (variance / incoming).min(vaguest / (vaguest + incoming));
@@ -183,7 +192,8 @@ impl Step for Vamp<'_> {
 
         let Regression { leverage, shortfall } = self.regress(&projections);
         let (columns, floor) = (self.estimate.len(), VARIANCE_FLOOR * self.start_power);
-        let leverage = (leverage / columns as f64).clamp(f64::MIN_POSITIVE, 1.0);
+        let measured = (leverage / columns as f64).clamp(f64::MIN_POSITIVE, 1.0);
+        let leverage = self.oracle.map_or(measured, |fixed| fixed.input_share());
         let Iterate { sent: [_, sent], evidence, .. } = &mut self.current;
         let incoming = (sent.variance * (1.0 - leverage) / leverage).max(floor);
         evidence.set(|at| sent.mean[at] + self.correction[at] / leverage, incoming);

@@ -34,6 +34,8 @@ impl Vamp<'_> {
             .max(least)
             .max(faintest)
             .min(1.0 / (message.variance + LEAST_RIDGE * unit));
+        let precision =
+            self.oracle.map_or(precision, |fixed| fixed.to_output * fixed.output_share());
 
         let gap = |at: usize| {
             message.variance * scores[at] - leverage * (sent.mean[at] - message.mean[at])
@@ -53,6 +55,7 @@ impl Vamp<'_> {
     /// What the start says of each row, less that row's own pull on it.
     fn first_message(&self, unit: f64) -> Isotropic {
         let variance = self.start.message_variances.map_or(unit, |variances| variances[Side::Rows]);
+        let variance = self.oracle.map_or(variance, |fixed| fixed.to_output.recip());
         let mut mean = products(self.problem.operator, Side::Rows, &self.start.estimate);
         add_scaled(&mut mean, -variance, &self.start.scores);
         Isotropic { mean, variance }
@@ -62,7 +65,8 @@ impl Vamp<'_> {
     fn next_message(&mut self, projections: &[f64], unit: f64) -> (Isotropic, f64) {
         let noise = self.current.sent[Side::Rows].variance.max(LEAST_RIDGE * unit);
         self.current.sent[Side::Rows].variance = noise;
-        let leverage = self.regress(projections).leverage / projections.len() as f64;
+        let measured = self.regress(projections).leverage / projections.len() as f64;
+        let leverage = self.oracle.map_or(measured, |fixed| fixed.output_share());
         let mut mean = products(self.problem.operator, Side::Rows, &self.correction);
         for ((explained, projection), residual) in
             mean.iter_mut().zip(projections).zip(&self.residual)

@@ -1,0 +1,156 @@
+use rayon::prelude::*;
+
+use super::{Denoiser, denoise_by_score};
+use crate::error::{each_element, each_non_negative, require, same_length};
+use crate::loss::{Floor, Loss};
+use crate::numeric::convex::{WHOLE_LINE, beside, cost_within, one_sided_slope};
+use crate::numeric::vector::sum_over;
+use crate::{Batch, Derivatives, Message, Proximal, Result};
+
+/// Rows that are worth a thread.
+const PART: usize = 2048;
+
+/// The proximal step of a loss on each observation.
+#[derive(Debug)]
+pub struct LossDenoiser<'a, L: ?Sized> {
+    loss: &'a L,
+    observations: &'a [f64],
+    weights: Option<&'a [f64]>,
+}
+
+impl<L: ?Sized> Clone for LossDenoiser<'_, L> {
+    fn clone(&self) -> Self {
+        Self { ..*self }
+    }
+}
+
+impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
+    /// The denoiser for these observations, for each of which the loss must be defined.
+    pub fn new(loss: &'a L, observations: &'a [f64]) -> Result<Self> {
+        each_element("observation", observations, |y| loss.validate(y))?;
+        Ok(Self { loss, observations, weights: None })
+    }
+
+    /// Multiplies the loss of each row by its weight. A row of weight zero is left out.
+    pub fn weighted(self, weights: &'a [f64]) -> Result<Self> {
+        same_length("sample weights", weights.len(), self.count(), "observations")?;
+        each_non_negative("sample weight", weights)?;
+        let total: f64 = weights.iter().sum();
+        require("the sum of the sample weights", total, total > 0.0, "positive")?;
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.observations.len()
+    }
+
+    #[inline]
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    pub(crate) fn is_square(&self) -> bool {
+        self.loss.is_square()
+    }
+
+    pub(crate) fn is_smooth(&self, row: usize) -> bool {
+        let (loss, y) = (self.loss, self.observations[row]);
+        loss.domain(y) == WHOLE_LINE && loss.kinks(y).is_empty()
+    }
+
+    pub(crate) fn floor(&self, row: usize) -> Floor {
+        let Floor { point, value } = self.loss.floor(self.observations[row]);
+        Floor { point, value: self.weight(row) * value }
+    }
+
+    pub(crate) fn nearest_allowed(&self, row: usize, z: f64) -> f64 {
+        let (lower, upper) = self.loss.domain(self.observations[row]);
+        z.clamp(lower, upper)
+    }
+
+    /// The weighted loss of a row, which is infinite outside its domain.
+    pub(crate) fn value(&self, row: usize, z: f64) -> f64 {
+        let (y, weight) = (self.observations[row], self.weight(row));
+        if weight == 0.0 {
+            0.0
+        } else {
+            weight * cost_within(self.loss.domain(y), z, |z| self.loss.value(y, z))
+        }
+    }
+
+    /// The weighted loss of all the rows, each at the allowed point nearest to `z(row)`.
+    pub(crate) fn total(&self, z: impl Fn(usize) -> f64) -> f64 {
+        sum_over(self.count(), |row| match self.weight(row) {
+            0.0 => 0.0,
+            weight => {
+                weight * self.loss.value(self.observations[row], self.nearest_allowed(row, z(row)))
+            }
+        })
+    }
+
+    /// The slope of a row's weighted loss, just above `z`.
+    pub(crate) fn slope(&self, row: usize, z: f64) -> f64 {
+        let (loss, y) = (self.loss, self.observations[row]);
+        self.weight(row) * one_sided_slope(loss.domain(y), z, 1.0, |z| loss.derivatives(y, z))
+    }
+
+    /// Its curvature there, which is zero outside the domain.
+    pub(crate) fn curvature(&self, row: usize, z: f64) -> f64 {
+        let z = beside(z, 1.0);
+        let is_inside = self.nearest_allowed(row, z) == z;
+        if is_inside {
+            self.weight(row) * self.loss.derivatives(self.observations[row], z).curvature
+        } else {
+            0.0
+        }
+    }
+
+    /// The proximal step of a row's weighted loss. A step of zero needs a smooth loss.
+    #[inline]
+    pub(crate) fn proximal(&self, row: usize, centre: f64, step: f64) -> Proximal {
+        let (y, weight) = (self.observations[row], self.weight(row));
+        if weight == 0.0 {
+            Proximal::smooth(centre, step, Derivatives { slope: 0.0, curvature: 0.0 })
+        } else if step == 0.0 {
+            Proximal::smooth(centre, 0.0, self.loss.derivatives(y, centre)).times(weight)
+        } else {
+            self.loss.proximal(y, centre, step * weight).times(weight)
+        }
+    }
+
+    /// Writes every row's proximal step, given its centre and its step.
+    pub(crate) fn each_proximal(
+        &self,
+        query: impl Fn(usize) -> (f64, f64) + Sync,
+        found: &mut [Proximal],
+    ) {
+        found.par_chunks_mut(PART).enumerate().for_each(|(part, found)| {
+            for (row, found) in (part * PART..).zip(found) {
+                let (centre, step) = query(row);
+                *found = self.proximal(row, centre, step);
+            }
+        });
+    }
+}
+
+impl<L: Loss + ?Sized> Denoiser for LossDenoiser<'_, L> {
+    fn denoise(&self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
+        denoise_by_score(self, first, message, mean, variance);
+    }
+
+    fn score(&self, first: usize, message: Message<'_>, slope: &mut [f64], curvature: &mut [f64]) {
+        Batch::new(slope, curvature).fill(|index| {
+            let found =
+                self.proximal(first + index, message.mean[index], message.variance.at(index));
+            (0.0, -found.envelope.slope, -found.envelope.curvature)
+        });
+    }
+
+    fn length(&self) -> Option<usize> {
+        Some(self.count())
+    }
+
+    fn gaussian(&self) -> Option<(&[f64], f64)> {
+        (self.is_square() && self.weights.is_none()).then_some((self.observations, 1.0))
+    }
+}

@@ -1,0 +1,137 @@
+//! How far an iterate is from the minimum: the duality gap, and the optimality residual.
+
+use super::smoothed::Smoothed;
+use super::task::{Columns, Iterate, ROUNDING, Task};
+use crate::Proximal;
+use crate::numeric::vector::{dot, squared_norm, sum_over};
+use crate::operator::{Side, products};
+
+/// Newton steps that are spent on balancing the dual variable.
+const BALANCING_STEPS: usize = 12;
+
+#[derive(Clone)]
+pub(super) struct Certificate {
+    pub objective: f64,
+    /// The duality gap over the baseline's excess, if there is a usable dual.
+    pub gap: Option<f64>,
+    /// The distance from the optimality conditions, relative to the baseline's spread.
+    pub residual: f64,
+    /// The part of it by which the projections miss the dual variable's points.
+    pub mismatch: f64,
+    /// The slope that the rows ask of each coefficient's penalty, less its rounding error.
+    pub pulls: Vec<f64>,
+}
+
+impl Certificate {
+    /// What the tolerance bounds.
+    pub fn distance(&self) -> f64 {
+        let distance = self.gap.unwrap_or(self.residual);
+        if distance.is_nan() || !self.objective.is_finite() { f64::INFINITY } else { distance }
+    }
+}
+
+/// Certifies iterates, on all the columns or on some that include the free ones.
+#[derive(Clone, Copy)]
+pub(super) struct Certifier<'a> {
+    pub has_gap: bool,
+    /// The columns with no penalty, to which a dual variable must be orthogonal.
+    pub free: Option<Task<'a>>,
+}
+
+impl Certifier<'_> {
+    /// Certifies an iterate, whose dual variable it may improve.
+    pub fn certify(&self, task: Task<'_>, iterate: &mut Iterate) -> Certificate {
+        if let Some(free) = self.free {
+            balance(free, iterate);
+        }
+        let Iterate { estimate, points, slopes } = &*iterate;
+        let (costs, regulariser) = (&task.rows.costs, &task.columns.regulariser);
+        let [projections, gradient] = task.both_products(estimate, slopes);
+        let rounding = task.rounding(points, slopes);
+        let imbalances = imbalances(task, estimate, &gradient);
+        // A pull within rounding error of what the penalty answers is taken to be just that.
+        let forgiven: Vec<f64> = imbalances
+            .iter()
+            .zip(&rounding)
+            .map(|(imbalance, &error)| imbalance.clamp(-error, error))
+            .collect();
+        let pulls: Vec<f64> = forgiven
+            .iter()
+            .zip(&gradient)
+            .map(|(forgiven, gradient)| forgiven - gradient)
+            .collect();
+
+        let rows = projections.len();
+        let loss = costs.total(|row| projections[row]);
+        let penalty = regulariser.value(estimate);
+        let gap = self.has_gap.then(|| {
+            // The loss's conjugate is known at the slopes and at zero, and is convex between them.
+            let tangent = costs.total(|row| points[row])
+                + sum_over(rows, |row| slopes[row] * (projections[row] - points[row]));
+            let coupling = dot(&gradient, estimate)
+                + sum_over(pulls.len(), |at| (forgiven[at] * estimate[at]).abs());
+            let gap = |share: f64| {
+                loss - share * tangent - (1.0 - share) * task.rows.floor
+                    + (penalty + regulariser.conjugate(&pulls, share) + share * coupling)
+            };
+            let is_balanced = regulariser
+                .factors
+                .iter()
+                .zip(&pulls)
+                .all(|(&factor, &pull)| factor > 0.0 || pull == 0.0);
+            let interval =
+                regulariser.penalty.conjugate().map_or((0.0, 0.0), |found| found.slopes());
+            let share = f64::from(is_balanced) / regulariser.overshoot(&pulls, interval).max(1.0);
+            let least = gap(share).min(gap(0.0)) / task.rows.excess;
+            if least < 0.0 { 0.0 } else { least }
+        });
+
+        let live = |row: usize| f64::from(costs.weight(row) > 0.0);
+        let mismatch = sum_over(rows, |row| live(row) * (projections[row] - points[row]).powi(2));
+        let mismatch = (mismatch.sqrt() - ROUNDING * squared_norm(points).sqrt()).max(0.0);
+        let Columns { steps, norms, .. } = task.columns;
+        let unrest = sum_over(steps.len(), |at| {
+            ((imbalances[at] - forgiven[at]) * steps[at] * norms[at]).powi(2)
+        });
+        let residual = mismatch.hypot(unrest.sqrt()) / task.rows.spread;
+        Certificate {
+            objective: loss + penalty,
+            gap,
+            residual,
+            mismatch: mismatch / task.rows.spread,
+            pulls,
+        }
+    }
+}
+
+/// The objective's slope in each coefficient, after a proximal gradient step.
+fn imbalances(task: Task<'_>, estimate: &[f64], gradient: &[f64]) -> Vec<f64> {
+    let Columns { regulariser, steps, .. } = task.columns;
+    let mut found = vec![Proximal::default(); estimate.len()];
+    regulariser.proximal(|at| estimate[at] - steps[at] * gradient[at], steps, &mut found);
+    let imbalance = |(at, found): (usize, &Proximal)| {
+        if found.sensitivity == 0.0 {
+            (estimate[at] - found.point) / steps[at]
+        } else {
+            found.envelope.slope + gradient[at]
+        }
+    };
+    found.iter().enumerate().map(imbalance).collect()
+}
+
+/// Slides the dual variable along the loss's graph until it is orthogonal to the free columns.
+fn balance(free: Task<'_>, iterate: &mut Iterate) {
+    let pulls = products(free.matrix, Side::Columns, &iterate.slopes);
+    let rounding = free.rounding(&iterate.points, &iterate.slopes);
+    if pulls.iter().zip(rounding).all(|(pull, error)| pull.abs() <= 0.5 * error) {
+        return;
+    }
+    let mut smoothed = Smoothed::around_dual(free, iterate);
+    for _ in 0..BALANCING_STEPS {
+        if smoothed.unrest() == 0.0 || smoothed.advance().is_none() {
+            break;
+        }
+    }
+    let Iterate { points, slopes, .. } = smoothed.iterate();
+    (iterate.points, iterate.slopes) = (points, slopes);
+}

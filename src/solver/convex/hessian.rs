@@ -1,0 +1,215 @@
+//! Newton's linear system: VAMP's linear step, with a precision for each row and each column.
+
+use super::group::Spike;
+use super::task::Task;
+use crate::linalg::cholesky::Cholesky;
+use crate::linalg::gram::Gram;
+use crate::numeric::vector::{add_scaled, dot, mean, product, sum_over};
+use crate::operator::{Block, Order, Side, Stored, Sums, products};
+
+/// The largest system that is factorised.
+const FACTORISED_LINES: usize = 12_000;
+
+/// The most steps of conjugate gradients with a fresh factor, and with no hope of one.
+const REFINEMENTS: usize = 40;
+const UNAIDED_STEPS: usize = 1000;
+
+/// The matrix `A^T diag(weights) A + diag(diagonal)`, with the groups' spikes.
+pub(super) struct Hessian<'a> {
+    pub task: Task<'a>,
+    pub weights: Vec<f64>,
+    pub diagonal: Vec<f64>,
+    pub spikes: &'a [Spike],
+}
+
+/// An approximate inverse of a Hessian.
+enum Preconditioner {
+    Diagonal(Vec<f64>),
+    Columns(Cholesky),
+    /// Woodbury's form, on the rows that have a weight, given with its root.
+    Rows {
+        factor: Cholesky,
+        rows: Vec<(usize, f64)>,
+        variances: Vec<f64>,
+    },
+}
+
+/// Solves a run of systems by conjugate gradients, and factorises one only when the last factor
+/// has wasted as much time as a new one takes.
+pub(super) struct Inverter {
+    /// Whether to factorise whenever possible, so that even the flattest directions are right.
+    is_exact: bool,
+    factor: Option<Preconditioner>,
+    /// The weighted Gram matrix of the columns, and its weights.
+    gram: (Gram, Vec<f64>),
+}
+
+impl Inverter {
+    pub fn new(is_exact: bool) -> Self {
+        Self { is_exact, factor: None, gram: Default::default() }
+    }
+
+    pub fn solve(&mut self, hessian: Hessian<'_>, target: &[f64]) -> Vec<f64> {
+        let lines =
+            target.len().min(hessian.weights.iter().filter(|&&weight| weight > 0.0).count());
+        let entries = match hessian.task.matrix.stored() {
+            Some((Stored::Double(entries), Order::ColumnMajor)) if lines <= FACTORISED_LINES => {
+                entries
+            }
+            _ => return hessian.descend(&hessian.jacobi(), target, UNAIDED_STEPS).0,
+        };
+        // A factor takes about as long as this many products.
+        let patience = lines * lines / (24 * target.len());
+        if patience >= 4 && !self.is_exact {
+            let old = self.factor.take().unwrap_or_else(|| hessian.jacobi());
+            if let (solution, true) = hessian.descend(&old, target, patience / 2) {
+                self.factor = Some(old).filter(|old| !matches!(old, Preconditioner::Diagonal(_)));
+                return solution;
+            }
+        }
+        self.factor = None;
+        let is_wide = target.len() > (2 * lines).max(200) || target.len() > FACTORISED_LINES;
+        let factor =
+            if is_wide { hessian.by_rows(entries) } else { self.by_columns(&hessian, entries) };
+        hessian.descend(self.factor.insert(factor), target, REFINEMENTS).0
+    }
+
+    fn by_columns(&mut self, hessian: &Hessian<'_>, entries: &[f64]) -> Preconditioner {
+        let ((gram, weights), count) = (&mut self.gram, hessian.diagonal.len());
+        if *weights != hessian.weights {
+            weights.clone_from(&hessian.weights);
+            gram.clear();
+            extend_gram(gram, entries, weights);
+        }
+        let mut memberships = vec![None; count];
+        for Spike(members) in hessian.spikes {
+            members.iter().for_each(|&(at, entry)| memberships[at] = Some((entry, members)));
+        }
+        Preconditioner::Columns(Cholesky::new(count, |at, row| {
+            row.copy_from_slice(gram.row(at));
+            row[at] = (row[at] + hessian.diagonal[at]) * (1.0 + 1e-14);
+            if let Some((entry, members)) = memberships[at] {
+                members.iter().for_each(|&(other, theirs)| row[other] -= entry * theirs);
+            }
+        }))
+    }
+}
+
+/// The rows that have a weight, with its square root.
+fn live_rows(weights: &[f64]) -> Vec<(usize, f64)> {
+    let live = weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0);
+    live.map(|(row, weight)| (row, weight.sqrt())).collect()
+}
+
+/// Grows `gram` to all the columns of a column-major matrix, whose rows have these weights.
+pub(super) fn extend_gram(gram: &mut Gram, entries: &[f64], weights: &[f64]) {
+    let (rows, height) = (live_rows(weights), weights.len());
+    gram.extend(entries.len() / height, rows.len(), |column, first, out| {
+        let column = &entries[column * height..][..height];
+        out.iter_mut()
+            .zip(&rows[first..])
+            .for_each(|(out, &(row, root))| *out = root * column[row]);
+    });
+}
+
+impl Hessian<'_> {
+    /// The diagonal of the rows' part, were their weights equal.
+    fn bends(&self) -> impl Iterator<Item = f64> {
+        let weight = mean(&self.weights);
+        self.task.columns.norms.iter().map(move |norm| weight * norm * norm)
+    }
+
+    fn jacobi(&self) -> Preconditioner {
+        Preconditioner::Diagonal(
+            self.bends().zip(&self.diagonal).map(|(bend, own)| 1.0 / (bend + own)).collect(),
+        )
+    }
+
+    fn by_rows(&self, entries: &[f64]) -> Preconditioner {
+        // A column far freer than the others would drown them. Conjugate gradients make it up.
+        let variance = |(bend, own): (f64, &f64)| own.max(1e-10 * bend).recip();
+        let variances: Vec<f64> = self.bends().zip(&self.diagonal).map(variance).collect();
+        let deviations: Vec<f64> = variances.iter().map(|variance| variance.sqrt()).collect();
+        let (rows, height, mut gram) =
+            (live_rows(&self.weights), self.weights.len(), Gram::default());
+        gram.extend(rows.len(), variances.len(), |line, first, out| {
+            let (row, root) = rows[line];
+            for (out, column) in out.iter_mut().zip(first..) {
+                *out = root * deviations[column] * entries[column * height + row];
+            }
+        });
+        let factor = Cholesky::new(rows.len(), |at, row| {
+            row.copy_from_slice(gram.row(at));
+            row[at] = row[at] * (1.0 + 1e-14) + 1.0;
+        });
+        Preconditioner::Rows { factor, rows, variances }
+    }
+
+    fn apply(&self, input: &[f64]) -> Vec<f64> {
+        let (mut work, mut out) = (vec![0.0; self.weights.len()], vec![0.0; input.len()]);
+        let weigh = |block: Block<'_>| {
+            let weights = &self.weights[block.range()];
+            block.work.iter_mut().zip(weights).for_each(|(product, weight)| *product *= weight);
+            Sums::default()
+        };
+        self.task.matrix.round_trip(Side::Rows, input, Block::new(&mut work), &weigh, &mut out);
+        add_scaled(&mut out, 1.0, &product(&self.diagonal, input));
+        self.spikes.iter().for_each(|spike| spike.add_product(input, &mut out));
+        out
+    }
+
+    fn precondition(&self, preconditioner: &Preconditioner, input: &[f64]) -> Vec<f64> {
+        match preconditioner {
+            Preconditioner::Diagonal(variances) => product(variances, input),
+            Preconditioner::Columns(factor) => {
+                let mut out = input.to_vec();
+                factor.solve(&mut out);
+                out
+            }
+            Preconditioner::Rows { factor, rows, variances } => {
+                let mut image = products(self.task.matrix, Side::Rows, &product(variances, input));
+                let mut weights: Vec<f64> =
+                    rows.iter().map(|&(row, root)| root * image[row]).collect();
+                factor.solve(&mut weights);
+                image.fill(0.0);
+                rows.iter()
+                    .zip(weights)
+                    .for_each(|(&(row, root), weight)| image[row] = -root * weight);
+                let mut out = products(self.task.matrix, Side::Columns, &image);
+                add_scaled(&mut out, 1.0, input);
+                product(variances, &out)
+            }
+        }
+    }
+
+    /// Up to `limit` steps of conjugate gradients, and whether they cut the residual enough.
+    fn descend(
+        &self,
+        preconditioner: &Preconditioner,
+        target: &[f64],
+        limit: usize,
+    ) -> (Vec<f64>, bool) {
+        let steps = &self.task.columns.steps;
+        let size = |residual: &[f64]| sum_over(steps.len(), |at| residual[at].powi(2) * steps[at]);
+        let (mut solution, mut residual) = (vec![0.0; target.len()], target.to_vec());
+        let (mut direction, mut last_overlap) = (solution.clone(), f64::INFINITY);
+        let goal = 1e-4 * size(target);
+        for _ in 0..limit {
+            let mut next = self.precondition(preconditioner, &residual);
+            let overlap = dot(&next, &residual);
+            add_scaled(&mut next, overlap / last_overlap, &direction);
+            (direction, last_overlap) = (next, overlap);
+            let image = self.apply(&direction);
+            let length = overlap / dot(&direction, &image);
+            if !(overlap > 0.0 && length > 0.0 && length.is_finite()) {
+                break;
+            }
+            add_scaled(&mut solution, length, &direction);
+            add_scaled(&mut residual, -length, &image);
+            if size(&residual) <= goal {
+                return (solution, true);
+            }
+        }
+        (solution, false)
+    }
+}

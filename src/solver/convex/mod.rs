@@ -1,0 +1,24 @@
+//! Penalised estimation, which always ends with a certificate or a reason.
+//!
+//! Message passing, or coordinate descent on a few columns, goes first where it is quick. Where it
+//! is not, or falls short, Newton's method takes over.
+
+mod baseline;
+mod certificate;
+mod descent;
+mod design;
+mod group;
+mod hessian;
+mod newton;
+mod objective;
+mod passing;
+mod path;
+mod regulariser;
+mod session;
+mod smoothed;
+mod strategy;
+mod task;
+mod working_set;
+
+pub use objective::Objective;
+pub(super) use session::with_session;

@@ -1,0 +1,103 @@
+//! What a penalised estimate minimises.
+
+use super::regulariser::Regulariser;
+use crate::Result;
+use crate::denoiser::LossDenoiser;
+use crate::error::{each_non_negative, positive, same_length};
+use crate::loss::Loss;
+use crate::operator::{Operator, Side};
+use crate::penalty::Penalty;
+
+/// The convex function `sum_m w_m loss(y_m, (A x)_m + b) + strength * sum_i f_i penalty(x_i)`.
+///
+/// Unless they are set, the weights `w` and `f` and the strength are 1, and there is no intercept `b`.
+///
+/// ```
+/// use onsager::operator::{Dense, Order, Shape};
+/// use onsager::solver::{Objective, Solver};
+/// use onsager::{loss::Square, penalty::ElasticNet};
+///
+/// let matrix = Dense::new(vec![-1.0, 0.0, 1.0], Shape::new(3, 1), Order::RowMajor)?;
+/// let lasso = ElasticNet::lasso(1.0)?;
+/// let objective = Objective::new(&matrix, &[3.0, 5.0, 7.0], &Square, &lasso)?.with_intercept();
+///
+/// let solution = Solver::new().minimise(&objective)?;
+/// assert!(solution.gap.unwrap() <= 1e-6);
+/// assert!((solution.estimate[0] - 1.5).hypot(solution.intercept - 5.0) < 1e-6);
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Objective<'a> {
+    pub(crate) matrix: &'a dyn Operator,
+    pub(crate) costs: LossDenoiser<'a, dyn Loss + 'a>,
+    /// At a strength of 1.
+    pub(crate) regulariser: Regulariser<'a>,
+    pub(crate) strength: f64,
+    pub(crate) has_intercept: bool,
+}
+
+impl<'a> Objective<'a> {
+    /// The objective for these data, for each observation of which the loss must be defined.
+    pub fn new(
+        matrix: &'a dyn Operator,
+        observations: &'a [f64],
+        loss: &'a dyn Loss,
+        penalty: &'a dyn Penalty,
+    ) -> Result<Self> {
+        let shape = matrix.shape().non_empty()?;
+        same_length("observations", observations.len(), shape.rows, "rows in the matrix")?;
+        Ok(Self {
+            matrix,
+            costs: LossDenoiser::new(loss, observations)?,
+            regulariser: Regulariser::new(penalty, shape.columns),
+            strength: 1.0,
+            has_intercept: false,
+        })
+    }
+
+    /// Adds an intercept, which is not penalised.
+    pub fn with_intercept(self) -> Self {
+        Self { has_intercept: true, ..self }
+    }
+
+    /// Multiplies the loss of each row by its weight. A row of weight zero is left out.
+    pub fn with_sample_weights(self, weights: &'a [f64]) -> Result<Self> {
+        Ok(Self { costs: self.costs.weighted(weights)?, ..self })
+    }
+
+    /// Multiplies the penalty on each coefficient by its weight. A coefficient of weight zero is
+    /// free of the penalty and of its bounds.
+    pub fn with_penalty_weights(self, weights: &[f64]) -> Result<Self> {
+        self.check_columns("penalty weights", weights.len())?;
+        each_non_negative("penalty weight", weights)?;
+        Ok(Self { regulariser: self.regulariser.weighted(weights)?, ..self })
+    }
+
+    /// Puts the penalty on the Euclidean norm of each group of coefficients that share a label.
+    /// With the lasso's penalty this is the group lasso.
+    ///
+    /// The penalty must be even and smooth except at zero. The weights in a group must be equal or zero.
+    pub fn with_groups(self, labels: &[usize]) -> Result<Self> {
+        self.check_columns("group labels", labels.len())?;
+        Ok(Self { regulariser: self.regulariser.grouped(labels)?, ..self })
+    }
+
+    /// Multiplies the whole penalty by a positive `strength`, in place of any earlier one.
+    pub fn with_strength(self, strength: f64) -> Result<Self> {
+        Ok(Self { strength: positive("the penalty's strength", strength)?, ..self })
+    }
+
+    /// The value at some coefficients and an intercept, which is infinite outside the constraints.
+    pub fn value(&self, coefficients: &[f64], intercept: f64) -> Result<f64> {
+        self.check_columns("coefficients", coefficients.len())?;
+        let projections = crate::operator::products(self.matrix, Side::Rows, coefficients);
+        let loss =
+            projections.iter().enumerate().map(|(row, z)| self.costs.value(row, z + intercept));
+        Ok(loss.sum::<f64>() + self.strength * self.regulariser.value(coefficients))
+    }
+
+    fn check_columns(&self, what: &'static str, count: usize) -> Result<()> {
+        same_length(what, count, self.matrix.shape().columns, "columns in the matrix")
+    }
+}

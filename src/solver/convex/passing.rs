@@ -1,0 +1,311 @@
+//! GAMP and VAMP on a convex problem, run in rounds between which the answer is certified.
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+
+use super::design::Design;
+use super::regulariser::{Regulariser, pick};
+use super::session::Session;
+use super::task::Iterate;
+use super::working_set::support;
+use crate::denoiser::Denoiser;
+use crate::numeric::vector::{mean, scaled};
+use crate::operator::{Dense, Operator, Order, Side};
+use crate::solver::driver::{Plan, drive};
+use crate::solver::gamp::Gamp;
+use crate::solver::profile::Profile;
+use crate::solver::strategy::SPREAD_FOR_GAMP;
+use crate::solver::vamp::{self, Vamp};
+use crate::solver::{LinearStep, Method, Problem, Progress, Solution, Start, Stop, linear};
+use crate::{Message, Moments, Proximal, Result, Variance};
+
+/// The residual at which the first round ends. By then the support is nearly known.
+const FIRST_TOLERANCE: f64 = 0.03;
+
+/// A column joins the working set if this multiple of its pull would move it off zero.
+const MARGIN: f64 = 1.25;
+
+/// Message passing hands over after this many iterations, or when it needs less than this damping.
+const ITERATIONS: usize = 500;
+const LEAST_DAMPING: f64 = 0.2;
+
+/// What message passing needs of the matrix, each part made once and when first needed.
+pub(super) struct Passing<'a> {
+    /// The profile of the design, and whether its entries look independent.
+    profile: Option<Option<Profile>>,
+    is_independent: Option<bool>,
+    given: Option<&'a dyn LinearStep>,
+    chosen: Option<Box<dyn LinearStep + 'a>>,
+    /// A copy of a design with an intercept, for a factorisation to borrow.
+    centred: &'a OnceLock<Dense<'static>>,
+    /// The variance of the rows' messages at the end of the last round.
+    pub row_variance: Option<f64>,
+}
+
+impl<'a> Passing<'a> {
+    pub fn new(given: Option<&'a dyn LinearStep>, centred: &'a OnceLock<Dense<'static>>) -> Self {
+        Self {
+            profile: None,
+            is_independent: None,
+            given,
+            chosen: None,
+            centred,
+            row_variance: None,
+        }
+    }
+
+    /// Whether VAMP's linear step costs nothing to prepare.
+    pub fn is_prepared(&self, design: &Design<'_>) -> bool {
+        !design.has_intercept() && self.given.is_some() || design.common_singular_value().is_some()
+    }
+
+    pub fn suits_gamp(&mut self, design: &Design<'_>) -> bool {
+        let known = self.is_independent;
+        let is_usual =
+            |profile: &Profile| profile.unusual_spread(design.matrix, SPREAD_FOR_GAMP).is_none();
+        let verdict = known.unwrap_or_else(|| self.profile(design).is_some_and(is_usual));
+        *self.is_independent.insert(verdict)
+    }
+
+    fn profile(&mut self, design: &Design<'_>) -> Option<&Profile> {
+        self.profile.get_or_insert_with(|| Profile::of(design.matrix).ok()).as_ref()
+    }
+
+    fn prepare_linear(&mut self, design: &'a Design<'a>) -> Result<()> {
+        if self.chosen.is_some() || !design.has_intercept() && self.given.is_some() {
+            return Ok(());
+        }
+        let mut matrix: &dyn Operator = design;
+        if design.has_intercept() && design.matrix.stored().is_some() {
+            let shape = design.shape();
+            let mut entries = vec![0.0; shape.fitting::<f64>()?];
+            design.copy_lines(Side::Columns, &(0..shape.columns).collect::<Vec<_>>(), &mut entries);
+            matrix =
+                self.centred.get_or_init(|| Dense::unmeasured(entries, shape, Order::ColumnMajor));
+        }
+        self.chosen = Some(linear::choose(matrix)?);
+        Ok(())
+    }
+}
+
+/// The regulariser's proximal step, for coefficients of about this mean square.
+struct Shrinker<'a> {
+    regulariser: &'a Regulariser<'a>,
+    power: f64,
+}
+
+impl Denoiser for Shrinker<'_> {
+    fn denoise(&self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
+        let mut write = |at: usize, found: Proximal| {
+            (mean[at], variance[at]) = (found.point, message.variance.at(at) * found.sensitivity);
+        };
+        let count = message.mean.len();
+        if self.is_separable() {
+            (0..count).for_each(|at| {
+                write(
+                    at,
+                    self.regulariser.proximal_alone(
+                        first + at,
+                        message.mean[at],
+                        message.variance.at(at),
+                    ),
+                )
+            });
+            return;
+        }
+        let steps: Vec<f64> = (0..count).map(|at| message.variance.at(at)).collect();
+        let mut found = vec![Proximal::default(); count];
+        for spike in self.regulariser.proximal(|at| message.mean[at], &steps, &mut found) {
+            spike
+                .0
+                .iter()
+                .for_each(|&(at, entry)| found[at].sensitivity += steps[at] * entry * entry);
+        }
+        found.into_iter().enumerate().for_each(|(at, found)| write(at, found));
+    }
+
+    fn start(&self) -> Moments {
+        Moments { mean: 0.0, variance: self.power }
+    }
+
+    fn is_separable(&self) -> bool {
+        self.regulariser.groups.is_empty()
+    }
+}
+
+impl Session<'_> {
+    /// Runs GAMP or VAMP, and gives the reason if there is nothing left for the safeguard.
+    pub(super) fn pass_messages(&mut self, method: Method) -> Result<Option<Stop>> {
+        if self.passing.profile(self.design).is_none() {
+            return Ok(None);
+        } else if method == Method::Vamp {
+            self.passing.prepare_linear(self.design)?;
+        }
+        let goal = self.solver.tolerance;
+        // These are run for their own sake, and not handed over.
+        let is_alone = goal == 0.0 || self.solver.oracle.is_some();
+        let limit = if is_alone {
+            self.tally.limit
+        } else {
+            self.tally.limit.min(self.tally.done + ITERATIONS)
+        };
+        let is_screened = method == Method::Gamp
+            && self.columns.regulariser.holding_slopes().is_some()
+            && self.design.matrix.stored().is_some();
+        let mut tolerance = if is_alone {
+            goal
+        } else if is_screened {
+            FIRST_TOLERANCE
+        } else {
+            goal.sqrt()
+        };
+        let (mut start, mut damping, mut uses_set) = (self.first_start(), 1.0, false);
+        let mut last = None;
+        loop {
+            let plan = Plan {
+                damping: self.solver.damping,
+                tolerance,
+                exact_tolerance: tolerance,
+                first_damping: damping,
+                least_damping: LEAST_DAMPING,
+                max_iterations: limit - self.tally.done,
+                done: 0,
+                start_power: self.typical_power(),
+            };
+            let (solution, stop) = self.round(method, uses_set, &start, plan)?;
+            let mut rows = vec![Proximal::default(); solution.scores.len()];
+            let Message { mean: centres, variance } = solution.projections.message();
+            self.rows
+                .costs
+                .each_proximal(|row| (centres[row], Variance::at(variance, row)), &mut rows);
+            let (iterate, certificate) =
+                self.submit(Iterate::new(solution.estimate.clone(), &rows), method);
+            let distance = certificate.distance();
+            if solution.converged() {
+                self.passing.row_variance = Some(mean(&solution.projections.variance));
+            }
+
+            // With no gap, only a fixed point shows that the estimate is not running off.
+            if distance <= goal
+                && (self.certifier.has_gap
+                    || solution.converged() && solution.residual <= 10.0 * goal)
+            {
+                return Ok(Some(Stop::Converged));
+            } else if stop.is_some()
+                || !solution.converged()
+                || self.tally.done >= limit
+                || tolerance < 1e-14
+            {
+                return Ok(stop.or(is_alone.then_some(if solution.converged() {
+                    Stop::Stalled
+                } else {
+                    solution.stop
+                })));
+            }
+
+            // The distance goes as the residual, or as its square.
+            let order = last.map_or(
+                if is_screened || !self.certifier.has_gap { 1.0 } else { 2.0 },
+                |(residual, before): (f64, f64)| {
+                    ((distance / before).ln() / (solution.residual / residual).ln())
+                        .max(1.0)
+                        .min(2.0)
+                },
+            );
+            last = Some((solution.residual, distance));
+            tolerance = solution.residual.min(tolerance)
+                * (0.5 * goal / distance).powf(order.recip()).min(0.5);
+            (start, damping) = (Start::from(&solution), solution.damping);
+            if is_screened {
+                let mut wanted = support(&self.columns, &iterate.estimate);
+                wanted.extend(self.set.most_pulled(
+                    &self.columns,
+                    &certificate.pulls,
+                    MARGIN,
+                    usize::MAX,
+                ));
+                let is_few = uses_set || 10 * wanted.len() < 7 * self.columns.count();
+                uses_set = is_few && self.set.add(wanted) && !self.set.chosen.is_empty();
+            }
+        }
+    }
+
+    /// The mean square of coefficients that would make a typical change in the projections.
+    fn typical_power(&self) -> f64 {
+        mean(&self.shared_variances(self.rows.spread.powi(2) / self.design.shape().rows as f64))
+    }
+
+    /// Variances of the coefficients that add up to this variance of each row.
+    fn shared_variances(&self, row_variance: f64) -> Vec<f64> {
+        let total = row_variance * self.design.shape().alpha();
+        self.columns.norms.iter().map(|norm| total / (norm * norm)).collect()
+    }
+
+    fn first_start(&self) -> Start {
+        let (regulariser, best) = (&self.columns.regulariser, &self.best);
+        // The rows' variance sets the threshold, which must start above most of the pulls.
+        let overshoot = regulariser
+            .holding_slopes()
+            .map(|slopes| regulariser.overshoot(&best.certificate.pulls, slopes));
+        let boost = overshoot
+            .filter(|ratio| ratio.is_finite() && !self.rows.is_constraint)
+            .map_or(1.0, |ratio| (0.2 * ratio).max(1.0));
+        let variances =
+            self.shared_variances(self.passing.row_variance.unwrap_or(boost * self.rows.step));
+        let is_warm = self.passing.row_variance.is_some() || self.solver.start.is_some();
+        let scores = if is_warm { scaled(&best.iterate.slopes, -1.0) } else { Vec::new() };
+        Start { variances, scores, ..Start::guess(best.iterate.estimate.clone(), 0.0) }
+    }
+
+    /// Runs the driver once, on all the columns or on the working set.
+    fn round(
+        &mut self,
+        method: Method,
+        uses_set: bool,
+        start: &Start,
+        plan: Plan,
+    ) -> Result<(Solution, Option<Stop>)> {
+        let Self { set, tally, passing, design, .. } = self;
+        let all: Vec<usize> = (0..self.columns.count()).collect();
+        let (copy, chosen) = (set.dense(), if uses_set { &set.chosen } else { &all });
+        let matrix: &dyn Operator = if uses_set { &copy } else { *design };
+        let regulariser = self.columns.regulariser.restricted(chosen);
+        let shrinker = Shrinker { regulariser: &regulariser, power: plan.start_power };
+        let problem = Problem::new(matrix, shrinker, self.rows.costs.clone())?;
+        let start = Start {
+            estimate: pick(&start.estimate, chosen),
+            variances: pick(&start.variances, chosen),
+            ..start.clone()
+        };
+
+        let mut stop = None;
+        let expand = |values: &[f64]| if uses_set { set.expand(values) } else { values.to_vec() };
+        let mut observer = |progress: &Progress<'_>| {
+            stop = tally.count(Progress { estimate: &expand(progress.estimate), ..*progress });
+            if stop == Some(Stop::Interrupted) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        };
+        let mut solution = match (method, passing.chosen.as_deref().or(passing.given)) {
+            (Method::Vamp, Some(linear)) => {
+                let row_power = vamp::row_power(&problem, linear)?;
+                drive(
+                    Vamp::new(&problem, linear, row_power, start, self.solver.oracle),
+                    plan,
+                    &mut observer,
+                )
+            }
+            _ => {
+                let profile =
+                    passing.profile(design).expect("it was checked before the first round");
+                let profile = design.profile(profile, chosen);
+                drive(Gamp::new(&problem, &profile, start), plan, &mut observer)
+            }
+        };
+        (solution.estimate, solution.variances) =
+            (expand(&solution.estimate), expand(&solution.variances));
+        Ok((solution, stop))
+    }
+}

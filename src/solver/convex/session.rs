@@ -1,0 +1,228 @@
+//! The state of a solve, which a path carries from one strength to the next.
+
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+
+use super::Objective;
+use super::baseline::Baseline;
+use super::certificate::{Certificate, Certifier};
+use super::descent::Descent;
+use super::design::Design;
+use super::passing::Passing;
+use super::regulariser::Regulariser;
+use super::task::{Columns, Iterate, Task};
+use super::working_set::WorkingSet;
+use crate::error::require;
+use crate::numeric::vector::{mean, scaled};
+use crate::operator::{Operator, Side, products};
+use crate::solver::driver::Observer;
+use crate::solver::{
+    Beliefs, LinearStep, Method, Progress, Solution, Solver, Start, Stop, is_worth_threads,
+};
+use crate::{Proximal, Result};
+
+pub(in crate::solver) struct Session<'a> {
+    pub(super) solver: &'a Solver,
+    pub(super) design: &'a Design<'a>,
+    pub(super) rows: &'a Baseline<'a>,
+    /// The penalty at a strength of 1, and the columns at the current strength.
+    unit: Regulariser<'a>,
+    pub(super) columns: Columns<'a>,
+    pub(super) certifier: Certifier<'a>,
+    pub(super) set: WorkingSet<'a>,
+    pub(super) descent: Descent,
+    pub(super) passing: Passing<'a>,
+    /// Whether more solves will follow, which repay a costly preparation.
+    pub(super) is_path: bool,
+    pub(super) best: Best,
+    pub(super) tally: Tally<'a>,
+}
+
+/// The best iterate so far, and the method that found it.
+#[derive(Clone)]
+pub(super) struct Best {
+    pub iterate: Iterate,
+    pub certificate: Certificate,
+    pub method: Method,
+}
+
+/// Counts the iterations, and shows them to the observer.
+pub(super) struct Tally<'a> {
+    pub done: usize,
+    pub limit: usize,
+    /// The number of the user's coefficients, which the intercept follows.
+    coefficients: usize,
+    observer: Observer<'a>,
+}
+
+impl Tally<'_> {
+    /// Counts an iteration, and gives the reason if it must be the last.
+    pub fn count(&mut self, progress: Progress<'_>) -> Option<Stop> {
+        self.done += 1;
+        let estimate = &progress.estimate[..self.coefficients];
+        match (self.observer)(&Progress { iteration: self.done, estimate, ..progress }) {
+            ControlFlow::Break(()) => Some(Stop::Interrupted),
+            ControlFlow::Continue(()) => (self.done >= self.limit).then_some(Stop::IterationLimit),
+        }
+    }
+}
+
+/// Prepares the objective, and runs `job` on it.
+pub(in crate::solver) fn with_session<T: Send>(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    linear: Option<&dyn LinearStep>,
+    observer: Observer<'_>,
+    job: impl FnOnce(&mut Session<'_>) -> Result<T> + Send,
+) -> Result<T> {
+    let shape = objective.matrix.shape();
+    solver.check(shape)?;
+    let run = || {
+        let design = Design::new(objective.matrix, objective.has_intercept);
+        let mut rows = Baseline::new(objective.costs.clone(), objective.has_intercept);
+        let mut unit = objective.regulariser.clone();
+        unit.factors.resize(design.shape().columns, 0.0);
+        let regulariser = unit.times(objective.strength);
+        let nearest = unit.nearest_allowed(vec![0.0; unit.factors.len()]);
+        if nearest.iter().any(|&x| x != 0.0) {
+            rows.widen(&products(&design, Side::Rows, &nearest));
+        }
+        rows.settle_step(&design, &regulariser);
+        let columns = Columns::new(&design, regulariser, &rows);
+
+        let is_stored = objective.matrix.stored().is_some();
+        let mut free = WorkingSet::new(&design, is_stored);
+        let has_gap = rows.has_unit()
+            && unit.has_dual()
+            && free.add((0..columns.count()).filter(|&at| unit.factors[at] == 0.0));
+        let (free_matrix, free_columns) = (free.dense(), columns.restricted(&free.chosen));
+        let free = (!free.chosen.is_empty()).then_some(Task {
+            matrix: &free_matrix,
+            rows: &rows,
+            columns: &free_columns,
+        });
+        let certifier = Certifier { has_gap, free };
+
+        let task = Task { matrix: &design, rows: &rows, columns: &columns };
+        let mut iterate = first_iterate(task, &design, solver.start.as_ref());
+        let certificate = certifier.certify(task, &mut iterate);
+        let requirement = "finite: the bounds or the start make the loss overflow";
+        require("the objective at the start", certificate.objective, true, requirement)?;
+        let centred = OnceLock::new();
+        job(&mut Session {
+            solver,
+            design: &design,
+            rows: &rows,
+            unit,
+            columns,
+            certifier,
+            set: WorkingSet::new(&design, is_stored),
+            descent: Descent::default(),
+            passing: Passing::new(linear, &centred),
+            is_path: false,
+            best: Best { iterate, certificate, method: Method::Newton },
+            tally: Tally {
+                done: 0,
+                limit: solver.max_iterations,
+                coefficients: shape.columns,
+                observer: &mut |progress| observer(progress),
+            },
+        })
+    };
+    if is_worth_threads(shape) { rayon::scope(|_| run()) } else { run() }
+}
+
+/// The user's start, or else the baseline, moved inside the penalty's bounds.
+fn first_iterate(task: Task<'_>, design: &Design<'_>, start: Option<&Start>) -> Iterate {
+    let (Task { rows, columns, .. }, shape) = (task, design.matrix.shape());
+    let intercept = if rows.intercept.is_finite() { rows.intercept } else { 0.0 };
+    let estimate = match start {
+        Some(start) => design.unknowns(start.estimate.clone(), start.intercept),
+        None => design.unknowns(vec![0.0; shape.columns], intercept),
+    };
+    let estimate = columns.regulariser.nearest_allowed(estimate);
+    let is_zero = estimate[..shape.columns].iter().all(|&x| x == 0.0);
+    let projections = if is_zero {
+        vec![design.intercept(&estimate); shape.rows]
+    } else {
+        products(design, Side::Rows, &estimate)
+    };
+    let scores = start.map(|start| &start.scores).filter(|scores| scores.len() == shape.rows);
+    let step = if rows.is_smooth && is_zero { 0.0 } else { rows.step };
+    let mut found = vec![Proximal::default(); shape.rows];
+    let centre = |row: usize| projections[row] - scores.map_or(0.0, |scores| step * scores[row]);
+    rows.costs.each_proximal(|row| (centre(row), step), &mut found);
+    Iterate::new(estimate, &found)
+}
+
+impl Session<'_> {
+    /// The problem on all the columns.
+    pub(super) fn task(&self) -> Task<'_> {
+        Task { matrix: self.design, rows: self.rows, columns: &self.columns }
+    }
+
+    /// Moves on to another strength, from the best iterate at the last.
+    pub(super) fn set_strength(&mut self, strength: f64) {
+        self.columns = Columns::new(self.design, self.unit.times(strength), self.rows);
+        let task = Task { matrix: self.design, rows: self.rows, columns: &self.columns };
+        self.best.certificate = self.certifier.certify(task, &mut self.best.iterate);
+        self.tally.done = 0;
+    }
+
+    /// Certifies an iterate on all the columns, and keeps it if it is the best. Returns both.
+    pub(super) fn submit(
+        &mut self,
+        mut iterate: Iterate,
+        method: Method,
+    ) -> (Iterate, Certificate) {
+        let certificate = self.certifier.certify(self.task(), &mut iterate);
+        let best = &self.best.certificate;
+        let is_better = certificate.distance() <= best.distance()
+            || best.distance() > self.solver.tolerance
+                && !self.rows.is_constraint
+                && certificate.objective < best.objective;
+        if is_better {
+            self.best = Best { iterate: iterate.clone(), certificate: certificate.clone(), method };
+        }
+        (iterate, certificate)
+    }
+
+    pub(super) fn is_certified(&self) -> bool {
+        self.best.certificate.distance() <= self.solver.tolerance
+    }
+
+    /// The best iterate, with the messages that GAMP would have there.
+    pub(super) fn solution(&self, stop: Stop) -> Solution {
+        let Best { iterate: Iterate { estimate, points, slopes }, certificate, method } =
+            &self.best;
+        let (step, count) =
+            (self.passing.row_variance.unwrap_or(self.rows.step), self.tally.coefficients);
+        let centres: Vec<f64> =
+            points.iter().zip(slopes).map(|(point, slope)| point + step * slope).collect();
+        let mut rows = vec![Proximal::default(); centres.len()];
+        self.rows.costs.each_proximal(|row| (centres[row], step), &mut rows);
+        let precision = mean(&rows.iter().map(|row| row.envelope.curvature).collect::<Vec<_>>());
+        let precision = if precision > 1e-12 / step { precision } else { step.recip() };
+
+        let mut steps: Vec<f64> =
+            self.columns.norms.iter().map(|norm| 1.0 / (precision * norm * norm)).collect();
+        let evidence = |at: usize| estimate[at] + steps[at] * certificate.pulls[at];
+        let mut found = vec![Proximal::default(); steps.len()];
+        self.columns.regulariser.proximal(evidence, &steps, &mut found);
+        let variances = (0..count).map(|at| steps[at] * found[at].sensitivity).collect();
+        let mean = (0..count).map(evidence).collect();
+        steps.truncate(count);
+        Solution {
+            intercept: self.design.intercept(estimate),
+            objective: Some(certificate.objective),
+            gap: certificate.gap,
+            residual: certificate.residual,
+            evidence: Beliefs { mean, variance: steps },
+            projections: Beliefs { variance: vec![step; centres.len()], mean: centres },
+            method: *method,
+            stop,
+            iterations: self.tally.done,
+            ..Solution::unreviewed(estimate[..count].to_vec(), variances, scaled(slopes, -1.0))
+        }
+    }
+}

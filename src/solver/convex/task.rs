@@ -1,0 +1,123 @@
+//! A convex problem on some columns, with the natural units of its rows and columns.
+
+use super::baseline::Baseline;
+use super::design::Design;
+use super::regulariser::{Regulariser, pick};
+use crate::numeric::vector::{squared_norm, sum_over};
+use crate::operator::{Block, Operator, Side, Sums};
+
+/// The relative rounding error that a product with the matrix is allowed.
+pub(super) const ROUNDING: f64 = 2e-14;
+
+#[derive(Clone, Copy)]
+pub(super) struct Task<'a> {
+    pub matrix: &'a dyn Operator,
+    pub rows: &'a Baseline<'a>,
+    pub columns: &'a Columns<'a>,
+}
+
+/// What the solvers know of each column.
+#[derive(Clone)]
+pub(super) struct Columns<'a> {
+    pub regulariser: Regulariser<'a>,
+    pub norms: Vec<f64>,
+    pub raw_norms: Vec<f64>,
+    /// The proximal step over which the loss or the penalty, whichever is gentler, moves the
+    /// coefficient by its typical size.
+    pub steps: Vec<f64>,
+    /// The typical one, as a step of the rows.
+    pub gentle_step: f64,
+}
+
+impl<'a> Columns<'a> {
+    pub fn new(design: &Design<'_>, regulariser: Regulariser<'a>, rows: &Baseline<'_>) -> Self {
+        let (norms, steps) = (design.norms.clone(), rows.penalty_steps(design, &regulariser));
+        let gentler =
+            |(step, norm): (Option<f64>, &f64)| step.unwrap_or(0.0).max(rows.step / (norm * norm));
+        let steps: Vec<f64> = steps.into_iter().zip(&norms).map(gentler).collect();
+        let gentle_step = (sum_over(steps.len(), |at| (steps[at] * norms[at] * norms[at]).ln())
+            / steps.len() as f64)
+            .exp();
+        Self { gentle_step, regulariser, norms, raw_norms: design.raw_norms.clone(), steps }
+    }
+
+    pub fn restricted(&self, chosen: &[usize]) -> Self {
+        Self {
+            regulariser: self.regulariser.restricted(chosen),
+            norms: pick(&self.norms, chosen),
+            raw_norms: pick(&self.raw_norms, chosen),
+            steps: pick(&self.steps, chosen),
+            gentle_step: self.gentle_step,
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.norms.len()
+    }
+}
+
+/// An estimate, with a dual variable: for each row, a slope that its loss has at some point.
+#[derive(Clone)]
+pub(super) struct Iterate {
+    pub estimate: Vec<f64>,
+    pub points: Vec<f64>,
+    pub slopes: Vec<f64>,
+}
+
+impl Iterate {
+    pub fn new(estimate: Vec<f64>, rows: &[crate::Proximal]) -> Self {
+        let (points, slopes) = rows.iter().map(|row| (row.point, row.envelope.slope)).unzip();
+        Self { estimate, points, slopes }
+    }
+
+    /// The same dual variable, with the chosen coefficients.
+    pub fn restricted(&self, chosen: &[usize]) -> Self {
+        Self { estimate: pick(&self.estimate, chosen), ..self.clone() }
+    }
+}
+
+impl Task<'_> {
+    pub fn is_smooth(&self) -> bool {
+        self.rows.is_smooth && self.columns.regulariser.is_smooth()
+    }
+
+    /// `A x` and `A^T s`, reading the matrix once if it can.
+    pub fn both_products(&self, x: &[f64], s: &[f64]) -> [Vec<f64>; 2] {
+        let side = self.matrix.fused_side().unwrap_or(Side::Rows);
+        let mut products = [vec![0.0; s.len()], vec![0.0; x.len()]];
+        let order = [side as usize, side.other() as usize];
+        let [ours, theirs] = products.get_disjoint_mut(order).expect("two sides");
+        let mut work = vec![0.0; ours.len()];
+        let mut block = Block::new(&mut work);
+        block.state[0] = ours;
+        let swap = |block: Block<'_>| {
+            let lines = block.range();
+            block.state[0].copy_from_slice(block.work);
+            block.work.copy_from_slice(&[s, x][side][lines]);
+            Sums::default()
+        };
+        self.matrix.round_trip(side, [x, s][side], block, &swap, theirs);
+        products
+    }
+
+    /// The rounding error in the product of each column with the slopes at these points.
+    pub fn rounding(&self, points: &[f64], slopes: &[f64]) -> Vec<f64> {
+        let Baseline { spread, intercept, step, ref escapes, ref bends, .. } = *self.rows;
+        // A slope inherits its point's error, but an iterate that has run off earns no more.
+        let bend = |row: usize| {
+            if escapes[row] == 0.0 { bends[row].max(step.recip()) } else { slopes[row] }
+        };
+        let inherited = sum_over(points.len(), |row| (points[row] * bend(row)).powi(2)).sqrt();
+        let reach = (1e3 * spread + intercept.abs() * (points.len() as f64).sqrt())
+            * bends.iter().fold(step.recip(), |most, bend| bend.max(most));
+        let [own, inherited] = [squared_norm(slopes).sqrt(), inherited.min(reach)];
+        let error = |(norm, raw): (&f64, &f64)| ROUNDING * (raw * own + norm * inherited);
+        let errors = self.columns.norms.iter().zip(&self.columns.raw_norms).map(error);
+        errors.map(|error| if error.is_finite() { error } else { 0.0 }).collect()
+    }
+}
+
+/// What is left of a value beyond its rounding error.
+pub(super) fn beyond(value: f64, rounding: f64) -> f64 {
+    value - value.clamp(-rounding, rounding)
+}

@@ -1,0 +1,121 @@
+//! A growing copy of the columns that matter, so that the rest are read only to check them.
+
+use super::task::Columns;
+
+use crate::operator::{Dense, Operator, Order, Shape, Side};
+
+/// The most entries that are copied from a matrix that is not stored densely, or from any.
+const IMPLICIT_ENTRIES: usize = 1 << 25;
+const STORED_ENTRIES: usize = 1 << 29;
+
+pub(super) struct WorkingSet<'a> {
+    matrix: &'a dyn Operator,
+    /// The columns, in the order of their copies.
+    pub chosen: Vec<usize>,
+    is_chosen: Vec<bool>,
+    /// The most columns that it can hold.
+    pub capacity: usize,
+    /// Room for them all, which takes memory only as it is written.
+    entries: Vec<f64>,
+}
+
+impl<'a> WorkingSet<'a> {
+    pub fn new(matrix: &'a dyn Operator, is_stored: bool) -> Self {
+        let Shape { rows, columns } = matrix.shape();
+        let mut capacity =
+            columns.min(if is_stored { STORED_ENTRIES } else { IMPLICIT_ENTRIES } / rows);
+        while Shape::new(rows, capacity).fitting::<f64>().is_err() {
+            capacity /= 2;
+        }
+        Self {
+            matrix,
+            chosen: Vec::new(),
+            is_chosen: vec![false; columns],
+            capacity,
+            entries: Vec::new(),
+        }
+    }
+
+    /// Adds the columns that are new, unless they would not fit. Says whether they did.
+    pub fn add(&mut self, wanted: impl IntoIterator<Item = usize>) -> bool {
+        let mut new: Vec<usize> = wanted.into_iter().filter(|&at| !self.is_chosen[at]).collect();
+        new.sort_unstable();
+        new.dedup();
+        let (rows, old) = (self.matrix.shape().rows, self.chosen.len());
+        if old + new.len() > self.capacity {
+            return false;
+        }
+        if self.entries.is_empty() && !new.is_empty() {
+            self.entries = vec![0.0; rows * self.capacity];
+        }
+        self.matrix.copy_lines(
+            Side::Columns,
+            &new,
+            &mut self.entries[old * rows..][..new.len() * rows],
+        );
+        new.iter().for_each(|&at| self.is_chosen[at] = true);
+        self.chosen.extend(new);
+        true
+    }
+
+    /// The columns outside the set that `pulls`, times `margin`, would move off zero, the most
+    /// strongly pulled first. It stops at the end of a group once it has `count`.
+    pub fn most_pulled(
+        &self,
+        columns: &Columns<'_>,
+        pulls: &[f64],
+        margin: f64,
+        count: usize,
+    ) -> Vec<usize> {
+        let regulariser = &columns.regulariser;
+        let Some((lower, upper)) = regulariser.holding_slopes() else {
+            return (0..pulls.len()).filter(|&at| !self.is_chosen[at]).collect();
+        };
+        let (mut members, mut ranked) = (Vec::new(), Vec::new());
+        regulariser.each_group(pulls, |group, pull| {
+            let (factor, pull) = (regulariser.factors[group[0]], margin * pull);
+            let excess = (pull - factor * upper).max(factor * lower - pull);
+            if excess > 0.0 && !self.is_chosen[group[0]] {
+                let norm = group.iter().map(|&at| columns.norms[at]).fold(0.0, f64::max);
+                ranked.push((excess / norm, members.len()..members.len() + group.len()));
+                members.extend_from_slice(group);
+            }
+        });
+        ranked.sort_unstable_by(|one, other| other.0.total_cmp(&one.0));
+        let mut wanted = Vec::new();
+        for (_, group) in ranked {
+            if wanted.len() >= count {
+                break;
+            }
+            wanted.extend_from_slice(&members[group]);
+        }
+        wanted
+    }
+
+    /// The copies, column by column.
+    pub fn entries(&self) -> &[f64] {
+        &self.entries[..self.matrix.shape().rows * self.chosen.len()]
+    }
+
+    pub fn dense(&self) -> Dense<'_> {
+        let shape = Shape::new(self.matrix.shape().rows, self.chosen.len());
+        Dense::unmeasured(self.entries(), shape, Order::ColumnMajor)
+    }
+
+    /// A value for every column, which is zero outside the set.
+    pub fn expand(&self, values: &[f64]) -> Vec<f64> {
+        let mut all = vec![0.0; self.is_chosen.len()];
+        self.chosen.iter().zip(values).for_each(|(&at, &value)| all[at] = value);
+        all
+    }
+}
+
+/// The columns that must be in any working set: those that are free or not zero, in whole groups.
+pub(super) fn support(columns: &Columns<'_>, estimate: &[f64]) -> Vec<usize> {
+    let regulariser = &columns.regulariser;
+    let mut support: Vec<usize> =
+        (0..estimate.len()).filter(|&at| regulariser.factors[at] == 0.0).collect();
+    regulariser
+        .each_group(estimate, |group, size| support.extend(group.iter().filter(|_| size != 0.0)));
+    support
+}
