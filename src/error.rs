@@ -43,9 +43,9 @@ pub enum Error {
     #[error("{what} {position} (counting from 0) is {value}, but it must be {requirement}")]
     Index { what: &'static str, position: usize, value: usize, requirement: String },
 
-    /// A student's channel cannot produce what the teacher's does.
+    /// A student's channel or loss cannot take what the teacher's channel gives.
     #[error(
-        "the teacher's channel can give {value:?}, but for the student's it must be {requirement}"
+        "the teacher's channel can give {value:?}, but for the student it must be {requirement}"
     )]
     Unexplained { value: f64, requirement: String },
 
@@ -56,6 +56,10 @@ pub enum Error {
     /// The theory does not cover this case.
     #[error("the theory does not apply: {reason}")]
     NoTheory { reason: &'static str },
+
+    /// In the limit, a penalised problem has no minimiser, or has many.
+    #[error("there is no unique minimiser: {reason}")]
+    NoUniqueMinimiser { reason: &'static str },
 
     /// An integral missed its tolerance.
     #[error(

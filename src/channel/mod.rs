@@ -23,7 +23,7 @@ pub use likelihood::{Likelihood, activation};
 pub use logistic::Logistic;
 pub use outliers::Outliers;
 pub use outputs::Outputs;
-pub(crate) use outputs::average_over_outputs;
+pub(crate) use outputs::{average_over, average_over_outputs};
 pub use poisson::Poisson;
 pub use probit::Probit;
 pub use quantiser::Quantiser;

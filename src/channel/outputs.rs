@@ -67,6 +67,18 @@ pub(crate) fn average_over_outputs<C: Channel + ?Sized, const K: usize>(
     tolerance: Tolerance<K>,
     quantities: impl Fn(f64, Score) -> [f64; K],
 ) -> Result<[f64; K]> {
+    average_over(channel, channel.outputs(mean, variance), mean, variance, tolerance, quantities)
+}
+
+/// The same, over `outputs` that have further edges where the quantities jump.
+pub(crate) fn average_over<C: Channel + ?Sized, const K: usize>(
+    channel: &C,
+    Outputs { atoms, edges, are_counts }: Outputs,
+    mean: f64,
+    variance: f64,
+    tolerance: Tolerance<K>,
+    quantities: impl Fn(f64, Score) -> [f64; K],
+) -> Result<[f64; K]> {
     let means = [mean; NODES];
     let weigh = |y: &[f64], weight: &dyn Fn(usize) -> f64| {
         let [mut ln_evidence, mut slope, mut curvature]: [Panel; 3] = [[0.0; NODES]; 3];
@@ -96,7 +108,6 @@ pub(crate) fn average_over_outputs<C: Channel + ?Sized, const K: usize>(
         Ok(weigh(y, weight)?.map(|terms| terms[..y.len()].iter().sum()))
     };
 
-    let Outputs { atoms, edges, are_counts } = channel.outputs(mean, variance);
     let mut total = [0.0; K];
     let mut add =
         |part: [f64; K]| total.iter_mut().zip(part).for_each(|(total, part)| *total += part);

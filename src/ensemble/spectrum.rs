@@ -1,6 +1,7 @@
 //! The law of the eigenvalues of `A^T A`, which is all that the theory knows of a rotationally
 //! invariant matrix.
 
+use std::array::from_fn;
 use std::f64::consts::PI;
 
 use crate::error::{at_least_one, each_non_negative, non_negative, positive, require};
@@ -42,6 +43,8 @@ struct Part {
     nodes: Vec<(f64, f64)>,
     /// Whether those belong to a covariance instead, of which the columns of `A` are samples.
     is_sampled: bool,
+    /// Bounds on the positive eigenvalues of `A^T A`, which the nodes stop short of.
+    range: (f64, f64),
 }
 
 /// Averages over the eigenvalues `l`, for one ridge `c`.
@@ -52,6 +55,15 @@ pub(crate) struct Resolvent {
     pub leverage: f64,
     /// The rank less the leverage, which a small ridge would round away.
     pub slack: f64,
+}
+
+/// Further averages over the positive eigenvalues `l`, with `h = l / (l + c)` for one ridge `c`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Dispersion {
+    /// The means of `h^2`, `h (1 - h)` and `(1 - h)^2`.
+    pub squares: [f64; 3],
+    /// The means of `l h` and `l h^2`.
+    pub weighted: [f64; 2],
 }
 
 /// A rule for `Int f(x) dx` over panels with these edges, as `(weight, x)`.
@@ -84,13 +96,20 @@ impl Spectrum {
             positive("alpha", alpha)?.min(1.0) / nodes.iter().map(|node| node.0).sum::<f64>();
         nodes.retain(|node| node.1 > 0.0);
         nodes.iter_mut().for_each(|node| node.0 *= unit);
+        let range = hull(nodes.iter().map(|node| (node.1, node.1)));
         let spectrum = Self {
             alpha,
-            parts: vec![(1.0, Part { nodes, is_sampled: false })],
+            parts: vec![(1.0, Part { nodes, is_sampled: false, range })],
             scope: Scope::AnyModel,
         };
         positive("the mean eigenvalue", spectrum.mean().abs())?;
         Ok(spectrum)
+    }
+
+    /// Records the least and greatest singular values that the rule stands for.
+    fn spanning(mut self, lower: f64, upper: f64) -> Self {
+        self.parts[0].1.range = (lower * lower, upper * upper);
+        self
     }
 
     /// The spectrum of independent entries of variance 1/N.
@@ -100,10 +119,8 @@ impl Spectrum {
             let eigenvalue = (1.0 - root).powi(2) + 4.0 * root * (0.5 * angle).sin().powi(2);
             (weight * angle.sin().powi(2) / eigenvalue, eigenvalue)
         };
-        Self::from_rule(
-            alpha,
-            panels(&graded(0.0, PI, 0.1 * (1.0 - root).abs().min(1.0))).map(node),
-        )
+        let edges = graded(0.0, PI, 0.1 * (1.0 - root).abs().min(1.0));
+        Ok(Self::from_rule(alpha, panels(&edges).map(node))?.spanning(1.0 - root, 1.0 + root))
     }
 
     /// Singular values that are all 1.
@@ -118,10 +135,9 @@ impl Spectrum {
         if lower == upper {
             return Self::from_rule(alpha, [(1.0, lower * lower)].into_iter());
         }
-        Self::from_rule(
-            alpha,
-            panels(&graded(lower, upper, lower)).map(|(weight, value)| (weight, value * value)),
-        )
+        let edges = graded(lower, upper, lower);
+        let rule = panels(&edges).map(|(weight, value)| (weight, value * value));
+        Ok(Self::from_rule(alpha, rule)?.spanning(lower, upper))
     }
 
     /// Singular values in geometric progression, with mean square 1 and this ratio of the extremes.
@@ -137,7 +153,8 @@ impl Spectrum {
         let edges: Vec<f64> = (0..=count).map(|edge| f64::from(edge) / f64::from(count)).collect();
         let rule = || panels(&edges).map(|(weight, level)| (weight, (2.0 * span * level).exp()));
         let mean: f64 = rule().map(|(weight, eigenvalue)| weight * eigenvalue).sum();
-        Self::from_rule(alpha, rule().map(|(weight, eigenvalue)| (weight, eigenvalue / mean)))
+        let rule = rule().map(|(weight, eigenvalue)| (weight, eigenvalue / mean));
+        Ok(Self::from_rule(alpha, rule)?.spanning(mean.sqrt().recip(), condition / mean.sqrt()))
     }
 
     /// Singular values with this `quantile` function on `(0, 1)`. It is right to many digits if the
@@ -206,6 +223,10 @@ impl Spectrum {
         part.nodes.iter_mut().for_each(|node| node.1 = linear * node.1 + rest);
         part.nodes.push(((alpha - 1.0).max(0.0), rest));
         part.is_sampled = true;
+        // The factors' ranges bound the product's.
+        let (least, greatest) = part.range;
+        let least_variance = if alpha > 1.0 { rest } else { linear * least + rest };
+        part.range = (least_variance * least, (linear * greatest + rest) * greatest);
         Ok(spectrum)
     }
 
@@ -226,6 +247,11 @@ impl Spectrum {
     pub fn rank(&self) -> f64 {
         let (rank, full) = (self.average(Part::rank), self.alpha.min(1.0));
         if rank > (1.0 - 1e-12) * full { full } else { rank }
+    }
+
+    /// Bounds on the positive eigenvalues. A finite matrix can stray a little beyond its limit's.
+    pub fn range(&self) -> (f64, f64) {
+        hull(self.parts.iter().filter(|part| part.0 > 0.0).map(|part| part.1.range))
     }
 
     /// The mean eigenvalue.
@@ -279,6 +305,16 @@ impl Spectrum {
         )
     }
 
+    pub(crate) fn dispersion(&self, ridge: f64) -> Result<Dispersion> {
+        self.parts.iter().try_fold(Dispersion::default(), |total, (weight, part)| {
+            let Dispersion { squares, weighted } = part.dispersion(ridge)?;
+            Ok(Dispersion {
+                squares: from_fn(|k| total.squares[k] + weight * squares[k]),
+                weighted: from_fn(|k| total.weighted[k] + weight * weighted[k]),
+            })
+        })
+    }
+
     /// The mean of `ln(1 + eigenvalue / ridge)`.
     pub(crate) fn ln_determinant(&self, ridge: f64) -> Result<f64> {
         let of_part = |(weight, part): &(f64, Part)| {
@@ -298,6 +334,11 @@ impl Spectrum {
         let root = falling_root(guess, |ridge| Ok(excess(self.resolvent(ridge)?)))?;
         root.map(|ridge| self.resolvent(ridge)).transpose()
     }
+}
+
+/// The least interval that holds all of these.
+fn hull(intervals: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
+    intervals.fold((f64::INFINITY, 0.0), |hull, next| (hull.0.min(next.0), hull.1.max(next.1)))
 }
 
 /// The root of a falling function of a positive variable, unless it is absurdly far from `guess`.
@@ -322,6 +363,33 @@ impl Part {
 
     fn rank(&self) -> f64 {
         self.sum(|_| 1.0).min(1.0)
+    }
+
+    fn dispersion(&self, ridge: f64) -> Result<Dispersion> {
+        let (Resolvent { leverage, .. }, effective) = self.resolve(ridge)?;
+        let mut sums = [0.0; 5];
+        for &(mass, eigenvalue) in &self.nodes {
+            let [fit, miss] = [eigenvalue, effective].map(|part| part / (eigenvalue + effective));
+            let terms =
+                [fit * fit, fit * miss, miss * miss, eigenvalue * fit, eigenvalue * fit * fit];
+            sums = from_fn(|k| sums[k] + mass * terms[k]);
+        }
+        let [fits, cross, misses, first, second] = sums;
+        if !self.is_sampled {
+            return Ok(Dispersion { squares: [fits, cross, misses], weighted: [first, second] });
+        }
+        // From the derivative of Silverstein's equation, arranged so that nothing cancels.
+        let free = ridge / effective;
+        let moved = cross * cross / (free + cross);
+        let misses =
+            if self.sum(|_| 1.0) > 1.0 { free * free / (free + cross) } else { misses + moved };
+        Ok(Dispersion {
+            squares: [fits + moved, cross * free / (free + cross), misses],
+            weighted: [
+                first + effective * leverage * leverage,
+                second + effective * (fits * (2.0 * leverage + cross) + cross * moved),
+            ],
+        })
     }
 
     /// The averages at a ridge, and the ridge that the nodes feel.

@@ -7,6 +7,7 @@ pub(crate) mod normal;
 mod points;
 pub(crate) mod quadrature;
 pub(crate) mod roots;
+pub(crate) mod steady;
 pub(crate) mod tabulated;
 pub(crate) mod tilt;
 mod tilted;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::coupling::Coupling;
+use super::coupling::{Coupling, Spectra, spectrum_at};
 use super::curve::Curve;
 use super::errors::{Alignment, Errors};
 use super::input::Look;
@@ -26,7 +26,7 @@ pub struct Bayes<'a> {
 #[derive(Clone)]
 enum Matrices<'a> {
     Independent(Box<Curve<'a>>),
-    Rotational(Arc<dyn Fn(f64) -> Result<Spectrum> + Send + Sync + 'a>),
+    Rotational(Spectra<'a>),
 }
 
 /// A fixed point of state evolution, which is a stationary point of the potential.
@@ -128,17 +128,10 @@ impl<'a> Bayes<'a> {
     }
 
     fn coupling(&self, alpha: f64) -> Result<Coupling> {
-        let Matrices::Rotational(spectrum) = &self.matrices else {
+        let Matrices::Rotational(spectra) = &self.matrices else {
             return check_alpha(alpha).map(|_| Coupling::Independent);
         };
-        let spectrum = spectrum(check_alpha(alpha)?)?;
-        require(
-            "alpha",
-            alpha,
-            (alpha / spectrum.alpha() - 1.0).abs() < 1e-9,
-            "that of the spectrum",
-        )?;
-        Ok(Coupling::Rotational(Arc::new(spectrum)))
+        Ok(Coupling::Rotational(Arc::new(spectrum_at(spectra, alpha)?)))
     }
 
     /// Runs a job on the curve that holds at `alpha`.

@@ -7,9 +7,11 @@
 
 use std::sync::Arc;
 
+use super::check_alpha;
 use super::input::Look;
-use crate::ensemble::Spectrum;
-use crate::{Error, Result};
+use crate::ensemble::{Scope, Spectrum};
+use crate::error::require;
+use crate::{Error, Moments, Result};
 
 /// Below this leverage the first-order expansion is more accurate than the full formula.
 const FAINT: f64 = 1e-8;
@@ -35,6 +37,36 @@ pub(super) struct Link {
     pub kappa: f64,
     /// The extra term in the potential.
     pub potential: f64,
+}
+
+pub(super) fn is_centred(prior: Moments) -> bool {
+    prior.mean.powi(2) <= 1e-24 * prior.power()
+}
+
+/// Accepts matrices that act as rotationally invariant on this prior. `is_linear` says that the
+/// channel is Gaussian, and that the student's step on the rows is linear.
+pub(super) fn check_scope(spectrum: &Spectrum, prior: Moments, is_linear: bool) -> Result<()> {
+    let reason = match spectrum.scope {
+        Scope::GaussianChannel if !is_linear => {
+            "these matrices act as rotationally invariant only under a Gaussian channel \
+             (and, for a penalised estimate, the square or exact loss)"
+        }
+        Scope::CentredPrior if !is_linear && !is_centred(prior) => {
+            "under this channel or loss, these matrices act as rotationally invariant only on a \
+             prior of mean zero"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::NoTheory { reason })
+}
+
+/// Gives the spectrum of some matrices at a ratio `alpha`.
+pub(super) type Spectra<'a> = Arc<dyn Fn(f64) -> Result<Spectrum> + Send + Sync + 'a>;
+
+pub(super) fn spectrum_at(spectra: &Spectra<'_>, alpha: f64) -> Result<Spectrum> {
+    let spectrum = spectra(check_alpha(alpha)?)?;
+    let agrees = (alpha / spectrum.alpha() - 1.0).abs() < 1e-9;
+    require("alpha", alpha, agrees, "that of the spectrum").map(|_| spectrum)
 }
 
 impl Coupling {

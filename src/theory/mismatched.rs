@@ -8,7 +8,6 @@ use super::output::Output;
 use crate::channel::average_over_outputs;
 use crate::ensemble::Ensemble;
 use crate::numeric::mix;
-use crate::random::stream;
 use crate::{Error, Model, Result};
 
 const MAX_ITERATIONS: usize = 20_000;
@@ -86,10 +85,7 @@ impl<'a> Mismatched<'a> {
         let inputs = [Input::new(teacher.prior)?, Input::new(student.prior)?];
         let outputs = [(teacher, &inputs[0]), (student, &inputs[1])]
             .map(|(model, input)| Output::new(model, input.moments.power()));
-        let (scale, mut rng) = (outputs[0].power.sqrt(), stream(0, 0));
-        let spread = (-64..=64).map(|step| scale * f64::from(step) / 16.0);
-        for z in spread.chain(teacher.channel.kinks().repeat(32)) {
-            let value = teacher.channel.sample(z, &mut rng);
+        for value in outputs[0].examples() {
             student
                 .channel
                 .validate(value)

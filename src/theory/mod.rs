@@ -3,7 +3,8 @@
 //! [`Bayes`] is the replica theory of Barbier, Krzakala, Macris, Miolane and Zdeborova (2019), for
 //! any prior and channel and a matrix of independent entries with variance 1/N, and its extension
 //! to rotationally invariant matrices (Abbara, 2020, chapter 2). [`Mismatched`]
-//! follows a student whose model is not the teacher's.
+//! follows a student whose model is not the teacher's, and [`Penalised`] one who minimises a
+//! convex loss and penalty (chapters 3 and 4).
 //!
 //! ```
 //! use onsager::theory::{Bayes, Phase};
@@ -16,21 +17,27 @@
 //! ```
 
 mod bayes;
+mod contraction;
 mod coupling;
 mod curve;
+mod donoho_tanner;
 mod errors;
 mod evolution;
 pub(crate) mod input;
 mod mismatched;
 mod output;
+mod penalised;
 mod scalar;
 mod self_consistent;
 mod thresholds;
 
 pub use bayes::{Asymptotics, Bayes, FixedPoint, Phase};
+pub use contraction::{Contraction, Curvature, Precisions, contracting_ridge};
+pub use donoho_tanner::{Signs, donoho_tanner};
 pub use errors::Errors;
 pub use evolution::StateEvolution;
 pub use mismatched::{Mismatched, MismatchedPoint};
+pub use penalised::{Penalised, PenalisedPoint};
 pub use thresholds::Thresholds;
 
 /// Accepts a number of observations for each unknown.

@@ -72,6 +72,14 @@ impl<'a> Output<'a> {
         output
     }
 
+    /// Observations from all over the range of `z`, which a student must accept.
+    pub fn examples(&self) -> Vec<f64> {
+        let (scale, mut rng) = (self.power.sqrt(), stream(0, 0));
+        let spread = (-64..=64).map(|step| scale * f64::from(step) / 16.0);
+        let places = spread.chain(self.channel.kinks().repeat(32));
+        places.map(|z| self.channel.sample(z, &mut rng)).collect()
+    }
+
     /// The variance that stands for zero.
     pub fn least_variance(&self) -> f64 {
         self.power * if self.channel.is_additive() { 1e-50 } else { 1e-24 }

@@ -1,10 +1,9 @@
 //! The two scalar problems that the replica theory reduces a model to.
 
-use super::coupling::{Coupling, Link};
+use super::coupling::{Coupling, Link, check_scope, is_centred};
 use super::input::{Input, Look};
 use super::output::{Gain, Output};
-use crate::ensemble::Scope;
-use crate::{Error, Model, Result};
+use crate::{Model, Result};
 
 #[derive(Clone)]
 pub(super) struct Scalar<'a> {
@@ -34,24 +33,12 @@ const LN_UNREACHABLE: f64 = 100.0;
 impl<'a> Scalar<'a> {
     pub fn new(model: Model<'a>, coupling: Coupling) -> Result<Self> {
         let input = Input::new(model.prior)?;
-        let is_centred = input.moments.mean.powi(2) <= 1e-24 * input.moments.power();
-        let scope = coupling
-            .spectrum()
-            .filter(|_| model.channel.gaussian_noise().is_none())
-            .map(|spectrum| spectrum.scope);
-        if scope == Some(Scope::GaussianChannel) {
-            return Err(Error::NoTheory {
-                reason: "these matrices act as rotationally invariant only under a Gaussian channel",
-            });
-        } else if scope == Some(Scope::CentredPrior) && !is_centred {
-            return Err(Error::NoTheory {
-                reason: "under this channel, these matrices act as rotationally invariant only on a prior of mean zero",
-            });
+        if let Some(spectrum) = coupling.spectrum() {
+            check_scope(spectrum, input.moments, model.channel.gaussian_noise().is_some())?;
         }
-
         let power = input.moments.power() * coupling.row_power();
         let output = Output::new(model, power);
-        let response = if is_centred { output.symmetric_response()? } else { None };
+        let response = if is_centred(input.moments) { output.symmetric_response()? } else { None };
         // Equation 11 of Barbier et al., with a factor for the spectrum.
         let critical = |response: f64| {
             (response * power * power * coupling.response()).recip().min(LN_UNREACHABLE.exp())

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod conformance;
+mod convex_theory;
 mod gamp;
 mod matrices;
 mod models;

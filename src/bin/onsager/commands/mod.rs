@@ -1,5 +1,6 @@
 //! The commands.
 
+mod estimator;
 mod fit;
 mod flags;
 mod simulate;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use onsager::Error;
 use onsager::ensemble::Spectrum;
 use onsager::plot::Chart;
-use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched};
+use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched, PenalisedPoint};
 use serde_json::json;
 
-use super::flags::{EnsembleFlag, ModelFlags, PlotFlag, StudentFlags, by_iteration};
+use super::estimator::penalised_or_bayesian;
+use super::flags::{EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, StudentFlags, by_iteration};
 use crate::failure::Failure;
 use crate::report::{Report, digits};
 
@@ -16,7 +17,19 @@ const MAX_TRACE: usize = 1000;
 
 const OPTIMAL_KEYS: [&str; 3] = ["mmse", "free_entropy", "mutual_information"];
 
+const PENALISED_KEYS: [&str; 8] = [
+    "lambda",
+    "classification_error",
+    "overlap",
+    "square_norm",
+    "sparsity",
+    "training_loss",
+    "objective",
+    "precisions",
+];
+
 #[derive(clap::Args)]
+#[command(group = penalised_or_bayesian())]
 pub struct Theory {
     #[command(flatten)]
     teacher: ModelFlags,
@@ -35,6 +48,8 @@ pub struct Theory {
 
     #[command(flatten)]
     student: StudentFlags,
+    #[command(flatten)]
+    penalised: PenalisedFlags,
     #[command(flatten)]
     ensemble: EnsembleFlag,
     #[command(flatten)]
@@ -65,9 +80,23 @@ impl Theory {
         }
 
         let student = self.student.build(&self.teacher)?;
+        let estimator = self.penalised.estimator()?;
         let is_traced = self.trace || self.plot.plot.is_some();
-        let mut describe = || match &student {
-            None => {
+        let mut describe = || match (&estimator, &student) {
+            (Some(estimator), _) => {
+                report.row("estimator", &estimator.description).nulls(&PENALISED_KEYS);
+                let theory = estimator.theory(teacher.model(), |alpha| {
+                    measured.clone().map_or_else(|| ensemble.spectrum(alpha), Ok)
+                })?;
+                let (theory, lambda) = estimator.tune(theory, alpha)?;
+                if lambda.is_some() {
+                    report.number("lambda", "best strength", lambda);
+                }
+                let point = theory.at(alpha)?;
+                describe_minimiser(&mut report, &point);
+                is_traced.then(|| trace_to(point.errors.mse, theory.evolution(alpha)?)).transpose()
+            }
+            (None, None) => {
                 let bayes = match &measured {
                     Some(spectrum) => Bayes::rotational(teacher.model(), |_| Ok(spectrum.clone())),
                     None => Bayes::for_ensemble(teacher.model(), &*ensemble)?,
@@ -79,7 +108,7 @@ impl Theory {
                     .then(|| trace_to(asymptotics.algorithm.mse, bayes.evolution(alpha)?))
                     .transpose()
             }
-            Some(student) => {
+            (None, Some(student)) => {
                 let theory =
                     Mismatched::for_ensemble(teacher.model(), student.model(), &*ensemble)?;
                 let point = theory.at(alpha)?;
@@ -160,7 +189,30 @@ fn trace_to(
 }
 
 fn describe_algorithm(report: &mut Report, errors: Errors) {
-    report.line("Message passing").number("mse", "mean squared error", errors.mse);
+    describe_errors(report.line("Message passing"), errors);
+}
+
+fn describe_minimiser(report: &mut Report, point: &PenalisedPoint) {
+    describe_errors(report.line("").line("The minimiser"), point.errors);
+    let precisions = json!({
+        "to_input": point.precisions.to_input,
+        "to_output": point.precisions.to_output,
+        "from_input": point.precisions.from_input,
+        "from_output": point.precisions.from_output,
+    });
+    report
+        .number("overlap", "overlap with the signal", point.overlap)
+        .number("square_norm", "mean square", point.square_norm)
+        .number("sparsity", "share of non-zero coefficients", point.sparsity)
+        .number("training_loss", "mean loss on the training rows", point.training_loss)
+        .number("objective", "objective for each unknown", point.objective)
+        .field("precisions", precisions)
+        .field("fixed_points", json!([{ "mse": point.errors.mse }]))
+        .nulls(&OPTIMAL_KEYS);
+}
+
+fn describe_errors(report: &mut Report, errors: Errors) {
+    report.number("mse", "mean squared error", errors.mse);
     report.number("angle", "angle to the signal, in radians", errors.angle);
     describe_predictions(report, "", errors);
 }

@@ -1,0 +1,63 @@
+//! The penalised estimator that `--loss` and `--penalty` describe, and its theory.
+
+use clap::ArgGroup;
+use onsager::ensemble::Spectrum;
+use onsager::loss::Loss;
+use onsager::theory::Penalised;
+use onsager::{Error, Model};
+
+use super::flags::PenalisedFlags;
+use crate::failure::Failure;
+use crate::parts::{ChosenPenalty, LOSSES, PENALTIES};
+
+pub struct Estimator {
+    pub loss: Box<dyn Loss>,
+    pub penalty: ChosenPenalty,
+    pub description: String,
+}
+
+/// Keeps a loss or a penalty apart from a Bayesian student, in a command that takes both.
+pub fn penalised_or_bayesian() -> ArgGroup {
+    let group = ArgGroup::new("estimator").args(["loss", "penalty"]).multiple(true);
+    group.conflicts_with_all(["student_prior", "student_channel"])
+}
+
+impl PenalisedFlags {
+    /// The estimator, if either flag was given. The other is then the square loss, or no penalty.
+    pub fn estimator(&self) -> Result<Option<Estimator>, Failure> {
+        if self.loss.is_none() && self.penalty.is_none() {
+            return Ok(None);
+        }
+        let loss = self.loss.clone().map_or_else(|| LOSSES.parse("square"), Ok);
+        let penalty = self.penalty.clone().map_or_else(|| PENALTIES.parse("none"), Ok);
+        let (loss, penalty) = (loss.map_err(Failure::Usage)?, penalty.map_err(Failure::Usage)?);
+        let description = format!("loss {loss}, penalty {penalty}");
+        Ok(Some(Estimator { loss: loss.build()?, penalty: penalty.build()?, description }))
+    }
+}
+
+impl Estimator {
+    /// Its theory on matrices with this spectrum, at the strength given, or 1 if that is automatic.
+    pub fn theory<'a>(
+        &'a self,
+        teacher: Model<'a>,
+        spectrum: impl Fn(f64) -> onsager::Result<Spectrum> + Send + Sync + 'a,
+    ) -> onsager::Result<Penalised<'a>> {
+        if self.penalty.weights.is_some() || self.penalty.grouping.is_some() {
+            return Err(Error::NoTheory {
+                reason: "it needs the same penalty on each coefficient, with no weights or groups",
+            });
+        }
+        Penalised::rotational(teacher, &*self.loss, &*self.penalty.penalty, spectrum)
+    }
+
+    /// Sets an automatic strength to the best at `alpha`, and gives it too.
+    pub fn tune<'a>(
+        &self,
+        theory: Penalised<'a>,
+        alpha: f64,
+    ) -> onsager::Result<(Penalised<'a>, Option<f64>)> {
+        let best = self.penalty.is_automatic.then(|| theory.optimal_strength(alpha)).transpose()?;
+        Ok((theory.strength(best.unwrap_or(1.0)), best))
+    }
+}

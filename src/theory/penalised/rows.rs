@@ -1,0 +1,138 @@
+//! Averages of the loss's proximal step.
+
+use smallvec::SmallVec;
+
+use super::law::Law;
+use super::side::{Draw, Side, corner_images};
+use crate::channel::{Outputs, Score, average_over};
+use crate::loss::Loss;
+use crate::numeric::quadrature::Tolerance;
+use crate::numeric::roots::find_root;
+use crate::theory::output::{Features, Output};
+use crate::{Error, Moments, Points, Result};
+
+#[derive(Clone)]
+pub(super) struct Rows<'a> {
+    pub teacher: Output<'a>,
+    pub loss: &'a dyn Loss,
+    /// The loss's typical slope near zero, over the size of a projection.
+    pub stiffness: f64,
+    /// If the proximal step mixes its centre with `y` in fixed shares, the law of `y`, with the
+    /// inverse of the loss's curvature as its step.
+    pub linear: Option<Law>,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(teacher: Output<'a>, loss: &'a dyn Loss) -> Result<Self> {
+        let (examples, size) = (teacher.examples(), teacher.power.sqrt());
+        for &value in &examples {
+            loss.validate(value).map_err(|requirement| Error::Unexplained { value, requirement })?;
+        }
+        let slope = |&y: &f64| {
+            let (lower, upper) = loss.domain(y);
+            loss.derivatives(y, (1e-3 * size).clamp(lower, upper)).slope.abs()
+        };
+        let stiffness = examples.iter().map(slope).sum::<f64>() / (examples.len() as f64 * size);
+        let is_exact = examples.iter().all(|&y| loss.domain(y) == (y, y));
+        let mut rows = Self { teacher, loss, stiffness, linear: None };
+        if is_exact || loss.is_square() {
+            rows.linear = Some(rows.observed(if is_exact { 0.0 } else { 1.0 })?);
+        }
+        Ok(rows)
+    }
+
+    /// The observations themselves, as a message.
+    fn observed(&self, step: f64) -> Result<Law> {
+        let power = self.power();
+        if let Some(variance) = self.teacher.channel.gaussian_noise() {
+            return Ok(Law { gain: 1.0, noise: variance / power, step });
+        }
+        let blind = Law::silent(1.0).blurred();
+        let [overlap] = self.average(blind, [0.0], |draw| [draw.y * draw.truth.mean])?;
+        let gain = overlap / power;
+        let [noise] = self.average(blind, [0.0], |Draw { y, truth, .. }| {
+            [(y - gain * truth.mean).powi(2) + gain * gain * truth.variance]
+        })?;
+        Ok(Law { gain, noise: noise / power, step })
+    }
+
+    /// The message that goes back for `law`, with a ridge of strength `tether` added to the loss.
+    pub fn reply(&self, law: Law, tether: f64) -> Result<Law> {
+        if let Some(observed) = self.linear {
+            return Ok(observed);
+        }
+        // The reply has a limit as the step shrinks, but rounding would hide a corner's image.
+        let shortest = 1e-8 * (law.noise / law.power()).sqrt() / self.stiffness;
+        let law = Law { step: if shortest.is_finite() { law.step.max(shortest) } else { law.step }, ..law };
+        Ok(self.integrate_response(law)?.reply(law, tether))
+    }
+
+    /// The mean loss.
+    pub fn cost(&self, law: Law) -> Result<f64> {
+        let Some(observed) = self.linear else {
+            let rounding = 1e-15 * self.stiffness * self.power();
+            return Ok(self.average(law, [rounding], |draw| [self.loss.value(draw.y, draw.point)])?[0]);
+        };
+        let apart = (law.gain - observed.gain).powi(2) + law.noise + observed.noise;
+        Ok(0.5 * self.power() * apart * (observed.step / (observed.step + law.step)).powi(2))
+    }
+
+    fn images(&self, y: f64, step: f64) -> SmallVec<[f64; 8]> {
+        let loss = self.loss;
+        corner_images(step, loss.domain(y), &loss.kinks(y), |z| loss.derivatives(y, z))
+    }
+
+    /// Adds the observations for which `centre` is the image of a corner.
+    fn cut(&self, mut outputs: Outputs, centre: f64, step: f64) -> Result<Outputs> {
+        let mut cuts = Points::default();
+        for pair in outputs.edges.windows(2) {
+            let [lower, upper] = [pair[0], pair[1]].map(|y| self.images(y, step));
+            for (corner, (left, right)) in lower.iter().zip(upper).enumerate() {
+                let (left, right) = ((pair[0], left - centre), (pair[1], right - centre));
+                if left.1 * right.1 < 0.0 {
+                    let excess = |y| Ok(self.images(y, step).get(corner).unwrap_or(&centre) - centre);
+                    cuts = cuts.with(&[find_root(left, right, 1e-15 * (right.0 - left.0), excess)?]);
+                }
+            }
+        }
+        outputs.edges = outputs.edges.with(&cuts);
+        Ok(outputs)
+    }
+}
+
+impl Side for Rows<'_> {
+    fn power(&self) -> f64 {
+        self.teacher.power
+    }
+
+    fn average<const K: usize>(
+        &self,
+        law: Law,
+        absolute_error: [f64; K],
+        quantities: impl Fn(Draw) -> [f64; K] + Sync,
+    ) -> Result<[f64; K]> {
+        let (teacher, step) = (&self.teacher, law.step);
+        // Given the centre, `z` is `N(gain * centre, variance)`.
+        let gain = law.gain / law.power();
+        let variance = (teacher.power * law.noise / law.power()).max(teacher.least_variance());
+        let features = teacher.features(variance, gain)?;
+        let tolerance = Tolerance::new(absolute_error)
+            .resolving(teacher.power.sqrt(), variance.sqrt());
+        let atoms = teacher.channel.outputs(0.0, teacher.power).atoms;
+        let edges = atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
+        // With no width, no edge is dropped.
+        let features = Features { edges, width: 0.0 };
+        teacher.average(teacher.power * law.power(), &features, false, tolerance, |centre| {
+            let mean = gain * centre;
+            let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
+            let at = |y: f64, Score { slope, curvature, .. }: Score| {
+                let truth = Moments {
+                    mean: mean + variance * slope,
+                    variance: variance * (1.0 + variance * curvature).max(0.0),
+                };
+                quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
+            };
+            average_over(teacher.channel, outputs, mean, variance, tolerance, at)
+        })
+    }
+}

@@ -1,0 +1,43 @@
+//! The search for the best strength of a penalty.
+
+use std::collections::VecDeque;
+
+use crate::Result;
+use crate::numeric::roots::{Sample, find_maximum};
+
+/// The scan's spacing in the strength's logarithm, its steps to each side, and their limit.
+const STRIDE: f64 = 1.15;
+const SCANNED: usize = 5;
+const FURTHEST: usize = 30;
+
+/// Errors that agree to this share are the same.
+const TIE: f64 = 1e-8;
+
+/// The strength of least `error`, searching outwards from `natural` for as long as that helps.
+/// Strengths that leave the `blind` error of a zero estimate do not end the search downwards.
+pub(super) fn least(natural: f64, blind: f64, mut error: impl FnMut(f64) -> Result<f64>) -> Result<f64> {
+    let mut merit = |shift: f64| Ok(-error(natural * shift.exp())?);
+    let beats = |new: Sample, old: Sample| new.1 > old.1 + TIE * old.1.abs();
+    let mut best = (0.0, merit(0.0)?);
+    let mut samples = VecDeque::from([best]);
+    for stride in [STRIDE, -STRIDE] {
+        for count in 1..=FURTHEST {
+            let shift = count as f64 * stride;
+            let sample = (shift, merit(shift)?);
+            if stride > 0.0 { samples.push_back(sample) } else { samples.push_front(sample) }
+            if beats(sample, best) {
+                best = sample;
+            } else if count >= SCANNED && (stride > 0.0 || sample.1 != -blind) {
+                break;
+            }
+        }
+    }
+    let mut brackets = samples.make_contiguous().windows(3);
+    if let Some(&[left, _, right]) = brackets.find(|bracket| bracket[1] == best)
+        && best.1 >= left.1.max(right.1)
+        && beats(best, left)
+    {
+        best = find_maximum([left, best, right], 1e-12 * best.1.abs(), merit)?;
+    }
+    Ok(natural * best.0.exp())
+}
