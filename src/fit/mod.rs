@@ -1,9 +1,11 @@
 //! Estimates from a user's data, with what can honestly be said of their errors.
 
 mod checks;
+mod predictor;
 mod scaled;
 
 pub use checks::Withheld;
+pub use predictor::{Covariance, Predictor};
 
 use scaled::Scaled;
 

@@ -1,7 +1,7 @@
 //! The Cholesky factor of a positive semi-definite matrix.
 
 use super::kernel::GROUP;
-use super::product::{Combine, View};
+use super::product::{Combine, View, gemm, in_bands};
 use super::reflection::{add_scaled, dot, rescale};
 use super::symmetric::Symmetric;
 
@@ -53,6 +53,33 @@ impl Cholesky {
         &storage[start + index * stride..][index..*size]
     }
 
+    /// Overwrites each column of the row-major `matrix`, of this `width`, with `U^-T` times it. A
+    /// column's squared norm is then its quadratic form under the inverse.
+    pub fn whiten(&self, matrix: &mut [f64], width: usize) {
+        let Symmetric { storage, start, size, stride } = &self.0;
+        for first in (0..*size).step_by(PANEL) {
+            let height = PANEL.min(size - first);
+            let (panel, rest) = matrix[first * width..].split_at_mut(height * width);
+            for step in 0..height {
+                let (solved, later) = panel[step * width..].split_at_mut(width);
+                let row = self.row(first + step);
+                rescale(solved, row[0].recip());
+                later
+                    .chunks_mut(width)
+                    .zip(&row[1..])
+                    .for_each(|(line, entry)| add_scaled(line, -entry, solved));
+            }
+            let right = storage.get(start + first * stride + first + height..).unwrap_or_default();
+            let (factor, panel) = (
+                View::new(right, height, size - first - height, *stride).transposed(),
+                View::new(panel, height, width, width),
+            );
+            in_bands(rest, width, |rows, band| {
+                gemm(Combine::Subtract, factor.rows(rows), panel, band, width)
+            });
+        }
+    }
+
     /// Overwrites `vector` with the inverse of the matrix times it.
     pub fn solve(&self, vector: &mut [f64]) {
         for index in 0..vector.len() {
@@ -92,8 +119,12 @@ mod tests {
             };
             let target = image(&gaussian(size, 1));
             let mut solution = target.clone();
-            Cholesky::new(size, |index, row| row.copy_from_slice(gram.row(index)))
-                .solve(&mut solution);
+            let factor = Cholesky::new(size, |index, row| row.copy_from_slice(gram.row(index)));
+            factor.solve(&mut solution);
+            let mut white: Vec<f64> =
+                target.iter().flat_map(|&entry| [entry, 0.0, entry]).collect();
+            factor.whiten(&mut white, 3);
+            assert_close(&[dot(&white, &white)], &[2.0 * dot(&target, &solution)], 1e-12);
             assert_close(&image(&solution), &target, 1e-12);
         }
     }

@@ -17,12 +17,19 @@ pub(crate) struct Gram {
 }
 
 impl Gram {
-    pub fn size(&self) -> usize {
-        self.size
-    }
-
     pub fn row(&self, index: usize) -> &[f64] {
         &self.entries[index * self.stride..][..self.size]
+    }
+
+    /// The Gram matrix of some of the lines.
+    pub fn restricted(&self, chosen: &[usize]) -> Self {
+        let (size, stride) = (chosen.len(), chosen.len().next_multiple_of(8).max(1));
+        let mut entries = vec![0.0; size * stride];
+        entries.par_chunks_mut(stride).zip(chosen).with_min_len(256).for_each(|(out, &line)| {
+            let row = self.row(line);
+            out.iter_mut().zip(chosen).for_each(|(out, &other)| *out = row[other]);
+        });
+        Self { entries, size, stride }
     }
 
     /// Forgets every line, and keeps the memory.

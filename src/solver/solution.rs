@@ -64,6 +64,15 @@ impl Beliefs {
     pub fn message(&self) -> Message<'_> {
         Message { mean: &self.mean, variance: Variance::Each(&self.variance) }
     }
+
+    /// The mean and variance of what a channel would give for each coordinate.
+    pub fn predict(&self, channel: &dyn Channel) -> Result<Vec<Moments>> {
+        self.mean
+            .iter()
+            .zip(&self.variance)
+            .map(|(&mean, &variance)| channel.predict(mean, variance))
+            .collect()
+    }
 }
 
 impl Solution {
@@ -96,13 +105,7 @@ impl Solution {
 
     /// The mean and variance of the observation that each of some new `rows` would give.
     pub fn predict(&self, rows: &dyn Operator, channel: &dyn Channel) -> Result<Vec<Moments>> {
-        let beliefs = self.project(rows)?;
-        beliefs
-            .mean
-            .iter()
-            .zip(&beliefs.variance)
-            .map(|(&mean, &variance)| channel.predict(mean, variance))
-            .collect()
+        self.project(rows)?.predict(channel)
     }
 
     /// The belief about the projection of `x` on each of some new `rows`.

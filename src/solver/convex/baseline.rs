@@ -25,6 +25,7 @@ pub(super) struct Baseline<'a> {
     pub step: f64,
     /// Whether the loss has no kinks or bounds, and so needs no smoothing.
     pub is_smooth: bool,
+    pub has_bounds: bool,
     /// Whether the baseline breaks a constraint, and so says nothing of the loss's slopes.
     pub is_constraint: bool,
 }
@@ -66,6 +67,9 @@ impl<'a> Baseline<'a> {
             spread: if spread.is_normal() { spread.sqrt() } else { 1.0 },
             step: step.unwrap_or(1.0),
             is_smooth: rows().all(|row| costs.is_smooth(row)),
+            has_bounds: rows().any(|row| {
+                [f64::MIN, f64::MAX].iter().any(|&z| costs.nearest_allowed(row, z) != z)
+            }),
             is_constraint,
             costs,
         }

@@ -23,6 +23,22 @@ pub(super) struct Certificate {
 }
 
 impl Certificate {
+    /// What is known of the baseline without reading the matrix.
+    pub fn of_baseline(task: Task<'_>, iterate: &Iterate) -> Self {
+        let objective =
+            task.rows.floor + task.rows.excess + task.columns.regulariser.value(&iterate.estimate);
+        let gap = (objective - task.rows.floor
+            + task.columns.regulariser.conjugate(&iterate.estimate, 0.0))
+            / task.rows.excess;
+        Self {
+            objective,
+            gap: Some(gap),
+            residual: 1.0,
+            mismatch: 0.0,
+            pulls: vec![0.0; iterate.estimate.len()],
+        }
+    }
+
     /// What the tolerance bounds.
     pub fn distance(&self) -> f64 {
         let distance = self.gap.unwrap_or(self.residual);

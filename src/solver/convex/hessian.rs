@@ -40,18 +40,20 @@ pub(super) struct Inverter {
     /// Whether to factorise whenever possible, so that even the flattest directions are right.
     is_exact: bool,
     factor: Option<Preconditioner>,
+    /// Systems to go before an old factor is tried again.
+    rest: usize,
     /// The weighted Gram matrix of the columns, and its weights.
     gram: (Gram, Vec<f64>),
 }
 
 impl Inverter {
     pub fn new(is_exact: bool) -> Self {
-        Self { is_exact, factor: None, gram: Default::default() }
+        Self { is_exact, factor: None, rest: 0, gram: Default::default() }
     }
 
     pub fn solve(&mut self, hessian: Hessian<'_>, target: &[f64]) -> Vec<f64> {
-        let lines =
-            target.len().min(hessian.weights.iter().filter(|&&weight| weight > 0.0).count());
+        let live = hessian.weights.iter().filter(|&&weight| weight > 0.0).count();
+        let lines = target.len().min(live);
         let entries = match hessian.task.matrix.stored() {
             Some((Stored::Double(entries), Order::ColumnMajor)) if lines <= FACTORISED_LINES => {
                 entries
@@ -59,13 +61,15 @@ impl Inverter {
             _ => return hessian.descend(&hessian.jacobi(), target, UNAIDED_STEPS).0,
         };
         // A factor takes about as long as this many products.
-        let patience = lines * lines / (24 * target.len());
-        if patience >= 4 && !self.is_exact {
+        let patience = lines * lines * (live.max(target.len()) + lines / 3) / (14 * entries.len());
+        self.rest = self.rest.saturating_sub(1);
+        if patience >= 8 && !self.is_exact && self.rest == 0 {
             let old = self.factor.take().unwrap_or_else(|| hessian.jacobi());
             if let (solution, true) = hessian.descend(&old, target, patience / 2) {
                 self.factor = Some(old).filter(|old| !matches!(old, Preconditioner::Diagonal(_)));
                 return solution;
             }
+            self.rest = if hessian.task.is_smooth() { 0 } else { 8 };
         }
         self.factor = None;
         let is_wide = target.len() > (2 * lines).max(200) || target.len() > FACTORISED_LINES;
@@ -104,11 +108,18 @@ fn live_rows(weights: &[f64]) -> Vec<(usize, f64)> {
 /// Grows `gram` to all the columns of a column-major matrix, whose rows have these weights.
 pub(super) fn extend_gram(gram: &mut Gram, entries: &[f64], weights: &[f64]) {
     let (rows, height) = (live_rows(weights), weights.len());
+    let (is_dense, roots): (_, Vec<f64>) =
+        (rows.len() == height, rows.iter().map(|row| row.1).collect());
     gram.extend(entries.len() / height, rows.len(), |column, first, out| {
-        let column = &entries[column * height..][..height];
-        out.iter_mut()
-            .zip(&rows[first..])
-            .for_each(|(out, &(row, root))| *out = root * column[row]);
+        let (column, rows) = (&entries[column * height..][..height], &rows[first..]);
+        if is_dense {
+            out.iter_mut()
+                .zip(&column[first..])
+                .zip(&roots[first..])
+                .for_each(|((out, entry), root)| *out = root * entry);
+        } else {
+            out.iter_mut().zip(rows).for_each(|(out, &(row, root))| *out = root * column[row]);
+        }
     });
 }
 

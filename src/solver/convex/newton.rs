@@ -3,11 +3,11 @@
 //! It is the proximal point method on the dual, so it converges on every convex problem that has
 //! a minimiser (Rockafellar, 1976), and faster as the envelopes stiffen.
 
-use super::certificate::{Certificate, Certifier};
+use super::certificate::Certifier;
 use super::smoothed::{Move, Smoothed, tether};
 use super::task::{Columns, Iterate, Task};
 use crate::numeric::vector::squared_norm;
-use crate::operator::Side;
+use crate::operator::{Side, products};
 use crate::solver::Stop;
 
 const STIFFEST: f64 = 1e11;
@@ -46,6 +46,7 @@ impl Newton<'_> {
                 let (drift, unrest) = (smoothed.drift(), smoothed.unrest());
                 let is_settled = match (steps, is_smooth) {
                     (0, _) => unrest == 0.0,
+                    _ if smoothed.promise <= 1e-14 * task.rows.spread => true,
                     (_, true) => unrest <= tolerance.sqrt() * task.rows.spread,
                     // A small gradient can hide a long way along a flat direction.
                     (_, false) => {
@@ -80,7 +81,11 @@ impl Newton<'_> {
             if distance < least || stop == Some(Stop::NoMinimiser) {
                 (*best, least) = (iterate, distance);
             }
-            stuck = if self.is_stuck(&certificate, slopes, last_mismatch) { stuck + 1 } else { 0 };
+            let is_stuck = task.rows.has_bounds
+                && self.stiffness >= 1e7
+                && certificate.mismatch > tolerance.max(1e-9).max(0.999 * last_mismatch)
+                && self.is_unanswered(&smoothed.growth(Side::Rows));
+            stuck = if is_stuck { stuck + 1 } else { 0 };
             last_mismatch = certificate.mismatch;
             match stop {
                 Some(Stop::NoMinimiser) => return Stop::NoMinimiser,
@@ -106,24 +111,22 @@ impl Newton<'_> {
     /// Beyond this, the envelopes are lost in rounding, given the norm of the rows' slopes.
     fn stiffest(&self, slopes: f64) -> f64 {
         let Task { rows, columns, .. } = self.task;
-        (STIFFEST * (columns.gentle_step / rows.step).max(slopes * rows.step / rows.spread))
-            .min(1e200)
+        let softness = |(step, norm): (&f64, &f64)| step * norm * norm / rows.step;
+        let softest = columns.steps.iter().zip(&columns.norms).map(softness).fold(1.0, f64::max);
+        (STIFFEST * softest.max(slopes * rows.step / rows.spread)).min(1e200)
     }
 
-    /// Whether a constraint is as broken as before, while its multipliers grow in a direction that
-    /// no coefficient can answer (Farkas's lemma).
-    fn is_stuck(&self, certificate: &Certificate, slopes: f64, last_mismatch: f64) -> bool {
-        let Columns { regulariser, raw_norms, .. } = self.task.columns;
-        let (lower, upper) = regulariser.penalty.domain();
-        let is_unanswered = |(at, pull): (usize, &f64)| {
-            let is_bounded = regulariser.factors[at] > 0.0
-                && if *pull > 0.0 { upper } else { lower }.is_finite();
-            is_bounded || pull.abs() <= 1e-11 * raw_norms[at] * slopes
+    /// Whether the multipliers of the rows have grown in a direction that no coefficient can answer.
+    /// If that goes on, no estimate meets their constraints (Farkas's lemma).
+    fn is_unanswered(&self, growth: &[f64]) -> bool {
+        let Columns { regulariser, norms, .. } = self.task.columns;
+        let ((lower, upper), size) = (regulariser.penalty.domain(), squared_norm(growth).sqrt());
+        let is_helpless = |(at, push): (usize, &f64)| {
+            let end = if *push < 0.0 { upper } else { lower };
+            regulariser.factors[at] > 0.0 && end.is_finite()
+                || push.abs() <= 1e-9 * norms[at] * size
         };
-        self.task.rows.is_constraint
-            && self.stiffness >= 1e7
-            && certificate.mismatch > self.tolerance.max(1e-9).max(0.999 * last_mismatch)
-            && certificate.pulls.iter().enumerate().all(is_unanswered)
+        products(self.task.matrix, Side::Columns, growth).iter().enumerate().all(is_helpless)
     }
 
     /// Whether the objective falls for ever along a move, which proves that it has no minimiser.

@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 
 use super::design::Design;
 use super::regulariser::{Regulariser, pick};
+use super::sample::looks_independent;
 use super::session::Session;
 use super::task::Iterate;
-use super::working_set::support;
+use super::working_set::{WorkingSet, support};
 use crate::denoiser::Denoiser;
 use crate::numeric::vector::{mean, scaled};
 use crate::operator::{Dense, Operator, Order, Side};
@@ -34,6 +35,9 @@ pub(super) struct Passing<'a> {
     /// The profile of the design, and whether its entries look independent.
     profile: Option<Option<Profile>>,
     is_independent: Option<bool>,
+    /// The columns that GAMP still needs, in single precision. They are read twice as fast, and serve
+    /// down to a gap of about 1e-8.
+    rough: WorkingSet<'a, f32>,
     given: Option<&'a dyn LinearStep>,
     chosen: Option<Box<dyn LinearStep + 'a>>,
     /// A copy of a design with an intercept, for a factorisation to borrow.
@@ -43,10 +47,15 @@ pub(super) struct Passing<'a> {
 }
 
 impl<'a> Passing<'a> {
-    pub fn new(given: Option<&'a dyn LinearStep>, centred: &'a OnceLock<Dense<'static>>) -> Self {
+    pub fn new(
+        design: &'a Design<'a>,
+        given: Option<&'a dyn LinearStep>,
+        centred: &'a OnceLock<Dense<'static>>,
+    ) -> Self {
         Self {
             profile: None,
             is_independent: None,
+            rough: WorkingSet::new(design, true),
             given,
             chosen: None,
             centred,
@@ -60,10 +69,15 @@ impl<'a> Passing<'a> {
     }
 
     pub fn suits_gamp(&mut self, design: &Design<'_>) -> bool {
-        let known = self.is_independent;
-        let is_usual =
-            |profile: &Profile| profile.unusual_spread(design.matrix, SPREAD_FOR_GAMP).is_none();
-        let verdict = known.unwrap_or_else(|| self.profile(design).is_some_and(is_usual));
+        let verdict = match self.is_independent {
+            Some(known) => known,
+            None if design.matrix.stored().is_some() => {
+                looks_independent(design.matrix, SPREAD_FOR_GAMP)
+            }
+            None => self.profile(design).is_some_and(|profile| {
+                profile.unusual_spread(design.matrix, SPREAD_FOR_GAMP).is_none()
+            }),
+        };
         *self.is_independent.insert(verdict)
     }
 
@@ -149,15 +163,18 @@ impl Session<'_> {
         } else {
             self.tally.limit.min(self.tally.done + ITERATIONS)
         };
-        let is_screened = method == Method::Gamp
-            && self.columns.regulariser.holding_slopes().is_some()
-            && self.design.matrix.stored().is_some();
+        let is_plain =
+            self.passing.profile(self.design).is_some_and(|profile| profile.offsets.is_empty());
+        let mut may_use_set = method == Method::Gamp
+            && self.design.matrix.stored().is_some()
+            && (is_plain || self.design.has_intercept());
+        let is_sparse = self.columns.regulariser.holding_slopes().is_some();
         let mut tolerance = if is_alone {
             goal
-        } else if is_screened {
+        } else if is_sparse || !self.rows.is_smooth {
             FIRST_TOLERANCE
         } else {
-            goal.sqrt()
+            4.0 * goal.sqrt()
         };
         let (mut start, mut damping, mut uses_set) = (self.first_start(), 1.0, false);
         let mut last = None;
@@ -205,27 +222,43 @@ impl Session<'_> {
 
             // The distance goes as the residual, or as its square.
             let order = last.map_or(
-                if is_screened || !self.certifier.has_gap { 1.0 } else { 2.0 },
+                if is_sparse || !self.certifier.has_gap { 1.0 } else { 2.0 },
                 |(residual, before): (f64, f64)| {
                     ((distance / before).ln() / (solution.residual / residual).ln())
                         .max(1.0)
                         .min(2.0)
                 },
             );
-            last = Some((solution.residual, distance));
+            let has_stalled = last
+                .replace((solution.residual, distance))
+                .is_some_and(|(_, before)| distance > 0.5 * before);
             tolerance = solution.residual.min(tolerance)
-                * (0.5 * goal / distance).powf(order.recip()).min(0.5);
+                * (0.5 * goal / distance).powf(order.recip()).clamp(3e-3, 0.5);
             (start, damping) = (Start::from(&solution), solution.damping);
-            if is_screened {
+            if may_use_set {
+                let (set, count) = (&mut self.passing.rough, self.columns.count());
                 let mut wanted = support(&self.columns, &iterate.estimate);
-                wanted.extend(self.set.most_pulled(
+                wanted.extend(set.most_pulled(
                     &self.columns,
                     &certificate.pulls,
                     MARGIN,
                     usize::MAX,
                 ));
-                let is_few = uses_set || 10 * wanted.len() < 7 * self.columns.count();
-                uses_set = is_few && self.set.add(wanted) && !self.set.chosen.is_empty();
+                wanted.sort_unstable();
+                wanted.dedup();
+                let has_missed =
+                    !set.most_pulled(&self.columns, &certificate.pulls, 1.0, 1).is_empty();
+                may_use_set = !(uses_set && has_stalled && !has_missed) && distance > 3e-8;
+                // A copy pays once it is read about ten times.
+                let to_go =
+                    self.tally.done as f64 * (goal / distance).ln() / distance.min(0.5).ln();
+                let pays =
+                    uses_set || to_go * (1.0 - 0.5 * wanted.len() as f64 / count as f64) > 6.0;
+                uses_set = may_use_set && pays && set.add(wanted) && !set.chosen.is_empty();
+                if uses_set && has_missed && is_sparse {
+                    // The set may miss more, which only a certificate shows.
+                    tolerance = tolerance.max(0.03 * solution.residual);
+                }
             }
         }
     }
@@ -265,7 +298,8 @@ impl Session<'_> {
         start: &Start,
         plan: Plan,
     ) -> Result<(Solution, Option<Stop>)> {
-        let Self { set, tally, passing, design, .. } = self;
+        let Self { tally, passing, design, .. } = self;
+        let set = &passing.rough;
         let all: Vec<usize> = (0..self.columns.count()).collect();
         let (copy, chosen) = (set.dense(), if uses_set { &set.chosen } else { &all });
         let matrix: &dyn Operator = if uses_set { &copy } else { *design };
@@ -298,8 +332,12 @@ impl Session<'_> {
                 )
             }
             _ => {
-                let profile =
-                    passing.profile(design).expect("it was checked before the first round");
+                let profile = passing
+                    .profile
+                    .iter()
+                    .flatten()
+                    .next()
+                    .expect("it was checked before the first round");
                 let profile = design.profile(profile, chosen);
                 drive(Gamp::new(&problem, &profile, start), plan, &mut observer)
             }

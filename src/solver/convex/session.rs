@@ -91,7 +91,7 @@ pub(in crate::solver) fn with_session<T: Send>(
         let columns = Columns::new(&design, regulariser, &rows);
 
         let is_stored = objective.matrix.stored().is_some();
-        let mut free = WorkingSet::new(&design, is_stored);
+        let mut free = WorkingSet::<f64>::new(&design, is_stored);
         let has_gap = rows.has_unit()
             && unit.has_dual()
             && free.add((0..columns.count()).filter(|&at| unit.factors[at] == 0.0));
@@ -105,7 +105,14 @@ pub(in crate::solver) fn with_session<T: Send>(
 
         let task = Task { matrix: &design, rows: &rows, columns: &columns };
         let mut iterate = first_iterate(task, &design, solver.start.as_ref());
-        let certificate = certifier.certify(task, &mut iterate);
+        // Only a sparse penalty's strategy needs the pulls on a start of zero.
+        let is_blind =
+            has_gap && task.is_smooth() && solver.start.is_none() && is_worth_threads(shape);
+        let certificate = if is_blind {
+            Certificate::of_baseline(task, &iterate)
+        } else {
+            certifier.certify(task, &mut iterate)
+        };
         let requirement = "finite: the bounds or the start make the loss overflow";
         require("the objective at the start", certificate.objective, true, requirement)?;
         let centred = OnceLock::new();
@@ -118,7 +125,7 @@ pub(in crate::solver) fn with_session<T: Send>(
             certifier,
             set: WorkingSet::new(&design, is_stored),
             descent: Descent::default(),
-            passing: Passing::new(linear, &centred),
+            passing: Passing::new(&design, linear, &centred),
             is_path: false,
             best: Best { iterate, certificate, method: Method::Newton },
             tally: Tally {

@@ -164,11 +164,18 @@ impl<'a> Smoothed<'a> {
         (self.task.rows.step * sum_over(steps.len(), term)).sqrt()
     }
 
+    /// How one side's slopes have changed since they were centred.
+    pub fn growth(&self, side: Side) -> Vec<f64> {
+        let mut growth = self.sides[side].slopes();
+        add_scaled(&mut growth, -1.0, &self.sides[side].multipliers);
+        growth
+    }
+
     /// How far the slopes and the position have moved since they were centred, in the same unit.
     pub fn drift(&self) -> f64 {
-        let [rows, columns] = self.sides.each_ref().map(|side| {
-            let change = |at: usize| side.found[at].envelope.slope - side.multipliers[at];
-            sum_over(side.steps.len(), |at| side.steps[at] * change(at).powi(2))
+        let [rows, columns] = Side::BOTH.map(|side| {
+            let growth = self.growth(side);
+            dot(&product(&growth, &self.sides[side].steps), &growth)
         });
         (self.task.rows.step * (rows + columns + self.strain(&self.travel))).sqrt()
     }
@@ -221,7 +228,7 @@ impl<'a> Smoothed<'a> {
             self.evaluate(Some((direction, length)));
             // The changes in the slopes keep digits that their sum would lose.
             let rise = |side: Side| {
-                let found = &self.sides[side as usize].found;
+                let found = &self.sides[side].found;
                 sum_over(found.len(), |at| {
                     (found[at].envelope.slope - before[side][at]) * direction[side][at]
                 })

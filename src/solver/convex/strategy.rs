@@ -92,7 +92,7 @@ impl Session<'_> {
     fn grow(&mut self, iterate: &Iterate, pulls: &[f64], least: usize) -> Option<usize> {
         let (mut wanted, before) =
             (support(&self.columns, &iterate.estimate), self.set.chosen.len());
-        wanted.extend(self.set.most_pulled(&self.columns, pulls, 1.0, least.max(wanted.len())));
+        wanted.extend(self.set.most_pulled(&self.columns, pulls, 1.0, least.max(wanted.len() / 2)));
         self.set.add(wanted).then(|| self.set.chosen.len() - before)
     }
 
@@ -102,7 +102,7 @@ impl Session<'_> {
             (self.best.iterate.clone(), self.best.certificate.clone());
         let (mut least, mut idle) = (f64::INFINITY, 0);
         while idle < IDLE_ROUNDS {
-            let added = self.grow(&iterate, &certificate.pulls, 48)?;
+            let added = self.grow(&iterate, &certificate.pulls, 32)?;
             let count = self.set.chosen.len();
             if count > DESCENT_COLUMNS || count == 0 {
                 return None;
@@ -112,15 +112,18 @@ impl Session<'_> {
             // While columns are still coming in, or the model is rough, precision is wasted.
             let needed = 0.1 * self.solver.tolerance / certificate.distance();
             let useful = if 8 * added > count && count < self.columns.count() {
-                0.03
+                0.1
             } else if self.rows.costs.is_square() {
                 1e-9
             } else {
                 0.01
             };
             let mut part = iterate.restricted(&self.set.chosen);
-            let is_sound =
-                self.descent.advance(task, self.set.entries(), &mut part, needed.max(useful));
+            // A new model is cheaper than a look at every column.
+            let models = if self.rows.costs.is_square() || needed > useful { 1 } else { 2 };
+            let is_sound = (0..models).all(|_| {
+                self.descent.advance(task, self.set.entries(), &mut part, needed.max(useful))
+            });
             part.estimate = self.set.expand(&part.estimate);
 
             (iterate, certificate) = self.submit(part, Method::CoordinateDescent);
@@ -142,7 +145,7 @@ impl Session<'_> {
         let (count, tolerance) = (self.columns.count(), self.solver.tolerance);
         // A constraint may need any column, whatever its pull.
         let is_sparse = self.columns.regulariser.holding_slopes().is_some()
-            && !self.rows.is_constraint
+            && !self.rows.has_bounds
             && count > 200;
         let (mut stiffness, mut is_final) = (1.0, !is_sparse);
         loop {
@@ -202,7 +205,7 @@ impl Session<'_> {
 
     /// Minimises over a few columns alone, if they can be copied.
     pub(super) fn solve_on(&self, chosen: Vec<usize>) -> Option<(Iterate, Stop)> {
-        let mut set = WorkingSet::new(self.design, true);
+        let mut set = WorkingSet::<f64>::new(self.design, true);
         set.add(chosen).then_some(())?;
         let (matrix, columns) = (set.dense(), self.columns.restricted(&set.chosen));
         let task = Task { matrix: &matrix, rows: self.rows, columns: &columns };

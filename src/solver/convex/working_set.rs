@@ -1,34 +1,41 @@
 //! A growing copy of the columns that matter, so that the rest are read only to check them.
 
+use rayon::prelude::*;
+
 use super::task::Columns;
 
-use crate::operator::{Dense, Operator, Order, Shape, Side};
+use crate::operator::{Dense, Element, Operator, Order, Shape, Side};
 
 /// The most entries that are copied from a matrix that is not stored densely, or from any.
 const IMPLICIT_ENTRIES: usize = 1 << 25;
 const STORED_ENTRIES: usize = 1 << 29;
 
-pub(super) struct WorkingSet<'a> {
+/// Columns are copied through a buffer of this size, which stays in cache.
+const BUFFER_ENTRIES: usize = 1 << 17;
+
+pub(super) struct WorkingSet<'a, T = f64> {
     matrix: &'a dyn Operator,
     /// The columns, in the order of their copies.
     pub chosen: Vec<usize>,
     is_chosen: Vec<bool>,
+    is_stored: bool,
     /// The most columns that it can hold.
     pub capacity: usize,
     /// Room for them all, which takes memory only as it is written.
-    entries: Vec<f64>,
+    entries: Vec<T>,
 }
 
-impl<'a> WorkingSet<'a> {
+impl<'a, T: Element> WorkingSet<'a, T> {
     pub fn new(matrix: &'a dyn Operator, is_stored: bool) -> Self {
         let Shape { rows, columns } = matrix.shape();
         let mut capacity =
             columns.min(if is_stored { STORED_ENTRIES } else { IMPLICIT_ENTRIES } / rows);
-        while Shape::new(rows, capacity).fitting::<f64>().is_err() {
+        while Shape::new(rows, capacity).fitting::<T>().is_err() {
             capacity /= 2;
         }
         Self {
             matrix,
+            is_stored,
             chosen: Vec::new(),
             is_chosen: vec![false; columns],
             capacity,
@@ -46,12 +53,20 @@ impl<'a> WorkingSet<'a> {
             return false;
         }
         if self.entries.is_empty() && !new.is_empty() {
-            self.entries = vec![0.0; rows * self.capacity];
+            self.entries = vec![T::from_f64(0.0); rows * self.capacity];
         }
-        self.matrix.copy_lines(
-            Side::Columns,
-            &new,
-            &mut self.entries[old * rows..][..new.len() * rows],
+        let room = &mut self.entries[old * rows..][..new.len() * rows];
+        let bundle = if self.is_stored { (BUFFER_ENTRIES / rows).max(8) } else { new.len().max(1) };
+        let bundles = new.par_chunks(bundle).zip(room.par_chunks_mut(bundle * rows));
+        bundles.with_min_len(new.len() / bundle / 4).for_each_init(
+            Vec::new,
+            |buffer, (columns, room)| {
+                buffer.resize(room.len(), 0.0);
+                self.matrix.copy_lines(Side::Columns, columns, buffer);
+                room.iter_mut()
+                    .zip(buffer)
+                    .for_each(|(stored, entry)| *stored = T::from_f64(*entry));
+            },
         );
         new.iter().for_each(|&at| self.is_chosen[at] = true);
         self.chosen.extend(new);
@@ -93,11 +108,11 @@ impl<'a> WorkingSet<'a> {
     }
 
     /// The copies, column by column.
-    pub fn entries(&self) -> &[f64] {
+    pub fn entries(&self) -> &[T] {
         &self.entries[..self.matrix.shape().rows * self.chosen.len()]
     }
 
-    pub fn dense(&self) -> Dense<'_> {
+    pub fn dense(&self) -> Dense<'_, T> {
         let shape = Shape::new(self.matrix.shape().rows, self.chosen.len());
         Dense::unmeasured(self.entries(), shape, Order::ColumnMajor)
     }

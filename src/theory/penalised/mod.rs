@@ -104,7 +104,10 @@ impl<'a> Penalised<'a> {
     /// The estimate at each ratio. This is quicker than [`at`](Self::at) if neighbours are close.
     pub fn curve(&self, alphas: &[f64]) -> Result<Vec<PenalisedPoint>> {
         let mut nearby = None;
-        alphas.iter().map(|&alpha| PenalisedPoint::new(&self.system(alpha)?.solve(&mut nearby)?)).collect()
+        alphas
+            .iter()
+            .map(|&alpha| PenalisedPoint::new(&self.system(alpha)?.solve(&mut nearby)?))
+            .collect()
     }
 
     /// The mean squared error after each iteration of (4.27), without end. It starts from an

@@ -58,7 +58,9 @@ fn best_observation(loss: &dyn Loss, z: f64) -> Result<f64> {
         return Ok(near.0);
     }
     let strides = std::iter::successors(Some(near.1), |stride| Some(4.0 * stride));
-    let far = strides.take(400).map(|stride| sample(near.0 + stride)).find(|far| far.1 * near.1 <= 0.0);
-    let far = far.ok_or(Error::Unsolved { what: "the observation that a loss predicts", last: z })?;
+    let far =
+        strides.take(400).map(|stride| sample(near.0 + stride)).find(|far| far.1 * near.1 <= 0.0);
+    let far =
+        far.ok_or(Error::Unsolved { what: "the observation that a loss predicts", last: z })?;
     find_root(near, far, 0.0, |y| Ok(sample(y).1))
 }

@@ -26,7 +26,8 @@ impl<'a> Rows<'a> {
     pub fn new(teacher: Output<'a>, loss: &'a dyn Loss) -> Result<Self> {
         let (examples, size) = (teacher.examples(), teacher.power.sqrt());
         for &value in &examples {
-            loss.validate(value).map_err(|requirement| Error::Unexplained { value, requirement })?;
+            loss.validate(value)
+                .map_err(|requirement| Error::Unexplained { value, requirement })?;
         }
         let slope = |&y: &f64| {
             let (lower, upper) = loss.domain(y);
@@ -63,7 +64,10 @@ impl<'a> Rows<'a> {
         }
         // The reply has a limit as the step shrinks, but rounding would hide a corner's image.
         let shortest = 1e-8 * (law.noise / law.power()).sqrt() / self.stiffness;
-        let law = Law { step: if shortest.is_finite() { law.step.max(shortest) } else { law.step }, ..law };
+        let law = Law {
+            step: if shortest.is_finite() { law.step.max(shortest) } else { law.step },
+            ..law
+        };
         Ok(self.integrate_response(law)?.reply(law, tether))
     }
 
@@ -71,7 +75,9 @@ impl<'a> Rows<'a> {
     pub fn cost(&self, law: Law) -> Result<f64> {
         let Some(observed) = self.linear else {
             let rounding = 1e-15 * self.stiffness * self.power();
-            return Ok(self.average(law, [rounding], |draw| [self.loss.value(draw.y, draw.point)])?[0]);
+            return Ok(
+                self.average(law, [rounding], |draw| [self.loss.value(draw.y, draw.point)])?[0]
+            );
         };
         let apart = (law.gain - observed.gain).powi(2) + law.noise + observed.noise;
         Ok(0.5 * self.power() * apart * (observed.step / (observed.step + law.step)).powi(2))
@@ -90,8 +96,10 @@ impl<'a> Rows<'a> {
             for (corner, (left, right)) in lower.iter().zip(upper).enumerate() {
                 let (left, right) = ((pair[0], left - centre), (pair[1], right - centre));
                 if left.1 * right.1 < 0.0 {
-                    let excess = |y| Ok(self.images(y, step).get(corner).unwrap_or(&centre) - centre);
-                    cuts = cuts.with(&[find_root(left, right, 1e-15 * (right.0 - left.0), excess)?]);
+                    let excess =
+                        |y| Ok(self.images(y, step).get(corner).unwrap_or(&centre) - centre);
+                    cuts =
+                        cuts.with(&[find_root(left, right, 1e-15 * (right.0 - left.0), excess)?]);
                 }
             }
         }
@@ -116,10 +124,11 @@ impl Side for Rows<'_> {
         let gain = law.gain / law.power();
         let variance = (teacher.power * law.noise / law.power()).max(teacher.least_variance());
         let features = teacher.features(variance, gain)?;
-        let tolerance = Tolerance::new(absolute_error)
-            .resolving(teacher.power.sqrt(), variance.sqrt());
+        let tolerance =
+            Tolerance::new(absolute_error).resolving(teacher.power.sqrt(), variance.sqrt());
         let atoms = teacher.channel.outputs(0.0, teacher.power).atoms;
-        let edges = atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
+        let edges =
+            atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
         // With no width, no edge is dropped.
         let features = Features { edges, width: 0.0 };
         teacher.average(teacher.power * law.power(), &features, false, tolerance, |centre| {

@@ -84,6 +84,8 @@ enum MethodName {
     Auto,
     Gamp,
     Vamp,
+    CoordinateDescent,
+    Newton,
 }
 
 #[derive(clap::Args)]
@@ -92,7 +94,8 @@ pub struct SolverFlags {
     #[arg(long, default_value = "auto", ignore_case = true)]
     solver: MethodName,
 
-    /// Stop when an iteration changes the estimate by less than this, relatively [default: 1e-6]
+    /// Stop when an iteration changes the estimate by less than this, relatively; with a loss,
+    /// when the duality gap is below it [default: 1e-6]
     #[arg(long, allow_negative_numbers = true)]
     tol: Option<f64>,
 
@@ -111,6 +114,8 @@ impl SolverFlags {
             MethodName::Auto => Method::Automatic,
             MethodName::Gamp => Method::Gamp,
             MethodName::Vamp => Method::Vamp,
+            MethodName::CoordinateDescent => Method::CoordinateDescent,
+            MethodName::Newton => Method::Newton,
         });
         if let Some(tolerance) = self.tol {
             solver = solver.tolerance(tolerance);

@@ -1,5 +1,7 @@
 //! `onsager fit`.
 
+mod penalised;
+
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -10,7 +12,7 @@ use onsager::fit::Uncertainty;
 use onsager::plot::Chart;
 use onsager::solver::{Problem, Solution, Stop};
 
-use super::flags::{ModelFlags, PlotFlag, SolverFlags, by_iteration};
+use super::flags::{ModelFlags, PenalisedFlags, PlotFlag, SolverFlags, by_iteration};
 use crate::failure::Failure;
 use crate::input::{self, Table};
 use crate::progress::Progress;
@@ -19,6 +21,7 @@ use crate::report::{Report, digits, rounded};
 const LISTED_COEFFICIENTS: usize = 10;
 
 #[derive(clap::Args)]
+#[command(mut_arg("prior", |prior| prior.required(false)), mut_arg("channel", |channel| channel.required(false)))]
 pub struct Fit {
     /// The matrix, a row for each observation, as .npy or delimited text; or a table with --target
     #[arg(value_name = "X")]
@@ -45,7 +48,9 @@ pub struct Fit {
     no_errors: bool,
 
     #[command(flatten)]
-    model: ModelFlags,
+    model: Option<ModelFlags>,
+    #[command(flatten)]
+    penalised: PenalisedFlags,
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
@@ -54,7 +59,14 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(&self) -> Result<Report, Failure> {
-        let owned = self.model.build()?;
+        if let Some(estimator) = self.penalised.estimator()? {
+            return self.minimise(&estimator);
+        }
+        let owned = self
+            .model
+            .as_ref()
+            .ok_or(Failure::Usage("give --prior and --channel, or --loss and --penalty".into()))?
+            .build()?;
         let model = owned.model();
         let (table, mut observations) = self.read()?;
         let mut report = Report::new(format!(
@@ -79,26 +91,8 @@ impl Fit {
         let (solution, seconds) =
             (solution.map_err(|error| self.blame(error))?, clock.elapsed().as_secs_f64());
         drop(progress);
-        report
-            .field("coefficients", &solution.estimate[..])
-            .field("intercept", ())
-            .field("names", table.names.clone());
-        report
-            .converged(solution.converged())
-            .field("iterations", solution.iterations)
-            .field("residual", solution.residual);
-        report.row(
-            "the solver",
-            format!(
-                "{} {} after {} iterations",
-                solution.method, solution.stop, solution.iterations
-            ),
-        );
-        if solution.stop == Stop::Contradiction {
-            report.row("", "choose a channel with noise, such as probit or logistic");
-        }
-        report.field("solver", solution.method.to_string().to_lowercase());
-        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+        report.field("intercept", ()).field("names", table.names.clone());
+        describe_run(&mut report, &solution, seconds);
 
         let clock = Instant::now();
         let assessed = (!self.no_errors)
@@ -221,4 +215,21 @@ fn describe(
     if estimate.len() > LISTED_COEFFICIENTS {
         report.line("").line(format!("Add --json for all {} coefficients.", estimate.len()));
     }
+}
+
+fn describe_run(report: &mut Report, solution: &Solution, seconds: f64) {
+    report.field("coefficients", &solution.estimate[..]);
+    report
+        .converged(solution.converged())
+        .field("iterations", solution.iterations)
+        .field("residual", solution.residual);
+    report.row(
+        "the solver",
+        format!("{} {} after {} iterations", solution.method, solution.stop, solution.iterations),
+    );
+    if solution.stop == Stop::Contradiction {
+        report.row("", "choose a channel with noise, such as probit or logistic");
+    }
+    report.field("solver", solution.method.to_string().to_lowercase());
+    report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
 }
