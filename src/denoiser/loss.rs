@@ -49,6 +49,15 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
+    pub(crate) fn observations(&self) -> &[f64] {
+        self.observations
+    }
+
+    /// Whether the loss is for labels of -1 and +1.
+    pub(crate) fn has_labels(&self) -> bool {
+        self.loss.is_for_labels()
+    }
+
     pub(crate) fn is_square(&self) -> bool {
         self.loss.is_square()
     }
@@ -105,10 +114,29 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
         }
     }
 
+    /// The distance from `z` to the nearest corner of a row's weighted loss, and the slope's jump there.
+    pub(crate) fn nearest_corner(&self, row: usize, z: f64) -> Option<(f64, f64)> {
+        let (loss, y) = (self.loss, self.observations[row]);
+        let corner = |&kink: &f64| {
+            let [below, above] =
+                [-1.0, 1.0].map(|side| loss.derivatives(y, beside(kink, side)).slope);
+            let jump = self.weight(row) * (above - below);
+            (jump > 1e-9 * self.weight(row) * (1.0 + above.abs()))
+                .then_some(((z - kink).abs(), jump))
+        };
+        loss.kinks(y).iter().filter_map(corner).min_by(|one, other| one.0.total_cmp(&other.0))
+    }
+
     /// The proximal step of a row's weighted loss. A step of zero needs a smooth loss.
     #[inline]
     pub(crate) fn proximal(&self, row: usize, centre: f64, step: f64) -> Proximal {
-        let (y, weight) = (self.observations[row], self.weight(row));
+        self.proximal_for(row, self.observations[row], centre, step)
+    }
+
+    /// The same, had the row's observation been `y`.
+    #[inline]
+    pub(crate) fn proximal_for(&self, row: usize, y: f64, centre: f64, step: f64) -> Proximal {
+        let weight = self.weight(row);
         if weight == 0.0 {
             Proximal::smooth(centre, step, Derivatives { slope: 0.0, curvature: 0.0 })
         } else if step == 0.0 {

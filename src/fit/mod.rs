@@ -1,10 +1,12 @@
 //! Estimates from a user's data, with what can honestly be said of their errors.
 
 mod checks;
+mod penalised;
 mod predictor;
 mod scaled;
 
 pub use checks::Withheld;
+pub use penalised::{Debiased, LeaveOneOut, Tuned, TuningPoint, debias, tune};
 pub use predictor::{Covariance, Predictor};
 
 use scaled::Scaled;

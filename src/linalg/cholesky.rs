@@ -80,6 +80,26 @@ impl Cholesky {
         }
     }
 
+    /// `U^-T`, row by row.
+    pub fn inverse_root(&self) -> Vec<f64> {
+        let size = self.0.size;
+        let mut root: Vec<f64> =
+            (0..size * size).map(|at| f64::from(at % (size + 1) == 0)).collect();
+        self.whiten(&mut root, size);
+        root
+    }
+
+    /// The inverse of the matrix, row by row.
+    pub fn inverse(&self) -> Vec<f64> {
+        let (size, root) = (self.0.size, self.inverse_root());
+        let (root, mut inverse) = (View::new(&root, size, size, size), vec![0.0; size * size]);
+        in_bands(&mut inverse, size, |rows, band| {
+            let below = root.rows(rows.start..size);
+            gemm(Combine::Replace, below.transposed().rows(rows), below, band, size);
+        });
+        inverse
+    }
+
     /// Overwrites `vector` with the inverse of the matrix times it.
     pub fn solve(&self, vector: &mut [f64]) {
         for index in 0..vector.len() {

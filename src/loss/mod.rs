@@ -70,6 +70,11 @@ pub trait Loss: Send + Sync {
         Floor { point: if escapes { far * f64::INFINITY } else { far }, value: self.value(y, far) }
     }
 
+    /// Whether the observations are labels of -1 and +1, as [`validate`](Self::validate) shows.
+    fn is_for_labels(&self) -> bool {
+        [-1.0, 0.5, 1.0].map(|y| self.validate(y).is_ok()) == [true, false, true]
+    }
+
     /// Whether this is `(y - z)^2 / 2`, for which the solvers and the theory have shorter routes.
     fn is_square(&self) -> bool {
         false

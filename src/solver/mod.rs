@@ -16,7 +16,7 @@
 //! # Ok::<(), onsager::Error>(())
 //! ```
 
-mod convex;
+pub(crate) mod convex;
 mod damping;
 mod driver;
 mod gamp;

@@ -118,9 +118,11 @@ impl Solution {
             None => (0..shape.rows).map(|row| squared_row_norm(rows, row, &deviations)).collect(),
         };
         variance.iter_mut().for_each(|variance| *variance = variance.max(1e-200));
-        let mut mean = products(rows, Side::Rows, &self.estimate);
-        mean.iter_mut().for_each(|mean| *mean += self.intercept);
-        Ok(Beliefs { mean, variance })
+        Ok(Beliefs { mean: self.project_means(rows), variance })
+    }
+
+    pub(crate) fn project_means(&self, rows: &dyn Operator) -> Vec<f64> {
+        products(rows, Side::Rows, &self.estimate).iter().map(|z| z + self.intercept).collect()
     }
 }
 

@@ -5,6 +5,7 @@ mod bad_input;
 mod conformance;
 mod convex_theory;
 mod gamp;
+mod inference;
 mod matrices;
 mod models;
 mod penalised;

@@ -6,7 +6,7 @@ use crate::operator::{Block, Operator, Order, Shape, Side, Stored, Sums, Update,
 use crate::random::{signs, stream};
 use crate::solver::profile::{Offset, Profile};
 
-pub(super) struct Design<'a> {
+pub(crate) struct Design<'a> {
     pub matrix: &'a dyn Operator,
     /// Empty if there is no intercept.
     means: Vec<f64>,
@@ -16,6 +16,7 @@ pub(super) struct Design<'a> {
     pub norms: Vec<f64>,
     /// The norms before centring, which set the rounding errors.
     pub raw_norms: Vec<f64>,
+    live: Vec<bool>,
 }
 
 impl<'a> Design<'a> {
@@ -27,8 +28,14 @@ impl<'a> Design<'a> {
         };
         let mut raw_norms: Vec<f64> = squares.iter().map(|square| square.sqrt()).collect();
         let means = if has_intercept { scaled(&sums, 1.0 / rows as f64) } else { Vec::new() };
-        let mut design =
-            Self { matrix, means, level: 1.0, norms: Vec::new(), raw_norms: Vec::new() };
+        let mut design = Self {
+            matrix,
+            means,
+            level: 1.0,
+            norms: Vec::new(),
+            raw_norms: Vec::new(),
+            live: Vec::new(),
+        };
         let mut column = vec![0.0; rows];
         for (at, square) in squares.iter_mut().enumerate().take(design.means.len()) {
             let whole = *square;
@@ -54,7 +61,16 @@ impl<'a> Design<'a> {
             design.norms.push(design.level * (rows as f64).sqrt());
             raw_norms.push(design.level * (rows as f64).sqrt());
         }
-        Self { raw_norms, ..design }
+        Self {
+            raw_norms,
+            live: squares.iter().map(|square| square.is_normal()).collect(),
+            ..design
+        }
+    }
+
+    /// Whether a column of the matrix says anything that the intercept does not.
+    pub fn is_live(&self, column: usize) -> bool {
+        self.live[column]
     }
 
     pub fn has_intercept(&self) -> bool {

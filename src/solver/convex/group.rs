@@ -1,5 +1,7 @@
 //! The proximal step of a penalty on a group's Euclidean norm, with a step for each member.
 
+use crate::linalg::cholesky::Cholesky;
+use crate::linalg::gram::Gram;
 use crate::numeric::roots::find_root;
 use crate::penalty::Penalty;
 use crate::{Derivatives, Proximal};
@@ -8,6 +10,21 @@ use crate::{Derivatives, Proximal};
 pub(crate) struct Spike(pub Vec<(usize, f64)>);
 
 impl Spike {
+    /// Factorises a Gram matrix plus a diagonal and some spikes.
+    pub fn factorise(gram: &Gram, diagonal: &[f64], spikes: &[Self]) -> Cholesky {
+        let mut memberships = vec![None; diagonal.len()];
+        for Self(members) in spikes {
+            members.iter().for_each(|&(at, entry)| memberships[at] = Some((entry, members)));
+        }
+        Cholesky::new(diagonal.len(), |at, row| {
+            row.copy_from_slice(gram.row(at));
+            row[at] = (row[at] + diagonal[at]) * (1.0 + 1e-14);
+            if let Some((entry, members)) = memberships[at] {
+                members.iter().for_each(|&(other, theirs)| row[other] -= entry * theirs);
+            }
+        })
+    }
+
     /// Adds this part's product with `input` to `out`.
     pub fn add_product(&self, input: &[f64], out: &mut [f64]) {
         let overlap: f64 = self.0.iter().map(|&(at, entry)| entry * input[at]).sum();

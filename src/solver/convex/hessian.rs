@@ -38,7 +38,7 @@ enum Preconditioner {
 /// has wasted as much time as a new one takes.
 pub(super) struct Inverter {
     /// Whether to factorise whenever possible, so that even the flattest directions are right.
-    is_exact: bool,
+    pub is_exact: bool,
     factor: Option<Preconditioner>,
     /// Systems to go before an old factor is tried again.
     rest: usize,
@@ -79,23 +79,13 @@ impl Inverter {
     }
 
     fn by_columns(&mut self, hessian: &Hessian<'_>, entries: &[f64]) -> Preconditioner {
-        let ((gram, weights), count) = (&mut self.gram, hessian.diagonal.len());
+        let (gram, weights) = &mut self.gram;
         if *weights != hessian.weights {
             weights.clone_from(&hessian.weights);
             gram.clear();
             extend_gram(gram, entries, weights);
         }
-        let mut memberships = vec![None; count];
-        for Spike(members) in hessian.spikes {
-            members.iter().for_each(|&(at, entry)| memberships[at] = Some((entry, members)));
-        }
-        Preconditioner::Columns(Cholesky::new(count, |at, row| {
-            row.copy_from_slice(gram.row(at));
-            row[at] = (row[at] + hessian.diagonal[at]) * (1.0 + 1e-14);
-            if let Some((entry, members)) = memberships[at] {
-                members.iter().for_each(|&(other, theirs)| row[other] -= entry * theirs);
-            }
-        }))
+        Preconditioner::Columns(Spike::factorise(gram, &hessian.diagonal, hessian.spikes))
     }
 }
 
@@ -106,7 +96,7 @@ fn live_rows(weights: &[f64]) -> Vec<(usize, f64)> {
 }
 
 /// Grows `gram` to all the columns of a column-major matrix, whose rows have these weights.
-pub(super) fn extend_gram(gram: &mut Gram, entries: &[f64], weights: &[f64]) {
+pub(crate) fn extend_gram(gram: &mut Gram, entries: &[f64], weights: &[f64]) {
     let (rows, height) = (live_rows(weights), weights.len());
     let (is_dense, roots): (_, Vec<f64>) =
         (rows.len() == height, rows.iter().map(|row| row.1).collect());

@@ -22,5 +22,9 @@ mod strategy;
 mod task;
 mod working_set;
 
+pub(crate) use design::Design;
+pub(crate) use group::Spike;
+pub(crate) use hessian::extend_gram;
 pub use objective::Objective;
+pub(crate) use sample::looks_independent;
 pub(super) use session::with_session;

@@ -97,6 +97,14 @@ impl<'a> Objective<'a> {
         Ok(loss.sum::<f64>() + self.strength * self.regulariser.value(coefficients))
     }
 
+    /// The least mean loss that any projections could have.
+    pub(crate) fn least_mean_loss(&self) -> f64 {
+        let rows = (0..self.costs.count())
+            .map(|row| (self.costs.floor(row).value, self.costs.weight(row)));
+        let (total, weight) = rows.fold((0.0, 0.0), |sums, row| (sums.0 + row.0, sums.1 + row.1));
+        total / weight
+    }
+
     fn check_columns(&self, what: &'static str, count: usize) -> Result<()> {
         same_length(what, count, self.matrix.shape().columns, "columns in the matrix")
     }

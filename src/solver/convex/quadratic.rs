@@ -124,11 +124,7 @@ impl Quadratic<'_> {
     /// Takes Newton's step on the coefficients that are off their corners. Any that reach zero stop there.
     fn solve_smooth_part(&self, point: &mut Point) {
         let (lower, upper) = self.regulariser.penalty.domain();
-        let is_loose = |&at: &usize| {
-            self.regulariser.factors[at] == 0.0
-                || ![lower, 0.0, upper].contains(&point.estimate[at])
-        };
-        let loose: Vec<usize> = (0..self.steps.len()).filter(is_loose).collect();
+        let loose = self.regulariser.loose(&point.estimate);
         let costs: Vec<_> = loose
             .iter()
             .map(|&at| self.regulariser.proximal_alone(at, point.estimate[at], 0.0).envelope)

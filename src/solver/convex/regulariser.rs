@@ -141,6 +141,20 @@ impl<'a> Regulariser<'a> {
         coefficients
     }
 
+    /// The coefficients that no corner or bound holds, in order.
+    pub fn loose(&self, estimate: &[f64]) -> Vec<usize> {
+        let (lower, upper) = self.penalty.domain();
+        let mut loose: Vec<usize> =
+            (0..estimate.len()).filter(|&at| self.factors[at] == 0.0).collect();
+        self.each_group(estimate, |group, size| {
+            if lower < size && size < upper && !self.penalty.kinks().contains(&size) {
+                loose.extend(group);
+            }
+        });
+        loose.sort_unstable();
+        loose
+    }
+
     pub fn is_smooth(&self) -> bool {
         self.groups.is_empty()
             && self.penalty.domain() == WHOLE_LINE

@@ -223,6 +223,10 @@ impl<'a> Smoothed<'a> {
         }
         let (mut evaluated, before) = (0.0, self.sides.each_ref().map(Envelopes::slopes));
         let strain = self.strain(&direction[Side::Columns]);
+        // A full step down an exponential tail keeps 37% of the slope. Taking no more lets the other
+        // rows settle at Newton's rate, which bares a direction of escape.
+        let gentle =
+            if self.inverter.is_exact && self.task.rows.can_escape() { -0.45 } else { -0.1 };
         let mut slope = |length: f64| {
             evaluated = length;
             self.evaluate(Some((direction, length)));
@@ -237,7 +241,7 @@ impl<'a> Smoothed<'a> {
             // An overflow is a wall, and a gentle slope is as good as none.
             if slope.is_nan() {
                 f64::INFINITY
-            } else if (-0.1..0.002).contains(&slope) {
+            } else if (if length == 1.0 { gentle } else { -0.1 }..0.002).contains(&slope) {
                 0.0
             } else {
                 slope

@@ -1,0 +1,199 @@
+//! Estimates with no bias from the penalty, and their standard errors.
+
+use super::LeaveOneOut;
+use super::calibration::inflation;
+use super::leave_one_out::{Curvature, LARGEST_SYSTEM};
+use super::neighbours::{Remainder, remainders};
+use crate::linalg::gram::Gram;
+use crate::linalg::product::multiply;
+use crate::numeric::vector::{dot, mean, squared_norm, sum_over};
+use crate::operator::{Operator, Shape, Side, products};
+use crate::solver::convex::{Design, extend_gram, looks_independent};
+use crate::solver::{Objective, Solution, Solver};
+use crate::{Error, Result};
+
+/// The fewest degrees of freedom with which the noise can be measured.
+const LEAST_FREEDOM: f64 = 8.0;
+
+/// An estimate of one coefficient whose error is Gaussian, with mean zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Debiased {
+    /// The estimate.
+    pub estimate: f64,
+    /// Its standard error. The 95% interval reaches 1.96 of these on each side.
+    pub standard_error: f64,
+}
+
+impl Debiased {
+    /// The chance of an estimate this far from zero, were the coefficient zero.
+    pub fn p_value(&self) -> f64 {
+        libm::erfc((self.estimate / self.standard_error).abs() / std::f64::consts::SQRT_2)
+    }
+}
+
+/// Removes the penalty's bias from a converged `solution`. A coefficient that the data cannot tell
+/// from the others has no entry. For labels, the estimates are those of a logistic model.
+///
+/// With two rows for each column it refits with no penalty, which suits any matrix. With fewer it
+/// corrects the solution (Bellec and Zhang, 2022), which needs each column to depend on few others.
+///
+/// # Errors
+///
+/// [`Error::Unsupported`] says why no interval can be trusted.
+pub fn debias(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Option<Debiased>>> {
+    let Shape { rows, columns } = objective.matrix.shape();
+    let live = (0..rows).filter(|&row| objective.costs.weight(row) > 0.0).count();
+    let corrected = || corrected(objective, solution);
+    let refitted = || refitted(objective, solution);
+    let found = if columns > LARGEST_SYSTEM
+        || live < columns + LEAST_FREEDOM as usize + 2
+        || !solution.converged()
+    {
+        corrected()
+    } else if live >= 2 * columns {
+        refitted().or_else(|reason| corrected().map_err(|_| reason))
+    } else {
+        corrected().or_else(|_| refitted())
+    };
+    let is_sound =
+        |found: &Debiased| found.estimate.is_finite() && found.standard_error.is_normal();
+    let found: Vec<_> = found?.into_iter().map(|found| found.filter(is_sound)).collect();
+    let reason =
+        "the rows leave no residual from which to measure the noise, or no column stands apart";
+    if found.iter().any(Option::is_some) { Ok(found) } else { Err(Error::Unsupported { reason }) }
+}
+
+/// What the rows say of the noise in any estimate.
+struct Noise {
+    found: LeaveOneOut,
+
+    /// The variance of the error, for a column whose entries have unit variance.
+    variance: f64,
+    /// What widens a Gaussian interval to Student's.
+    widening: f64,
+}
+
+impl Noise {
+    fn of(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
+        let found = LeaveOneOut::of(objective, solution)?;
+        let LeaveOneOut { response, freedom, .. } = found;
+        if freedom.is_nan() || freedom < LEAST_FREEDOM {
+            return Err(Error::Unsupported {
+                reason: "too few rows are left to measure the noise",
+            });
+        }
+        let variance = squared_norm(&solution.scores) / (response * response);
+        Ok(Self { found, variance, widening: 1.0 + 1.25 / freedom + 1.5 / (freedom * freedom) })
+    }
+
+    /// Rescales a classifier's estimates. `pull` is the scores' squared product with the whitened columns.
+    fn finish(
+        &self,
+        objective: &Objective<'_>,
+        solution: &Solution,
+        pull: f64,
+        mut found: Vec<Option<Debiased>>,
+    ) -> Result<Vec<Option<Debiased>>> {
+        let mut factor = 1.0;
+        if objective.costs.has_labels() {
+            // The variance of the projections on the debiased estimate, less that of its errors.
+            let cavity = &self.found.projections.mean;
+            let centre = if objective.has_intercept { mean(cavity) } else { 0.0 };
+            let own =
+                sum_over(cavity.len(), |row| (cavity[row] - centre).powi(2)) / cavity.len() as f64;
+            let cross = dot(&solution.scores, &solution.project_means(objective.matrix))
+                / self.found.response;
+            let signal = own + 2.0 * cross + pull / self.found.response.powi(2)
+                - found.iter().flatten().count() as f64 * self.variance;
+            factor = inflation(objective, &self.found, signal)?;
+        }
+        for found in found.iter_mut().flatten() {
+            (found.estimate, found.standard_error) =
+                (found.estimate / factor, found.standard_error * self.widening / factor);
+        }
+        Ok(found)
+    }
+}
+
+/// The unpenalised estimate, with the sandwich of its leverage-corrected scores.
+fn refitted(objective: &Objective<'_>, start: &Solution) -> Result<Vec<Option<Debiased>>> {
+    let Shape { rows, columns } = objective.matrix.shape();
+    let objective = objective.clone().with_penalty_weights(&vec![0.0; columns])?;
+    let solution = Solver::new().starting_from(start).minimise(&objective)?;
+    if !solution.converged() {
+        return Err(Error::Unsupported {
+            reason: "the data are separable, so they bound no coefficient from above",
+        });
+    }
+    let noise = Noise::of(&objective, &solution)?;
+    let mut curvature = Curvature::of(&objective, &solution)?;
+    // The few rows on a corner stand for the curvature of them all.
+    let has_corners = noise.found.has_corners;
+    let typical = noise.found.response / (rows - columns) as f64;
+    if has_corners {
+        curvature.rows.fill(typical);
+    }
+    let (entries, factor) = curvature.factorise();
+    let (inverse, count) = (factor.inverse(), entries.len() / rows);
+    let weight = |row: usize| {
+        let gain = 1.0 + curvature.rows[row] * noise.found.projections.variance[row];
+        solution.scores[row].powi(2)
+            * if has_corners { rows as f64 / (rows - columns) as f64 } else { gain.min(1e6) }
+    };
+    let (mut scatter, mut image) = (Gram::default(), vec![0.0; count * count]);
+    extend_gram(&mut scatter, &entries, &(0..rows).map(weight).collect::<Vec<_>>());
+    let scatter: Vec<f64> = (0..count).flat_map(|at| scatter.row(at)).copied().collect();
+    multiply(count, count, count, &inverse, &scatter, &mut image);
+
+    let coefficient = |at: usize| {
+        let (line, image) = (&inverse[at * count..][..count], &image[at * count..][..count]);
+        let is_identified = line[at] * curvature.least_curvature(at) < 1e-3;
+        is_identified.then(|| Debiased {
+            estimate: solution.estimate[at],
+            standard_error: dot(line, image).sqrt(),
+        })
+    };
+    noise.finish(&objective, &solution, 0.0, (0..columns).map(coefficient).collect())
+}
+
+/// Moves each coefficient by the scores' pull on what is its own in its column.
+fn corrected(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Option<Debiased>>> {
+    let noise = Noise::of(objective, solution)?;
+    let (matrix, Shape { rows, columns }) = (objective.matrix, objective.matrix.shape());
+    let design = Design::new(matrix, objective.has_intercept);
+    let pulls = &products(&design, Side::Columns, &solution.scores)[..columns];
+    let fits = columns <= LARGEST_SYSTEM
+        && Shape::new(rows + 2 * columns, columns).fitting::<f64>().is_ok();
+    let remainders = if fits {
+        let (mut entries, mut gram) = (vec![0.0; rows * columns], Gram::default());
+        design.copy_lines(Side::Columns, &(0..columns).collect::<Vec<_>>(), &mut entries);
+        extend_gram(&mut gram, &entries, &vec![1.0; rows]);
+        remainders(&gram, pulls, rows)
+    } else if looks_independent(&design, 0.1) {
+        let whole = |(&pull, norm): (&f64, &f64)| {
+            Some(Remainder { pull, variance: norm * norm / rows as f64 })
+        };
+        pulls.iter().zip(&design.norms).map(whole).collect()
+    } else {
+        return Err(Error::Unsupported {
+            reason: "the columns are correlated, and more than 8000",
+        });
+    };
+    let is_live = |at: usize| design.is_live(at);
+    if 2 * remainders.iter().flatten().count() < (0..columns).filter(|&at| is_live(at)).count() {
+        return Err(Error::Unsupported {
+            reason: "most columns depend on too many others, for so few rows",
+        });
+    }
+
+    let mut whitened_pull = 0.0;
+    let coefficient = |(at, remainder): (usize, Option<Remainder>)| {
+        let Remainder { pull, variance } = remainder.filter(|_| is_live(at))?;
+        whitened_pull += pulls[at] * pull / variance;
+        let estimate = solution.estimate[at] + pull / (variance * noise.found.response);
+        Some(Debiased { estimate, standard_error: (noise.variance / variance).sqrt() })
+    };
+    let found = remainders.into_iter().enumerate().map(coefficient).collect();
+    noise.finish(objective, solution, whitened_pull, found)
+}

@@ -1,0 +1,12 @@
+//! What can be said of a penalised estimate: its test error, its best strength, and intervals.
+
+mod calibration;
+mod corners;
+mod debias;
+mod leave_one_out;
+mod neighbours;
+mod tuning;
+
+pub use debias::{Debiased, debias};
+pub use leave_one_out::LeaveOneOut;
+pub use tuning::{Tuned, TuningPoint, tune};

@@ -1,0 +1,98 @@
+//! The strength with the least leave-one-out loss.
+
+use std::ops::ControlFlow;
+
+use super::LeaveOneOut;
+use crate::solver::{Objective, Solution, Solver};
+use crate::{Error, Result};
+
+/// The search goes through three times the default range of strengths, at most.
+const POINTS_IN_RANGE: usize = 31;
+const POINTS: i32 = 91;
+
+/// It ends once the loss is this far above its least for a few points, or has long been flat.
+const RISE: f64 = 0.03;
+const RISING_POINTS: usize = 4;
+const FLAT_POINTS: usize = 20;
+
+/// The outcome of a search for the best strength.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Tuned {
+    /// The strength with the least leave-one-out loss.
+    pub strength: f64,
+    /// The solution there.
+    pub solution: Solution,
+    /// Its leave-one-out predictions.
+    pub leave_one_out: LeaveOneOut,
+    /// Every strength that was tried, from the largest.
+    pub tried: Vec<TuningPoint>,
+}
+
+/// One strength of a search.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TuningPoint {
+    /// What multiplied the penalty.
+    pub strength: f64,
+    /// The leave-one-out loss.
+    pub loss: f64,
+}
+
+/// Follows the regularisation path until the leave-one-out loss has passed its least, calling
+/// `observer` at each strength. It needs no refits and no folds.
+pub fn tune(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    mut observer: impl FnMut(&TuningPoint) + Send,
+) -> Result<Tuned> {
+    let range = objective.strengths(POINTS_IN_RANGE)?;
+    let falling = (0..POINTS).map(|at| range[0] * (range[1] / range[0]).powi(at));
+    let strengths: Vec<f64> = falling.take_while(|&strength| strength > 1e-60).collect();
+    let (mut best, mut tried) = (None::<(f64, Solution, LeaveOneOut)>, Vec::new());
+    let floor = objective.least_mean_loss();
+    let (mut failure, mut rising, mut flat) = (None, 0, 0);
+    solver.follow_path(objective, &strengths, |strength, solution| {
+        let found = objective
+            .clone()
+            .with_strength(strength)
+            .and_then(|at| LeaveOneOut::of(&at, &solution));
+        let found = match found {
+            Ok(found) => found,
+            Err(reason) => {
+                failure = Some(if solution.converged() { reason } else { unsolved(&solution) });
+                return ControlFlow::Break(());
+            }
+        };
+        let (point, least) = (
+            TuningPoint { strength, loss: found.loss },
+            best.as_ref().map_or(f64::INFINITY, |best| best.2.loss),
+        );
+        observer(&point);
+        tried.push(point);
+
+        let unit = least.min(point.loss) - floor;
+        rising = if point.loss > least + RISE * unit { rising + 1 } else { 0 };
+        flat = if point.loss < least - 1e-3 * unit { 0 } else { flat + 1 };
+        if point.loss < least {
+            best = Some((strength, solution, found));
+        }
+        if rising >= RISING_POINTS || flat >= FLAT_POINTS {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    })?;
+    let reason = "no strength could be tried";
+    let (strength, solution, leave_one_out) =
+        best.ok_or(failure.unwrap_or(Error::Unsupported { reason }))?;
+    Ok(Tuned { strength, solution, leave_one_out, tried })
+}
+
+fn unsolved(solution: &Solution) -> Error {
+    let reason = match solution.stop {
+        crate::solver::Stop::NoMinimiser => "no minimiser exists at any strength",
+        _ => "the solver did not converge even at the largest strength",
+    };
+    Error::Unsupported { reason }
+}
