@@ -39,9 +39,7 @@ impl Loss for Logistic {
             cost.slope = side * cost.slope - 0.5;
         } else {
             let target = if side > 0.0 { y * centre } else { -y * centre - step };
-            let start =
-                if tangent < 1.3 { tangent } else { -rough_exponential_root(-target, step) };
-            (size, cost) = refine(start, target, step, expand);
+            (size, cost) = refine(rough_root(target, step, tangent), target, step, expand);
             cost.slope = if side > 0.0 { cost.slope } else { -1.0 - cost.slope };
         }
         Proximal::smooth(side * size, step, cost).times_sign(y)
@@ -49,6 +47,19 @@ impl Loss for Logistic {
 
     fn floor(&self, y: f64) -> Floor {
         Floor { point: y * f64::INFINITY, value: 0.0 }
+    }
+}
+
+/// A start for the search, given the root that the `tangent` to the slope at zero would have.
+#[inline(always)]
+fn rough_root(target: f64, step: f64, tangent: f64) -> f64 {
+    if step < 2.0 {
+        // A parabola stands in for the sigmoid, which saves a logarithm.
+        target + 0.5 * step * (1.0 - 0.25 * tangent).max(0.0).powi(2)
+    } else if tangent < 1.3 {
+        tangent
+    } else {
+        -rough_exponential_root(-target, step)
     }
 }
 

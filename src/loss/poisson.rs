@@ -47,9 +47,7 @@ impl Loss for Poisson {
                 let target = centre + step * y;
                 (y, refine(rough_exponential_root(target, step), target, step, expand))
             };
-        // After a long step, `exp(z) - y` has cancelled.
-        let slope = if step * curvature > 1.0 { (centre - point) / step } else { slope - offset };
-        Proximal::smooth(point, step, Derivatives { slope, curvature })
+        Proximal::searched(point, centre, step, Derivatives { slope: slope - offset, curvature })
     }
 
     fn floor(&self, y: f64) -> Floor {

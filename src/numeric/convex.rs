@@ -35,6 +35,16 @@ impl Proximal {
         }
     }
 
+    /// The same, for a minimiser that a search found. After a long step the cost's slope there has
+    /// cancelled, and the distance from `centre` gives it better.
+    #[inline]
+    pub(crate) fn searched(point: f64, centre: f64, step: f64, mut cost: Derivatives) -> Self {
+        if step * cost.curvature > 1.0 {
+            cost.slope = (centre - point) / step;
+        }
+        Self::smooth(point, step, cost)
+    }
+
     /// A minimiser that is held on a corner, or on an end of the domain.
     #[inline]
     pub fn pinned(point: f64, centre: f64, step: f64) -> Self {
@@ -97,15 +107,18 @@ pub(crate) fn proximal_step(
     for _ in 0..300 {
         let residual = excess(point, cost.slope);
         // The excess rises at least as fast as x, which bounds the root on the other side too.
-        let bound = centre - step * cost.slope;
+        // Twice the distance keeps rounding error from shutting the root out.
+        let bound = point - 2.0 * residual;
         if residual > 0.0 {
             (lower, upper) = (lower.max(bound), point);
         } else {
             (lower, upper) = (point, upper.min(bound));
         }
-        let newton = point - residual / (1.0 + step * cost.curvature);
-        let is_sound =
-            (lower..=upper).contains(&newton) && (newton - point).abs() < 0.5 * last_moves[0];
+        let rise = 1.0 + step * cost.curvature;
+        let newton = point - residual / rise;
+        let is_sound = rise.is_finite()
+            && (lower..=upper).contains(&newton)
+            && (newton - point).abs() < 0.5 * last_moves[0];
         let next = if is_sound { newton } else { bisect(lower, upper) };
         last_moves = [last_moves[1], (next - point).abs()];
         if last_moves[1] <= 2.0 * f64::EPSILON * point.abs() {
@@ -114,7 +127,7 @@ pub(crate) fn proximal_step(
         point = next;
         cost = derivatives(point);
     }
-    Proximal::smooth(point, step, cost)
+    Proximal::searched(point, centre, step, cost)
 }
 
 fn bisect(lower: f64, upper: f64) -> f64 {
