@@ -1,19 +1,27 @@
-//! Checks that the methods of a [`Prior`](crate::prior::Prior) or a
-//! [`Channel`](crate::channel::Channel) agree with each other. Run them in the tests of your own.
+//! Checks that the methods of a [`Prior`](crate::prior::Prior), a
+//! [`Channel`](crate::channel::Channel), a [`Loss`](crate::loss::Loss) or a
+//! [`Penalty`](crate::penalty::Penalty) agree with each other. Run them in the tests of your own.
 //!
 //! ```
-//! use onsager::conformance::{check_channel, check_prior};
-//! use onsager::{channel, prior};
+//! use onsager::conformance::{check_channel, check_loss, check_penalty, check_prior};
+//! use onsager::{channel, loss, penalty, prior};
 //!
 //! check_prior(&prior::Laplace::new(2.0)?)?;
 //! check_channel(&channel::Relu::new(0.1)?, 1.0)?;
+//! check_loss(&loss::Hinge, &[-1.0, 1.0])?;
+//! check_penalty(&penalty::ElasticNet::lasso(0.5)?)?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod channel;
+mod cost;
+mod loss;
+mod penalty;
 mod prior;
 
 pub use channel::check_channel;
+pub use loss::check_loss;
+pub use penalty::check_penalty;
 pub use prior::check_prior;
 
 use std::fmt;
@@ -46,16 +54,31 @@ pub enum Property {
     Moments,
     /// The declared atoms have the declared masses.
     Atoms,
-    /// A posterior's mean, or a score's slope, matches the derivative of the log-evidence.
+    /// A posterior's mean, or a score's slope, matches the derivative of the log-evidence. A
+    /// cost's slope matches that of its value.
     FirstDerivative,
-    /// A posterior's variance, or a score's curvature, matches the derivative of the former.
+    /// A posterior's variance, or a curvature, matches the derivative of the former.
     SecondDerivative,
     /// The sampler draws from the law that the evidence describes.
     Sampler,
     /// The method over a slice matches the scalar one.
     Batch,
-    /// The channel's kinks, labels and additivity are as declared.
+    /// The kinks are in order, and the labels, domain, additivity and squareness are as declared.
     Declarations,
+    /// A cost lies above its tangents.
+    Convexity,
+    /// A cost's slope and curvature jump only at its declared kinks.
+    Kinks,
+    /// The proximal step's point and slope meet the condition for a minimum.
+    Proximal,
+    /// Its sensitivity matches the derivative of its point.
+    Sensitivity,
+    /// Its envelope matches the derivatives of the minimum's value.
+    Envelope,
+    /// A loss is least at its floor, and has that value there.
+    Floor,
+    /// A penalty's conjugate is the greatest value of `slope * x - cost(x)`.
+    Conjugate,
 }
 
 impl Faults {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod conformance;
 mod gamp;
+mod losses;
 mod matrices;
 mod models;
 mod penalised;
