@@ -215,3 +215,27 @@ fn a_sweep_records_failures_resumes_and_plots() {
     assert!(table.contains("rho is 7.0") && folder.path().join("grid.svg").exists());
     assert_refused(folder.path(), "sweep --vary alfa=1,2 --out other.csv -- simulate", "alfa");
 }
+
+#[test]
+fn theory_and_thresholds_take_a_loss_and_a_penalty() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    let theory = "theory --prior gaussian --channel gaussian:var=0.25 --alpha 2";
+    let tuned = json(folder, &format!("{theory} --penalty l2 --trace --plot trace.svg"), 0);
+    assert!((tuned["lambda"].as_f64().unwrap() - 0.25).abs() < 1e-4);
+    assert!(tuned["trace"].is_array() && tuned["classification_error"].is_null());
+    let plain = json(folder, &format!("{theory} --loss square"), 0);
+    assert!((plain["mse"].as_f64().unwrap() - 0.25).abs() < 1e-9 && plain["lambda"].is_null());
+    let grouped = json(folder, &format!("{theory} --penalty group-l1:size=2"), 0);
+    assert!(grouped["mse"].is_null() && grouped["no_prediction"].is_string());
+    assert_refused(folder, &format!("{theory} --loss exact"), "no unique minimiser");
+    assert_refused(folder, &format!("{theory} --loss square --student-prior laplace"), "--loss");
+
+    let thresholds = "thresholds --prior gauss-bernoulli:rho=0.2 --channel gaussian:var=0";
+    let line = json(folder, &format!("{thresholds} --loss exact --penalty l1 --plot line.svg"), 0);
+    assert!((line["alpha_amp"].as_f64().unwrap() - 0.51112961).abs() < 1e-8);
+    let signed = json(folder, &format!("{thresholds} --loss exact --penalty l1:lo=0"), 0);
+    assert!(signed["alpha_amp"].is_null());
+    assert_refused(folder, &format!("{thresholds} --penalty l1"), "only the exact one");
+    assert_refused(folder, &format!("{thresholds} --loss exact --penalty l2"), "the l1 penalty");
+}

@@ -12,8 +12,8 @@ mod toeplitz;
 pub use iid::Iid;
 pub use random_features::RandomFeatures;
 pub use rotational::{Quantiles, Rotational};
-pub(crate) use spectrum::{Dispersion, Resolvent, Scope};
 pub use spectrum::Spectrum;
+pub(crate) use spectrum::{Dispersion, Resolvent, Scope};
 pub use subsampled::Subsampled;
 pub use toeplitz::Toeplitz;
 

@@ -137,3 +137,16 @@ fn bad_parameters_are_named() {
     let negative = Rotational::from_quantiles(|_| -2.0, Quantiles::Random);
     assert_refused(negative.draw(Shape::new(2, 2), 0).map(drop), "singular value is -2.0");
 }
+
+#[test]
+fn sampling_a_white_covariance_gives_marchenko_pasturs_dispersion() {
+    for (alpha, ridge) in [0.4, 2.5].into_iter().flat_map(|at| [1e-9, 0.7, 1e9].map(|c| (at, c))) {
+        let [sampled, plain] =
+            [Spectrum::sampled(alpha, 0.0, 1.0), Spectrum::marchenko_pastur(alpha)]
+                .map(|spectrum| spectrum.unwrap().dispersion(ridge).unwrap())
+                .map(|found| [&found.squares[..], &found.weighted].concat());
+        for (sampled, plain) in sampled.iter().zip(plain) {
+            assert!((sampled / plain - 1.0).abs() < 1e-10, "{sampled} is not {plain}");
+        }
+    }
+}

@@ -64,7 +64,7 @@ pub(crate) fn settle<const K: usize, P: Flow<K>>(mut point: P, mut drag: f64) ->
         let error = correction / size(step).min(3.0);
         if error < 0.6 || drag >= MOST_DRAG {
             // Near the end, the same slopes serve again.
-            known = (used == 0.0 && error < 0.01).then_some(slopes);
+            known = (used < 0.01 && error < 0.03).then_some(slopes);
             drag = (drag * (3.0 * error).clamp(0.1, 1.0)).clamp(1e-14, 0.5 * MOST_DRAG);
             point = next;
             stay = if point.is_in_sink() { stay + 1 } else { 0 };

@@ -29,9 +29,11 @@ impl Columns<'_> {
 
     /// Whether the penalty is a positive multiple of `|x|` on its domain.
     pub fn is_lasso(&self) -> bool {
-        let ((lower, upper), rate) = (self.penalty.domain(), self.stiffness() * self.power().sqrt());
+        let ((lower, upper), rate) =
+            (self.penalty.domain(), self.stiffness() * self.power().sqrt());
         let probes = (-9..=9).flat_map(|decade| [-1.0, 1.0].map(|sign| sign * 10f64.powi(decade)));
-        let is_straight = |x: f64| (self.penalty.derivatives(x).slope / rate - x.signum()).abs() < 1e-12;
+        let is_straight =
+            |x: f64| (self.penalty.derivatives(x).slope / rate - x.signum()).abs() < 1e-12;
         self.strength * rate > 0.0 && probes.filter(|&x| lower < x && x < upper).all(is_straight)
     }
 

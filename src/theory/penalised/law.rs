@@ -50,6 +50,14 @@ impl Law {
         [((self.gain - anchor) / deviation).asinh(), deviation.ln(), self.step.ln()]
     }
 
+    /// Carries on from `earlier` through this law, for `share` of the way between them, if they
+    /// are close.
+    pub fn extrapolated(self, earlier: Self, share: f64) -> Self {
+        let [from, to] = [earlier, self].map(|law| law.coordinates(self.anchor()));
+        let offset = [0, 1, 2].map(|k| share * (to[k] - from[k]));
+        if offset.iter().all(|part| part.abs() < 0.5) { self.moved(&offset) } else { self }
+    }
+
     /// The law at an offset in its own coordinates.
     pub fn moved(self, offset: &[f64]) -> Self {
         if offset == [0.0; 3] {

@@ -16,6 +16,7 @@ use std::sync::Arc;
 pub use point::PenalisedPoint;
 
 use self::columns::Columns;
+use self::law::Law;
 use self::point::Geometry;
 use self::rows::Rows;
 use self::side::Side;
@@ -103,8 +104,20 @@ impl<'a> Penalised<'a> {
 
     /// The estimate at each ratio. This is quicker than [`at`](Self::at) if neighbours are close.
     pub fn curve(&self, alphas: &[f64]) -> Result<Vec<PenalisedPoint>> {
-        let mut nearby = None;
-        alphas.iter().map(|&alpha| PenalisedPoint::new(&self.system(alpha)?.solve(&mut nearby)?)).collect()
+        let mut solved: Vec<(f64, [Law; 2])> = Vec::new();
+        let point = |&alpha: &f64| {
+            let mut nearby = match *solved {
+                [.., (before, earlier), (last, laws)] => {
+                    let share = (alpha / last).ln() / (last / before).ln();
+                    Some([0, 1].map(|side| laws[side].extrapolated(earlier[side], share)))
+                }
+                _ => solved.first().map(|first| first.1),
+            };
+            let point = PenalisedPoint::new(&self.system(alpha)?.solve(&mut nearby)?);
+            solved.extend(nearby.map(|laws| (alpha, laws)));
+            point
+        };
+        alphas.iter().map(point).collect()
     }
 
     /// The mean squared error after each iteration of (4.27), without end. It starts from an

@@ -53,7 +53,11 @@ impl Geometry {
             return Ok(Self::zero(state.system.columns.power()));
         }
         let estimate = state.estimate;
-        Ok(Self { mse: state.mse(), gain: estimate.point.overlap, orthogonal: estimate.orthogonal() })
+        Ok(Self {
+            mse: state.mse(),
+            gain: estimate.point.overlap,
+            orthogonal: estimate.orthogonal(),
+        })
     }
 
     fn square(self) -> f64 {

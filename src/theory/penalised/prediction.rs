@@ -4,6 +4,7 @@
 //! `y` whose loss is least at `z`.
 
 use super::rows::Rows;
+use crate::channel::average_over_outputs;
 use crate::loss::Loss;
 use crate::numeric::quadrature::Tolerance;
 use crate::numeric::roots::find_root;
@@ -23,16 +24,21 @@ pub(super) fn test_errors(rows: &Rows<'_>, alignment: Alignment) -> Result<(f64,
     let tolerance = Tolerance::new([1e-22 * teacher.power, 1e-22])
         .resolving(teacher.power.sqrt(), residual.sqrt());
     let features = Features { edges, width: 0.0 };
-    let [squared, wrong] = teacher.average(spread, &features, false, tolerance, |z| {
-        let guess = match labels.get(borders.partition_point(|&border| border <= z)) {
-            Some(&label) => label,
-            None => best_observation(rows.loss, z)?,
-        };
-        let truth = teacher.channel.predict(gain * z, residual)?;
-        let chance = |&label| teacher.channel.score(label, gain * z, residual).ln_evidence.exp();
-        let wrong = labels.iter().filter(|&&label| label != guess).map(chance).sum();
-        Ok([truth.variance + (truth.mean - guess).powi(2), wrong])
-    })?;
+    let [squared, wrong] =
+        teacher.average(spread, &features, rows.is_mirrored, tolerance, |z| {
+            if let Some(&guess) = labels.get(borders.partition_point(|&border| border <= z)) {
+                let errors = |y: f64, _| [(y - guess).powi(2), f64::from(y != guess)];
+                return average_over_outputs(
+                    teacher.channel,
+                    gain * z,
+                    residual,
+                    tolerance,
+                    errors,
+                );
+            }
+            let truth = teacher.channel.predict(gain * z, residual)?;
+            Ok([truth.variance + (truth.mean - best_observation(rows.loss, z)?).powi(2), 0.0])
+        })?;
     // What is left at exact recovery comes from the least variance.
     let squared = if squared > 2.0 * teacher.least_variance() { squared } else { 0.0 };
     Ok((squared, outputs.labels().map(|_| wrong)))
@@ -58,7 +64,9 @@ fn best_observation(loss: &dyn Loss, z: f64) -> Result<f64> {
         return Ok(near.0);
     }
     let strides = std::iter::successors(Some(near.1), |stride| Some(4.0 * stride));
-    let far = strides.take(400).map(|stride| sample(near.0 + stride)).find(|far| far.1 * near.1 <= 0.0);
-    let far = far.ok_or(Error::Unsolved { what: "the observation that a loss predicts", last: z })?;
+    let far =
+        strides.take(400).map(|stride| sample(near.0 + stride)).find(|far| far.1 * near.1 <= 0.0);
+    let far =
+        far.ok_or(Error::Unsolved { what: "the observation that a loss predicts", last: z })?;
     find_root(near, far, 0.0, |y| Ok(sample(y).1))
 }

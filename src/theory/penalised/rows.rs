@@ -20,13 +20,16 @@ pub(super) struct Rows<'a> {
     /// If the proximal step mixes its centre with `y` in fixed shares, the law of `y`, with the
     /// inverse of the loss's curvature as its step.
     pub linear: Option<Law>,
+    /// Whether negating both `y` and `z` changes nothing, which halves each integral.
+    pub is_mirrored: bool,
 }
 
 impl<'a> Rows<'a> {
     pub fn new(teacher: Output<'a>, loss: &'a dyn Loss) -> Result<Self> {
         let (examples, size) = (teacher.examples(), teacher.power.sqrt());
         for &value in &examples {
-            loss.validate(value).map_err(|requirement| Error::Unexplained { value, requirement })?;
+            loss.validate(value)
+                .map_err(|requirement| Error::Unexplained { value, requirement })?;
         }
         let slope = |&y: &f64| {
             let (lower, upper) = loss.domain(y);
@@ -34,7 +37,8 @@ impl<'a> Rows<'a> {
         };
         let stiffness = examples.iter().map(slope).sum::<f64>() / (examples.len() as f64 * size);
         let is_exact = examples.iter().all(|&y| loss.domain(y) == (y, y));
-        let mut rows = Self { teacher, loss, stiffness, linear: None };
+        let is_mirrored = examples.iter().step_by(4).all(|&y| is_mirrored(&teacher, loss, y));
+        let mut rows = Self { teacher, loss, stiffness, linear: None, is_mirrored };
         if is_exact || loss.is_square() {
             rows.linear = Some(rows.observed(if is_exact { 0.0 } else { 1.0 })?);
         }
@@ -63,7 +67,10 @@ impl<'a> Rows<'a> {
         }
         // The reply has a limit as the step shrinks, but rounding would hide a corner's image.
         let shortest = 1e-8 * (law.noise / law.power()).sqrt() / self.stiffness;
-        let law = Law { step: if shortest.is_finite() { law.step.max(shortest) } else { law.step }, ..law };
+        let law = Law {
+            step: if shortest.is_finite() { law.step.max(shortest) } else { law.step },
+            ..law
+        };
         Ok(self.integrate_response(law)?.reply(law, tether))
     }
 
@@ -71,7 +78,9 @@ impl<'a> Rows<'a> {
     pub fn cost(&self, law: Law) -> Result<f64> {
         let Some(observed) = self.linear else {
             let rounding = 1e-15 * self.stiffness * self.power();
-            return Ok(self.average(law, [rounding], |draw| [self.loss.value(draw.y, draw.point)])?[0]);
+            return Ok(
+                self.average(law, [rounding], |draw| [self.loss.value(draw.y, draw.point)])?[0]
+            );
         };
         let apart = (law.gain - observed.gain).powi(2) + law.noise + observed.noise;
         Ok(0.5 * self.power() * apart * (observed.step / (observed.step + law.step)).powi(2))
@@ -90,14 +99,27 @@ impl<'a> Rows<'a> {
             for (corner, (left, right)) in lower.iter().zip(upper).enumerate() {
                 let (left, right) = ((pair[0], left - centre), (pair[1], right - centre));
                 if left.1 * right.1 < 0.0 {
-                    let excess = |y| Ok(self.images(y, step).get(corner).unwrap_or(&centre) - centre);
-                    cuts = cuts.with(&[find_root(left, right, 1e-15 * (right.0 - left.0), excess)?]);
+                    let excess =
+                        |y| Ok(self.images(y, step).get(corner).unwrap_or(&centre) - centre);
+                    cuts =
+                        cuts.with(&[find_root(left, right, 1e-15 * (right.0 - left.0), excess)?]);
                 }
             }
         }
         outputs.edges = outputs.edges.with(&cuts);
         Ok(outputs)
     }
+}
+
+/// Whether the channel and the loss treat `-y` at `-z` as they treat `y` at `z`.
+fn is_mirrored(teacher: &Output<'_>, loss: &dyn Loss, y: f64) -> bool {
+    let (channel, size) = (teacher.channel, teacher.power.sqrt());
+    let evidence = |y: f64, z: f64| channel.score(y, z, 0.1 * teacher.power).ln_evidence;
+    let mut probes = [0.013, -0.47, 0.89, -2.93, 31.0, -1e3, 1e6].map(|z| z * size).into_iter();
+    channel.validate(-y).and(loss.validate(-y)).is_ok()
+        && evidence(y, 0.7 * size) == evidence(-y, -0.7 * size)
+        && evidence(y, -1.9 * size) == evidence(-y, 1.9 * size)
+        && probes.all(|z| loss.value(y, z) == loss.value(-y, -z))
 }
 
 impl Side for Rows<'_> {
@@ -116,23 +138,30 @@ impl Side for Rows<'_> {
         let gain = law.gain / law.power();
         let variance = (teacher.power * law.noise / law.power()).max(teacher.least_variance());
         let features = teacher.features(variance, gain)?;
-        let tolerance = Tolerance::new(absolute_error)
-            .resolving(teacher.power.sqrt(), variance.sqrt());
+        let tolerance =
+            Tolerance::new(absolute_error).resolving(teacher.power.sqrt(), variance.sqrt());
         let atoms = teacher.channel.outputs(0.0, teacher.power).atoms;
-        let edges = atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
+        let edges =
+            atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
         // With no width, no edge is dropped.
         let features = Features { edges, width: 0.0 };
-        teacher.average(teacher.power * law.power(), &features, false, tolerance, |centre| {
-            let mean = gain * centre;
-            let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
-            let at = |y: f64, Score { slope, curvature, .. }: Score| {
-                let truth = Moments {
-                    mean: mean + variance * slope,
-                    variance: variance * (1.0 + variance * curvature).max(0.0),
+        teacher.average(
+            teacher.power * law.power(),
+            &features,
+            self.is_mirrored,
+            tolerance,
+            |centre| {
+                let mean = gain * centre;
+                let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
+                let at = |y: f64, Score { slope, curvature, .. }: Score| {
+                    let truth = Moments {
+                        mean: mean + variance * slope,
+                        variance: variance * (1.0 + variance * curvature).max(0.0),
+                    };
+                    quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
                 };
-                quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
-            };
-            average_over(teacher.channel, outputs, mean, variance, tolerance, at)
-        })
+                average_over(teacher.channel, outputs, mean, variance, tolerance, at)
+            },
+        )
     }
 }

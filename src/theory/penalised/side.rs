@@ -83,7 +83,8 @@ pub(super) trait Side {
     /// The mean square of the truth.
     fn power(&self) -> f64;
 
-    /// The average of `quantities`, each to within a fixed error or nine digits.
+    /// The average of `quantities`, each to within a fixed error or nine digits. They must not
+    /// change when the estimate, the truth and the observation are all negated.
     fn average<const K: usize>(
         &self,
         law: Law,
@@ -113,7 +114,8 @@ pub(super) trait Side {
                 ]
             },
         )?;
-        let [point, error, shift] = [0, 2, 4].map(|at| Projection { square: moments[at] / power, overlap: moments[at + 1] / power });
+        let [point, error, shift] = [0, 2, 4]
+            .map(|at| Projection { square: moments[at] / power, overlap: moments[at + 1] / power });
         Ok(Response { sensitivity, resistance, point, error, shift })
     }
 }
@@ -129,5 +131,7 @@ pub(super) fn corner_images(
     let ends = [(lower, 1.0), (upper, -1.0)];
     let ends = ends.into_iter().filter(move |end| end.0.is_finite() && lower < upper);
     let sides = inside.flat_map(|&kink| [(kink, -1.0), (kink, 1.0)]).chain(ends);
-    sides.map(move |(corner, side)| corner + step * derivatives(beside(corner, side)).slope).collect()
+    sides
+        .map(move |(corner, side)| corner + step * derivatives(beside(corner, side)).slope)
+        .collect()
 }

@@ -13,9 +13,16 @@ const FURTHEST: usize = 30;
 /// Errors that agree to this share are the same.
 const TIE: f64 = 1e-8;
 
+/// An error below this share of a zero estimate's is not worth lowering.
+const NEGLIGIBLE: f64 = 1e-10;
+
 /// The strength of least `error`, searching outwards from `natural` for as long as that helps.
 /// Strengths that leave the `blind` error of a zero estimate do not end the search downwards.
-pub(super) fn least(natural: f64, blind: f64, mut error: impl FnMut(f64) -> Result<f64>) -> Result<f64> {
+pub(super) fn least(
+    natural: f64,
+    blind: f64,
+    mut error: impl FnMut(f64) -> Result<f64>,
+) -> Result<f64> {
     let mut merit = |shift: f64| Ok(-error(natural * shift.exp())?);
     let beats = |new: Sample, old: Sample| new.1 > old.1 + TIE * old.1.abs();
     let mut best = (0.0, merit(0.0)?);
@@ -24,8 +31,14 @@ pub(super) fn least(natural: f64, blind: f64, mut error: impl FnMut(f64) -> Resu
         for count in 1..=FURTHEST {
             let shift = count as f64 * stride;
             let sample = (shift, merit(shift)?);
-            if stride > 0.0 { samples.push_back(sample) } else { samples.push_front(sample) }
-            if beats(sample, best) {
+            if stride > 0.0 {
+                samples.push_back(sample)
+            } else {
+                samples.push_front(sample)
+            }
+            if sample.1 > -NEGLIGIBLE * blind {
+                return Ok(natural * shift.exp());
+            } else if beats(sample, best) {
                 best = sample;
             } else if count >= SCANNED && (stride > 0.0 || sample.1 != -blind) {
                 break;

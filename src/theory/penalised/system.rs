@@ -45,7 +45,8 @@ pub(super) struct State<'s> {
 
 impl<'a> System<'a> {
     pub fn new(columns: Columns<'a>, rows: Rows<'a>, spectrum: Spectrum) -> Self {
-        let stiffnesses = [columns.strength * columns.stiffness(), spectrum.mean() * rows.stiffness];
+        let stiffnesses =
+            [columns.strength * columns.stiffness(), spectrum.mean() * rows.stiffness];
         let known = stiffnesses.into_iter().filter(|&stiffness| stiffness > 0.0);
         let [least, most] =
             [f64::min, f64::max].map(|pick| known.clone().reduce(pick).unwrap_or(1.0));
@@ -88,7 +89,8 @@ impl<'a> System<'a> {
             Some(known) => (known.estimate, known.from[0]),
             None => self.ask_columns(to[0])?,
         };
-        let from_output = same(1).map_or_else(|| self.ask_rows(to[1]), |known| Ok(known.from[1]))?;
+        let from_output =
+            same(1).map_or_else(|| self.ask_rows(to[1]), |known| Ok(known.from[1]))?;
         let from = [from_input, from_output];
         Ok(State { system: self, to, from, next: linear_step(&self.spectrum, from)?, estimate })
     }
@@ -178,9 +180,10 @@ impl State<'_> {
     }
 
     fn check_minimiser(&self) -> Result<()> {
-        let System { tether, softness, spectrum, .. } = self.system;
+        let System { tether, softness, spectrum, rows, .. } = self.system;
+        let is_noisy = rows.teacher.channel.gaussian_noise() != Some(0.0);
         let [input, output] = self.from;
-        let inverts_noise = output.noise > 0.0 && output.step < UNRESOLVED * spectrum.mean() * input.step;
+        let inverts_noise = is_noisy && output.step < UNRESOLVED * spectrum.mean() * input.step;
         let steps = [0, 1].map(|side| (self.to[side].step, self.from[side].step));
         let leans = |share: &dyn Fn(usize, (f64, f64)) -> f64| {
             (0..2).any(|side| share(side, steps[side]) > 1e-9)

@@ -9,7 +9,9 @@ use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched, PenalisedPoint};
 use serde_json::json;
 
 use super::estimator::penalised_or_bayesian;
-use super::flags::{EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, StudentFlags, by_iteration};
+use super::flags::{
+    EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, StudentFlags, by_iteration,
+};
 use crate::failure::Failure;
 use crate::report::{Report, digits};
 

@@ -32,8 +32,7 @@ impl Thresholds {
             "Phase transitions, matrix {}: {}",
             self.ensemble.ensemble, model.description
         ));
-        if let Err(reason @ Error::NoTheory { .. }) = ensemble.spectrum(0.5)
-        {
+        if let Err(reason @ Error::NoTheory { .. }) = ensemble.spectrum(0.5) {
             report.nulls(&KEYS).no_prediction(&reason);
         } else if let Some(estimator) = self.penalised.estimator()? {
             let theory = estimator.theory(model.model(), |alpha| ensemble.spectrum(alpha))?;
@@ -46,7 +45,12 @@ impl Thresholds {
         Ok(report)
     }
 
-    fn describe_bayes(&self, report: &mut Report, title: &str, bayes: &Bayes<'_>) -> Result<(), Failure> {
+    fn describe_bayes(
+        &self,
+        report: &mut Report,
+        title: &str,
+        bayes: &Bayes<'_>,
+    ) -> Result<(), Failure> {
         let found = match bayes.thresholds() {
             Err(reason @ Error::NoTheory { .. }) => {
                 report.nulls(&KEYS).no_prediction(&reason);
@@ -65,12 +69,20 @@ impl Thresholds {
                 .map(|&alpha| Ok((alpha, bayes.at(alpha)?)))
                 .collect::<onsager::Result<Vec<_>>>()?;
             Ok(chart
-                .line("message passing", points.iter().map(|(alpha, at)| (*alpha, at.algorithm.mse)))
+                .line(
+                    "message passing",
+                    points.iter().map(|(alpha, at)| (*alpha, at.algorithm.mse)),
+                )
                 .dashed("best possible", points.iter().map(|(alpha, at)| (*alpha, at.optimum.mse))))
         })
     }
 
-    fn describe_pursuit(&self, report: &mut Report, title: &str, theory: &Penalised<'_>) -> Result<(), Failure> {
+    fn describe_pursuit(
+        &self,
+        report: &mut Report,
+        title: &str,
+        theory: &Penalised<'_>,
+    ) -> Result<(), Failure> {
         let line = ("alpha_amp", "basis pursuit finds the signal", theory.recovery_threshold()?);
         self.describe(report, title, &[line], |chart, ratios| {
             // Where no estimate meets the constraints, there is no error to draw.

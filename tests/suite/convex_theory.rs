@@ -1,0 +1,459 @@
+//! The theory of penalised estimation, against equations written out here.
+
+use std::f64::consts::{FRAC_PI_2, PI, SQRT_2, TAU};
+
+use onsager::channel::{self, Channel, Probit};
+use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Spectrum};
+use onsager::loss::{self, Loss};
+use onsager::operator::Shape;
+use onsager::penalty::{Bounded, ElasticNet, Penalty};
+use onsager::prior::{self, GaussBernoulli, Prior};
+use onsager::rand::RngExt;
+use onsager::theory::{
+    Contraction, Curvature, Penalised, PenalisedPoint, Precisions, Signs, contracting_ridge,
+    donoho_tanner,
+};
+use onsager::{Derivatives, Error, Model, Points, Result, random};
+
+use crate::assert_close;
+
+const GAUSSIAN: prior::Gaussian = prior::Gaussian::STANDARD;
+const NOISELESS: channel::Gaussian = channel::Gaussian::NOISELESS;
+
+/// The sparse linear teacher of most tests.
+const SHARE: f64 = 0.3;
+const NOISE: f64 = 0.01;
+
+fn sparse_teacher() -> (GaussBernoulli, channel::Gaussian) {
+    (GaussBernoulli::new(SHARE).unwrap(), channel::Gaussian::new(NOISE).unwrap())
+}
+
+fn net(l1: f64, l2: f64) -> ElasticNet {
+    ElasticNet::new(l1, l2).unwrap()
+}
+
+fn solve(
+    teacher: Model<'_>,
+    loss: &dyn Loss,
+    penalty: &dyn Penalty,
+    alpha: f64,
+) -> Result<PenalisedPoint> {
+    Penalised::new(teacher, loss, penalty)?.at(alpha)
+}
+
+fn tail(t: f64) -> f64 {
+    0.5 * libm::erfc(t / SQRT_2)
+}
+
+fn density(t: f64) -> f64 {
+    (-0.5 * t * t).exp() / TAU.sqrt()
+}
+
+/// The mean slope and the error of the elastic net's proximal step, on the sparse teacher's
+/// coefficients plus noise of this variance.
+fn shrink((l1, l2): (f64, f64), variance: f64, step: f64) -> (f64, f64) {
+    let (mut slope, mut error, kept) = (0.0, SHARE, 1.0 / (1.0 + step * l2));
+    for (mass, signal) in [(1.0 - SHARE, 0.0), (SHARE, 1.0)] {
+        let t = step * l1 / (signal + variance).sqrt();
+        let square = 2.0 * (signal + variance) * ((1.0 + t * t) * tail(t) - t * density(t));
+        slope += mass * kept * 2.0 * tail(t);
+        error += mass * kept * (kept * square - 4.0 * signal * tail(t));
+    }
+    (slope, error)
+}
+
+/// Six eigenvalues, of which two are zero.
+const EIGENVALUES: [f64; 6] = [0.2, 0.9, 1.5, 4.0, 0.0, 0.0];
+
+fn few_eigenvalues(_alpha: f64) -> Result<Spectrum> {
+    Spectrum::from_eigenvalues(Shape { rows: 4, columns: 6 }, &EIGENVALUES[..4])
+}
+
+#[test]
+fn ridge_has_its_closed_form() {
+    let (prior, channel) = sparse_teacher();
+    let teacher = Model::new(&prior, &channel);
+    for alpha in [0.01_f64, 0.5, 0.9999, 1.0, 1.0001, 3.0, 1e4] {
+        for ridge in [1e-10, 1e-3, 1.0, 1e8] {
+            // The mean of 1 / (eigenvalue + ridge), and from it the two means in the error.
+            let offset = ridge + alpha - 1.0;
+            let root = (offset * offset + 4.0 * ridge).sqrt();
+            let mean =
+                if offset > 0.0 { 2.0 / (root + offset) } else { (root - offset) / (2.0 * ridge) };
+            let bias = ridge * ridge * mean * (1.0 + mean) / root;
+            let variance = alpha * mean / (1.0 + mean) / root;
+            let point = solve(teacher, &loss::Square, &net(0.0, ridge), alpha).unwrap();
+            assert_close(point.errors.mse, SHARE * bias + NOISE * variance, 1e-7);
+            assert_close(point.errors.test_mse, point.errors.mse + NOISE, 1e-8);
+        }
+    }
+}
+
+#[test]
+fn the_square_loss_follows_equation_3_20() {
+    let ((prior, channel), strengths) = (sparse_teacher(), (0.1, 0.2));
+    let mean = |f: &dyn Fn(f64) -> f64| EIGENVALUES.map(f).iter().sum::<f64>() / 6.0;
+    let (mut precision, mut variance, mut errors) = (1.0, 1.0, Vec::new());
+    for _ in 0..300 {
+        let (slope, error) = shrink(strengths, variance, 1.0 / precision);
+        errors.push(error);
+        let back = precision / slope - precision;
+        let noise = (error - slope * slope * variance) / (1.0 - slope).powi(2);
+        let slope = mean(&|l| back / (l + back));
+        let error = mean(&|l| (NOISE * l + noise * back * back) / (l + back).powi(2));
+        precision = back / slope - back;
+        variance = (error - slope * slope * noise) / (1.0 - slope).powi(2);
+    }
+    let (teacher, penalty) = (Model::new(&prior, &channel), net(strengths.0, strengths.1));
+    let theory = Penalised::rotational(teacher, &loss::Square, &penalty, few_eigenvalues).unwrap();
+    let point = theory.at(4.0 / 6.0).unwrap();
+    assert_close(point.errors.mse, errors[299], 1e-8);
+    assert_close(point.precisions.to_input, precision, 1e-8);
+    assert_close(point.precisions.from_output, 1.0, 1e-12);
+    let traced = theory.evolution(4.0 / 6.0).unwrap().nth(200).unwrap().unwrap();
+    assert_close(traced, errors[299], 1e-8);
+}
+
+#[test]
+fn the_square_loss_solves_the_replica_equations() {
+    let ((prior, channel), penalty) = (sparse_teacher(), net(0.1, 0.0));
+    let teacher = Model::new(&prior, &channel);
+    let ensembles: [&dyn Ensemble; 3] =
+        [&Iid::Gaussian, &Rotational::uniform(0.5, 2.0).unwrap(), &RandomFeatures::Tanh];
+    for (ensemble, alpha) in ensembles.into_iter().flat_map(|each| [(each, 0.5), (each, 2.0)]) {
+        let theory = Penalised::for_ensemble(teacher, &loss::Square, &penalty, ensemble).unwrap();
+        let PenalisedPoint { errors, precisions, sparsity, .. } = theory.at(alpha).unwrap();
+        let variance = 1.0 / (precisions.to_input + precisions.from_input);
+        let spectrum = ensemble.spectrum(alpha).unwrap();
+        let [below, r, above] =
+            [1.0001, 1.0, 0.9999].map(|near| spectrum.r_transform(-near * variance).unwrap());
+        let r_slope = (above - below) / (2e-4 * variance);
+        let noise = ((errors.mse - NOISE * variance) * r_slope + NOISE * r) / (r * r);
+        let (slope, error) = shrink((0.1, 0.0), noise, 1.0 / r);
+        assert_close(variance, slope / r, 1e-7);
+        assert_close(errors.mse, error, 1e-7);
+        assert_close(sparsity, slope, 1e-7);
+    }
+}
+
+/// Huber's loss at `delta = 0.1`, with no more than a user must write.
+struct PlainHuber;
+
+impl Loss for PlainHuber {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        let slope = self.derivatives(y, z).slope;
+        slope * (z - y - 0.5 * slope)
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> Derivatives {
+        Derivatives { slope: (z - y).clamp(-0.1, 0.1), curvature: f64::from((z - y).abs() < 0.1) }
+    }
+
+    fn kinks(&self, y: f64) -> Points {
+        [y - 0.1, y + 0.1].into()
+    }
+}
+
+#[test]
+fn a_users_loss_on_marchenko_pastur_follows_gamp() {
+    let ((prior, channel), alpha) = (sparse_teacher(), 1.5);
+    let (mut mse, mut step, mut slope) = (SHARE, 1.0, 0.0);
+    for _ in 0..500 {
+        let deviation = (mse + NOISE).sqrt() / (1.0 + step);
+        let t = 0.1 / deviation;
+        let square = 1.0 - 2.0 * t * density(t) + 2.0 * (t * t - 1.0) * tail(t);
+        let precision = alpha * (1.0 - 2.0 * tail(t)) / (1.0 + step);
+        let noise = alpha * square * (deviation / precision).powi(2);
+        (slope, mse) = shrink((0.05, 0.0), noise, 1.0 / precision);
+        step = slope / precision;
+    }
+    let point = solve(Model::new(&prior, &channel), &PlainHuber, &net(0.05, 0.0), alpha).unwrap();
+    assert_close(point.errors.mse, mse, 1e-7);
+    assert_close(point.sparsity, slope, 1e-7);
+    assert_close(point.precisions.to_output, 1.0 / step, 1e-7);
+}
+
+#[test]
+fn classifiers_match_their_reference_values() {
+    let (prior, channel) = (sparse_teacher().0, Probit::new(NOISE).unwrap());
+    let (orthogonal, uniform) =
+        (Rotational::ROW_ORTHOGONAL, Rotational::uniform(0.5, 2.0).unwrap());
+    let check = |loss, penalty: ElasticNet, ensemble, alpha, [mse, angle]: [f64; 2]| {
+        let teacher = Model::new(&prior, &channel);
+        let theory = Penalised::for_ensemble(teacher, loss, &penalty, ensemble).unwrap();
+        let errors = theory.at(alpha).unwrap().errors;
+        assert_close(errors.mse, mse, 1e-7);
+        assert_close(errors.angle, angle, 1e-7);
+    };
+    check(&loss::Logistic, net(0.0, 0.1), &Iid::Gaussian, 0.5, [0.907386981, 1.02407416]);
+    check(&loss::Square, net(0.0, 0.1), &orthogonal, 2.0, [0.53167067, 0.526458496]);
+    check(&loss::Hinge, net(0.0, 0.1), &orthogonal, 2.0, [3.155464, 0.545304433]);
+    check(&loss::Hinge, net(0.2, 0.01), &uniform, 2.0, [3.55074331, 0.507160784]);
+    check(&loss::Logistic, net(0.2, 0.01), &uniform, 2.0, [5.67016633, 0.424471492]);
+}
+
+#[test]
+fn ridge_on_orthogonal_rows_is_hebbs_rule() {
+    let teacher = Model::new(&GAUSSIAN, &Probit::SIGN);
+    let losses: [&dyn Loss; 3] = [&loss::Square, &loss::Logistic, &loss::Hinge];
+    // At a ridge of 1, every row lands exactly on the hinge.
+    for (loss, ridge) in losses.into_iter().flat_map(|loss| [0.3, 1.0, 4.0].map(|at| (loss, at))) {
+        let penalty = net(0.0, ridge);
+        let theory = Penalised::rotational(teacher, loss, &penalty, Spectrum::row_orthogonal);
+        let point = theory.unwrap().at(0.5).unwrap();
+        let (angle, margin) =
+            ((1.0 / PI).sqrt().acos(), loss.proximal(1.0, 0.0, 1.0 / ridge).point);
+        assert_close(point.errors.angle, angle, 1e-8);
+        assert_close(point.errors.classification_error.unwrap(), angle / PI, 1e-8);
+        assert_close(point.square_norm, 0.5 * margin * margin, 1e-8);
+    }
+}
+
+#[test]
+fn the_objectives_slope_in_the_strength_is_the_mean_penalty() {
+    let ((prior, noise), ensemble) = (sparse_teacher(), Rotational::geometric(10.0).unwrap());
+    let penalty = Bounded::new(net(0.3, 0.1), -0.5, 2.0).unwrap();
+    let cases: [(&dyn Channel, &dyn Loss); 6] = [
+        (&noise, &loss::Square),
+        (&noise, &loss::Quantile::new(0.3).unwrap()),
+        (&channel::Relu::new(0.1).unwrap(), &loss::Square),
+        (&channel::Logistic, &loss::Logistic),
+        (&Probit::SIGN, &loss::Hinge),
+        (&Probit::SIGN, &loss::Exponential),
+    ];
+    for (channel, loss) in cases {
+        let theory =
+            Penalised::for_ensemble(Model::new(&prior, channel), loss, &penalty, &ensemble);
+        let [below, at, above] = [0.9999, 1.0, 1.0001]
+            .map(|strength| theory.clone().unwrap().strength(strength).at(1.3).unwrap());
+        assert_close((above.objective - below.objective) / 2e-4, at.penalty, 1e-6);
+    }
+}
+
+#[test]
+fn basis_pursuit_recovers_the_signal_above_the_donoho_tanner_line() {
+    for (share, line) in [(0.1, 0.328793505), (0.5, 0.831299906), (1.0, 1.0)] {
+        assert_close(donoho_tanner(share, Signs::Unknown).unwrap(), line, 1e-8);
+    }
+    let prior = prior::Sparse::new(0.2, prior::Exponential::new(1.0).unwrap()).unwrap();
+    let (lasso, teacher) = (net(1.0, 0.0), Model::new(&prior, &NOISELESS));
+    let penalties: [&dyn Penalty; 2] = [&lasso, &Bounded::non_negative(lasso).unwrap()];
+    let ensembles: [&dyn Ensemble; 2] = [&Iid::Gaussian, &Rotational::geometric(30.0).unwrap()];
+    for (penalty, ensemble) in penalties.into_iter().flat_map(|one| ensembles.map(|all| (one, all)))
+    {
+        let theory = Penalised::for_ensemble(teacher, &loss::Exact, penalty, ensemble).unwrap();
+        let line = theory.recovery_threshold().unwrap().unwrap();
+        let [below, above] = [0.999, 1.001].map(|near| theory.at(near * line).unwrap());
+        assert!(below.errors.mse > 1e-9 && above.errors.mse == 0.0);
+        assert_close(below.sparsity, 0.999 * line, 1e-7);
+        assert_close(above.objective, 0.2, 1e-6);
+    }
+}
+
+#[test]
+fn a_strong_lasso_gives_zero() {
+    let (prior, channel) = sparse_teacher();
+    let point = solve(Model::new(&prior, &channel), &loss::Square, &net(1e3, 0.0), 2.0).unwrap();
+    assert_eq!((point.sparsity, point.errors.mse, point.errors.angle), (0.0, SHARE, FRAC_PI_2));
+    assert_close(point.objective, SHARE + NOISE, 1e-9);
+}
+
+#[test]
+fn a_problem_with_no_unique_minimiser_is_refused() {
+    let (noise, none) = (sparse_teacher().1, ElasticNet::NONE);
+    let (linear, labels) = (Model::new(&GAUSSIAN, &noise), Model::new(&GAUSSIAN, &Probit::SIGN));
+    // By Cover's theorem, labels that say nothing are separable up to alpha = 2.
+    let coin = Probit::new(1e12).unwrap();
+    let random = Model::new(&GAUSSIAN, &coin);
+    assert!(solve(random, &loss::Logistic, &none, 2.01).is_ok());
+    for found in [
+        solve(random, &loss::Logistic, &none, 1.99),
+        solve(labels, &loss::Hinge, &none, 5.0),
+        solve(linear, &loss::Square, &none, 0.9),
+        solve(linear, &loss::Square, &none, 1.0),
+        solve(linear, &loss::Exact, &net(1.0, 0.0), 1.1),
+    ] {
+        assert!(matches!(found, Err(Error::NoUniqueMinimiser { .. })), "{found:?}");
+    }
+    let unlabelled = solve(linear, &loss::Hinge, &none, 5.0);
+    assert!(matches!(unlabelled, Err(Error::Unexplained { .. })));
+}
+
+#[test]
+fn the_best_ridge_is_known() {
+    let ((prior, noise), ridge) = (sparse_teacher(), net(0.0, 1.0));
+    let best = |teacher| Penalised::new(teacher, &loss::Square, &ridge)?.optimal_strength(0.7);
+    assert_close(best(Model::new(&prior, &noise)).unwrap(), NOISE / SHARE, 1e-4);
+    // A sign is a linear observation, with this ratio of noise to signal.
+    assert_close(best(Model::new(&GAUSSIAN, &Probit::SIGN)).unwrap(), FRAC_PI_2 - 1.0, 1e-4);
+}
+
+#[test]
+fn a_curve_agrees_with_its_points() {
+    let (teacher, ridge) = (Model::new(&GAUSSIAN, &Probit::SIGN), net(0.0, 1e-3));
+    let theory = Penalised::new(teacher, &loss::Logistic, &ridge).unwrap();
+    let alphas = [0.1, 0.2, 0.9, 1.0, 1.1, 30.0, 0.5];
+    for (point, alpha) in theory.curve(&alphas).unwrap().iter().zip(alphas) {
+        assert_close(point.errors.mse, theory.at(alpha).unwrap().errors.mse, 1e-7);
+    }
+}
+
+#[test]
+fn random_problems_all_solve() {
+    let (sparse, noise) = sparse_teacher();
+    let (probit, huber) = (Probit::new(0.1).unwrap(), loss::Huber::new(0.5).unwrap());
+    let priors: [&dyn Prior; 3] = [&GAUSSIAN, &sparse, &prior::Rademacher::FAIR];
+    let rows: [(&dyn Channel, &dyn Loss); 9] = [
+        (&noise, &loss::Square),
+        (&NOISELESS, &loss::Square),
+        (&noise, &huber),
+        (&noise, &loss::Absolute),
+        (&Probit::SIGN, &loss::Logistic),
+        (&Probit::SIGN, &loss::Hinge),
+        (&probit, &loss::SquaredHinge),
+        (&probit, &loss::Exponential),
+        (&channel::Logistic, &loss::Square),
+    ];
+    let positive = Bounded::non_negative(net(1.0, 0.0)).unwrap();
+    let penalties: [&dyn Penalty; 4] = [&net(1.0, 0.0), &net(0.0, 1.0), &net(1.0, 0.1), &positive];
+    let geometric = Rotational::geometric(100.0).unwrap();
+    let ensembles: [&dyn Ensemble; 4] =
+        [&Iid::Gaussian, &Rotational::ROW_ORTHOGONAL, &geometric, &RandomFeatures::Tanh];
+    let mut rng = random::stream(5, 0);
+    for _ in 0..80 {
+        let case = [3, 9, 4, 4].map(|count| rng.random_range(0..count));
+        let [strength, alpha] =
+            [-7.0..4.0, -1.5..1.5].map(|span| 10f64.powf(rng.random_range(span)));
+        let (teacher, loss) = (Model::new(priors[case[0]], rows[case[1]].0), rows[case[1]].1);
+        let point = Penalised::for_ensemble(teacher, loss, penalties[case[2]], ensembles[case[3]])
+            .and_then(|theory| theory.strength(strength).at(alpha))
+            .unwrap_or_else(|error| panic!("{case:?} at {strength} and {alpha}: {error}"));
+        let power = teacher.prior.moments().power();
+        let excess = power - 2.0 * point.overlap + point.square_norm - point.errors.mse;
+        assert!(excess.abs() < 1e-7 * (power + point.square_norm), "{case:?}: {point:?}");
+        assert!(point.objective >= 0.0 && (0.0..=1.0).contains(&point.sparsity), "{point:?}");
+    }
+}
+
+/// Oracle two-layer VAMP (4.28) on a 4 x 6 matrix that has `EIGENVALUES`, with a reflection for
+/// the singular vectors on each side.
+struct Oracle<'a> {
+    precisions: Precisions,
+    loss: &'a dyn Loss,
+    penalty: &'a dyn Penalty,
+}
+
+fn reflect<const K: usize>(vector: [f64; K]) -> [f64; K] {
+    vector.map(|entry| entry - 2.0 * vector.iter().sum::<f64>() / K as f64)
+}
+
+fn distance<const K: usize>(left: [f64; K], right: [f64; K]) -> f64 {
+    left.iter().zip(right).map(|(left, right)| (left - right).powi(2)).sum::<f64>().sqrt()
+}
+
+/// What follows from an estimate, once the message that led to it is taken out.
+fn extrinsic<const K: usize>(estimate: [f64; K], centre: [f64; K], ratio: f64) -> [f64; K] {
+    std::array::from_fn(|k| estimate[k] + ratio * (estimate[k] - centre[k]))
+}
+
+impl Oracle<'_> {
+    fn penalty_step(&self, centre: [f64; 6]) -> [f64; 6] {
+        let Precisions { to_input, from_input, .. } = self.precisions;
+        let estimate = centre.map(|centre| self.penalty.proximal(centre, 1.0 / to_input).point);
+        extrinsic(estimate, centre, to_input / from_input)
+    }
+
+    fn loss_step(&self, centre: [f64; 4]) -> [f64; 4] {
+        let Precisions { to_output, from_output, .. } = self.precisions;
+        let at =
+            |k: usize| self.loss.proximal([1.0, -1.0][k % 2], centre[k], 1.0 / to_output).point;
+        extrinsic(std::array::from_fn(at), centre, to_output / from_output)
+    }
+
+    fn linear_step(&self, x: [f64; 6], z: [f64; 4]) -> ([f64; 6], [f64; 4]) {
+        let Precisions { to_input, to_output, from_input, from_output } = self.precisions;
+        let (columns, rows) = (reflect(x), reflect(z));
+        let estimate: [f64; 6] = std::array::from_fn(|k| {
+            let seen = EIGENVALUES[k].sqrt() * rows.get(k).unwrap_or(&0.0);
+            (from_input * columns[k] + from_output * seen)
+                / (from_input + from_output * EIGENVALUES[k])
+        });
+        let fitted = reflect(std::array::from_fn(|k| EIGENVALUES[k].sqrt() * estimate[k]));
+        (
+            extrinsic(reflect(estimate), x, from_input / to_input),
+            extrinsic(fitted, z, from_output / to_output),
+        )
+    }
+
+    fn step(&self, (x, z): ([f64; 6], [f64; 4])) -> ([f64; 6], [f64; 4]) {
+        let x = self.penalty_step(x);
+        let z = self.loss_step(self.linear_step(x, z).1);
+        (self.linear_step(x, z).0, z)
+    }
+}
+
+#[test]
+fn the_lipschitz_bounds_hold_and_are_nearly_reached() {
+    let (spectrum, mut rng) = (few_eigenvalues(0.0).unwrap(), random::stream(7, 0));
+    let curvatures = [Curvature::new(0.5, f64::INFINITY), Curvature::new(0.0, 0.25)];
+    let [of_penalty, of_loss] = curvatures.map(Result::unwrap);
+    for _ in 0..30 {
+        let [to_input, to_output, from_input, from_output] =
+            [(); 4].map(|()| 10f64.powf(rng.random_range(-1.0..1.0)));
+        let precisions = Precisions { to_input, to_output, from_input, from_output };
+        let bounds = Contraction::new(precisions, &spectrum, of_penalty, of_loss).unwrap();
+        let oracle = Oracle { precisions, loss: &loss::Logistic, penalty: &net(0.3, 0.5) };
+
+        // The linear parts stretch a singular vector most, and the denoisers a short interval.
+        let mut stretches = [0.0_f64; 6];
+        for k in 0..6 {
+            let x = reflect(std::array::from_fn(|index| f64::from(index == k)));
+            let z = reflect(std::array::from_fn(|index| f64::from(index == k)));
+            let (of_x, of_z) = (oracle.linear_step(x, [0.0; 4]), oracle.linear_step([0.0; 6], z));
+            let [first, second] = [of_x.0, of_z.0].map(|image| distance(image, [0.0; 6]));
+            let [third, fourth] = [of_z.1, of_x.1].map(|image| distance(image, [0.0; 4]));
+            for (most, stretch) in stretches.iter_mut().zip([first, second, third, fourth]) {
+                *most = most.max(stretch);
+            }
+        }
+        for centre in (-400..400).map(|place| 0.05 * f64::from(place)) {
+            let [x, near] = [centre, centre + 1e-3].map(|at| oracle.penalty_step([at; 6])[0]);
+            stretches[4] = stretches[4].max(1e3 * (x - near).abs());
+            let [z, near] = [centre, centre + 1e-3].map(|at| oracle.loss_step([at; 4])[0]);
+            stretches[5] = stretches[5].max(1e3 * (z - near).abs());
+        }
+        for (stretch, bound) in stretches.iter().zip(bounds.norms.iter().chain(&bounds.denoisers)) {
+            assert!((0.9 * bound..=1.000001 * bound).contains(stretch), "{stretches:?} {bounds:?}");
+        }
+    }
+}
+
+#[test]
+fn oracle_vamp_converges_at_least_at_its_rate() {
+    let ((prior, noise), spectrum) = (sparse_teacher(), few_eigenvalues(0.0).unwrap());
+    let enough = contracting_ridge(&spectrum, Curvature::ANY);
+    assert_eq!(enough, 4.0);
+    let cases: [(&dyn Channel, &dyn Loss, Curvature, f64); 2] = [
+        (&noise, &loss::Square, Curvature::SQUARE, 1.001 * enough),
+        (&Probit::SIGN, &loss::Logistic, Curvature::new(0.0, 0.25).unwrap(), 20.0),
+    ];
+    for (channel, loss, of_loss, ridge) in cases {
+        let (teacher, penalty) = (Model::new(&prior, channel), net(0.1, ridge));
+        let theory = Penalised::rotational(teacher, loss, &penalty, few_eigenvalues).unwrap();
+        let precisions = theory.at(4.0 / 6.0).unwrap().precisions;
+        let of_penalty = Curvature::new(ridge, f64::INFINITY).unwrap();
+        let bounds = Contraction::new(precisions, &spectrum, of_penalty, of_loss).unwrap();
+        assert!(bounds.rate < 1.0, "{bounds:?}");
+        if loss.is_square() {
+            assert_close(bounds.rate, bounds.penalty_step * bounds.linear_step, 1e-9);
+        }
+
+        let oracle = Oracle { precisions, loss, penalty: &penalty };
+        let mut runs = [([0.0; 6], [0.0; 4]), ([3.0, -1.0, 0.1, 0.0, 2.0, -5.0], [9.0; 4])];
+        for iteration in 0..10 {
+            let apart = distance(runs[0].0, runs[1].0);
+            assert!(apart <= 30.0 * bounds.rate.powi(iteration) + 1e-13, "{apart} {bounds:?}");
+            runs = runs.map(|run| oracle.step(run));
+        }
+    }
+}
