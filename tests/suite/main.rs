@@ -6,6 +6,7 @@ mod conformance;
 mod convex_theory;
 mod gamp;
 mod inference;
+mod losses;
 mod matrices;
 mod models;
 mod penalised;

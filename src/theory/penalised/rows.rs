@@ -20,6 +20,8 @@ pub(super) struct Rows<'a> {
     /// If the proximal step mixes its centre with `y` in fixed shares, the law of `y`, with the
     /// inverse of the loss's curvature as its step.
     pub linear: Option<Law>,
+    /// Whether negating both `y` and `z` changes nothing, which halves each integral.
+    pub is_mirrored: bool,
 }
 
 impl<'a> Rows<'a> {
@@ -35,7 +37,8 @@ impl<'a> Rows<'a> {
         };
         let stiffness = examples.iter().map(slope).sum::<f64>() / (examples.len() as f64 * size);
         let is_exact = examples.iter().all(|&y| loss.domain(y) == (y, y));
-        let mut rows = Self { teacher, loss, stiffness, linear: None };
+        let is_mirrored = examples.iter().step_by(4).all(|&y| is_mirrored(&teacher, loss, y));
+        let mut rows = Self { teacher, loss, stiffness, linear: None, is_mirrored };
         if is_exact || loss.is_square() {
             rows.linear = Some(rows.observed(if is_exact { 0.0 } else { 1.0 })?);
         }
@@ -108,6 +111,17 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// Whether the channel and the loss treat `-y` at `-z` as they treat `y` at `z`.
+fn is_mirrored(teacher: &Output<'_>, loss: &dyn Loss, y: f64) -> bool {
+    let (channel, size) = (teacher.channel, teacher.power.sqrt());
+    let evidence = |y: f64, z: f64| channel.score(y, z, 0.1 * teacher.power).ln_evidence;
+    let mut probes = [0.013, -0.47, 0.89, -2.93, 31.0, -1e3, 1e6].map(|z| z * size).into_iter();
+    channel.validate(-y).and(loss.validate(-y)).is_ok()
+        && evidence(y, 0.7 * size) == evidence(-y, -0.7 * size)
+        && evidence(y, -1.9 * size) == evidence(-y, 1.9 * size)
+        && probes.all(|z| loss.value(y, z) == loss.value(-y, -z))
+}
+
 impl Side for Rows<'_> {
     fn power(&self) -> f64 {
         self.teacher.power
@@ -131,17 +145,23 @@ impl Side for Rows<'_> {
             atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
         // With no width, no edge is dropped.
         let features = Features { edges, width: 0.0 };
-        teacher.average(teacher.power * law.power(), &features, false, tolerance, |centre| {
-            let mean = gain * centre;
-            let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
-            let at = |y: f64, Score { slope, curvature, .. }: Score| {
-                let truth = Moments {
-                    mean: mean + variance * slope,
-                    variance: variance * (1.0 + variance * curvature).max(0.0),
+        teacher.average(
+            teacher.power * law.power(),
+            &features,
+            self.is_mirrored,
+            tolerance,
+            |centre| {
+                let mean = gain * centre;
+                let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
+                let at = |y: f64, Score { slope, curvature, .. }: Score| {
+                    let truth = Moments {
+                        mean: mean + variance * slope,
+                        variance: variance * (1.0 + variance * curvature).max(0.0),
+                    };
+                    quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
                 };
-                quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
-            };
-            average_over(teacher.channel, outputs, mean, variance, tolerance, at)
-        })
+                average_over(teacher.channel, outputs, mean, variance, tolerance, at)
+            },
+        )
     }
 }

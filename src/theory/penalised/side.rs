@@ -83,7 +83,8 @@ pub(super) trait Side {
     /// The mean square of the truth.
     fn power(&self) -> f64;
 
-    /// The average of `quantities`, each to within a fixed error or nine digits.
+    /// The average of `quantities`, each to within a fixed error or nine digits. They must not
+    /// change when the estimate, the truth and the observation are all negated.
     fn average<const K: usize>(
         &self,
         law: Law,

@@ -13,6 +13,9 @@ const FURTHEST: usize = 30;
 /// Errors that agree to this share are the same.
 const TIE: f64 = 1e-8;
 
+/// An error below this share of a zero estimate's is not worth lowering.
+const NEGLIGIBLE: f64 = 1e-10;
+
 /// The strength of least `error`, searching outwards from `natural` for as long as that helps.
 /// Strengths that leave the `blind` error of a zero estimate do not end the search downwards.
 pub(super) fn least(
@@ -33,7 +36,9 @@ pub(super) fn least(
             } else {
                 samples.push_front(sample)
             }
-            if beats(sample, best) {
+            if sample.1 > -NEGLIGIBLE * blind {
+                return Ok(natural * shift.exp());
+            } else if beats(sample, best) {
                 best = sample;
             } else if count >= SCANNED && (stride > 0.0 || sample.1 != -blind) {
                 break;

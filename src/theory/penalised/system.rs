@@ -180,10 +180,10 @@ impl State<'_> {
     }
 
     fn check_minimiser(&self) -> Result<()> {
-        let System { tether, softness, spectrum, .. } = self.system;
+        let System { tether, softness, spectrum, rows, .. } = self.system;
+        let is_noisy = rows.teacher.channel.gaussian_noise() != Some(0.0);
         let [input, output] = self.from;
-        let inverts_noise =
-            output.noise > 0.0 && output.step < UNRESOLVED * spectrum.mean() * input.step;
+        let inverts_noise = is_noisy && output.step < UNRESOLVED * spectrum.mean() * input.step;
         let steps = [0, 1].map(|side| (self.to[side].step, self.from[side].step));
         let leans = |share: &dyn Fn(usize, (f64, f64)) -> f64| {
             (0..2).any(|side| share(side, steps[side]) > 1e-9)
