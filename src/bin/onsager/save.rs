@@ -2,7 +2,26 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+/// Checks the name of a file to be written before any work is done. `reason` explains `extensions`.
+pub fn checked_path(text: &str, extensions: &[&str], reason: &str) -> Result<PathBuf, String> {
+    let path = PathBuf::from(text);
+    if !extensions.iter().any(|extension| has_extension(&path, extension)) {
+        return Err(format!("{reason}, so its name must end in .{}", extensions.join(" or .")));
+    }
+    if path.is_dir() {
+        return Err("this is a folder".into());
+    }
+    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
+        Some(folder) => Err(format!("there is no folder {}", folder.display())),
+        None => Ok(path),
+    }
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
 
 /// Replaces the file at `path` in one step, so a failure or a kill leaves the earlier one whole.
 ///

@@ -136,14 +136,7 @@ pub struct PlotFlag {
 
 /// Refuses, before any work, a path that cannot be written or that names a file of another kind.
 fn svg_path(text: &str) -> Result<PathBuf, String> {
-    let path = PathBuf::from(text);
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-        return Err("a plot is an SVG picture, so its name must end in .svg".into());
-    }
-    match path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => Err(format!("there is no folder {}", folder.display())),
-        None => Ok(path),
-    }
+    crate::save::checked_path(text, &["svg"], "a plot is an SVG picture")
 }
 
 impl PlotFlag {

@@ -5,6 +5,8 @@ use std::{fmt, io};
 
 use thiserror::Error;
 
+use super::columns::Selection;
+
 /// Why a file gave no table.
 #[derive(Debug, Error)]
 pub enum InputError {
@@ -12,6 +14,9 @@ pub enum InputError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path}: {problem}")]
     Invalid { path: PathBuf, problem: Box<Problem> },
+    /// A column that a table does not have.
+    #[error(transparent)]
+    Column(Box<Problem>),
 }
 
 /// An [`InputError`] before it is given the name of its file.
@@ -25,6 +30,21 @@ pub enum Problem {
     OutOfMemory(#[from] std::collections::TryReserveError),
     #[error("expected one row or one column, but found {rows} rows and {columns} columns")]
     NotVector { rows: usize, columns: usize },
+    #[error("found {found} values{}, but the matrix has {expected} rows",
+        .header.as_ref().map(|name| format!(" below the header {:?}", shorten(name))).unwrap_or_default())]
+    Length { found: usize, expected: usize, header: Option<String> },
+    #[error(
+        "found {} values, but the matrix has {expected} rows; if the first, 0, is the header that \
+         pandas gives to an unnamed column, delete it or replace it with a name",
+        .expected + 1
+    )]
+    LeadingZero { expected: usize },
+    #[error("row {row}, column {column}: {value} is not a finite number")]
+    NotFinite { row: usize, column: usize, value: f64 },
+    #[error(transparent)]
+    Matrix(#[from] onsager::Error),
+    #[error(transparent)]
+    Market(#[from] MarketProblem),
     #[error("this is a zip archive, such as .npz or .xlsx; save the array as .npy or CSV")]
     Zip,
     #[error("the file is compressed with gzip; decompress it first")]
@@ -40,6 +60,8 @@ pub enum Problem {
     NpyType(String),
     #[error("the array has shape {0:?}, but it must have one or two dimensions")]
     NpyDimensions(Vec<usize>),
+    #[error("entry {entry}: {fault}")]
+    NpyEntry { entry: usize, fault: Fault },
     #[error("the file is cut short: shape {shape:?} needs {needed} bytes, but it has {found}")]
     NpyTruncated { shape: Vec<usize>, needed: u128, found: u64 },
 
@@ -71,6 +93,37 @@ pub enum Problem {
     RepeatedName(String),
     #[error("there is no column {name:?}; with no header, columns are numbered 1 to {columns}")]
     UnknownNumber { name: String, columns: usize },
+    #[error(
+        "column {0:?} is not a feature: it is ignored, or holds the target, weights or row labels"
+    )]
+    NotFeature(String),
+    #[error("column {0:?} cannot be both the target and the weights")]
+    TargetAsWeights(String),
+}
+
+/// What is wrong with a Matrix Market file.
+#[derive(Debug, Error)]
+pub enum MarketProblem {
+    #[error("the Matrix Market banner has {:?} where it needs one of: {}", shorten(.found), .choices.join(", "))]
+    Banner { found: String, choices: &'static [&'static str] },
+    #[error("the header claims a symmetry, but the matrix is {rows} x {columns}")]
+    NotSquare { rows: usize, columns: usize },
+    #[error("the header claims {count} entries or more, which a file of {bytes} bytes cannot hold")]
+    TooShort { count: usize, bytes: u64 },
+    #[error(
+        "the header claims a {rows} x {columns} matrix, which is too large for its {count} \
+         entries; remove the empty rows and columns"
+    )]
+    TooEmpty { rows: usize, columns: usize, count: usize },
+    #[error("the header claims {count} entries, but the file has {found}")]
+    Count { count: usize, found: usize },
+    #[error("line {line}: a skew-symmetric matrix cannot have {value} on its diagonal")]
+    Diagonal { line: usize, value: f64 },
+    #[error(
+        "line {line} is across the diagonal from the entries before it; store one triangle, or \
+         call the matrix \"general\""
+    )]
+    BothTriangles { line: usize },
 }
 
 impl Problem {
@@ -88,6 +141,14 @@ impl Problem {
 pub enum Fault {
     #[error("the value is missing")]
     Missing,
+    #[error("{:?} marks a missing value", shorten(.0))]
+    MarkedMissing(String),
+    #[error("{:?} is not a number; to leave out a column of text, pass --ignore {column:?}", shorten(.cell))]
+    Text { cell: String, column: String },
+    #[error("{:?} is a number in a column of words", shorten(.0))]
+    AmongWords(String),
+    #[error("{:?} is not a whole number from {least} to {most}", shorten(.cell))]
+    NotWhole { cell: String, least: usize, most: usize },
     #[error("{:?} is not a number", shorten(.0))]
     NotNumber(String),
     #[error("{:?} is not a finite number", shorten(.0))]
@@ -99,6 +160,15 @@ pub enum Fault {
          or save the file with decimal points and commas between cells"
     )]
     AmbiguousMark(String),
+}
+
+impl Fault {
+    /// The fault of a feature that holds text from its first row.
+    pub fn text(cell: &str, selection: &Selection, column: usize) -> Self {
+        let names = selection.heading.names.as_ref();
+        let column = names.map_or_else(|| (column + 1).to_string(), |names| names[column].clone());
+        Self::Text { cell: cell.to_owned(), column }
+    }
 }
 
 /// Where a cell is, counting from 1.

@@ -4,22 +4,19 @@ use std::collections::HashSet;
 use std::io::BufRead;
 
 use super::BUFFER_BYTES;
-use super::columns::{Request, loosely_equal};
+use super::columns::{Heading, Query, folded, is_unnamed};
 use super::error::Problem;
 use super::number::{is_missing, is_number, is_word};
 use super::records::{Lines, Record, Separator};
 
 pub struct Layout {
     pub separator: Separator,
-    pub columns: usize,
-    /// How many leading columns only label the rows.
-    pub labels: usize,
-    pub names: Option<Vec<String>>,
+    pub heading: Heading,
 }
 
 impl Layout {
     /// Reads the titles, comments and header, and leaves `lines` at the first row of data.
-    pub fn read(lines: &mut Lines<impl BufRead>, request: Request) -> Result<Self, Problem> {
+    pub fn read(lines: &mut Lines<impl BufRead>, query: Query) -> Result<Self, Problem> {
         let comment = skip_comments(lines)?;
         let mut first_lines = sample(|record| lines.read_line(record))?;
         let separator = choose_separator(&mut first_lines);
@@ -27,7 +24,7 @@ impl Layout {
 
         let mut records = sample(|record| lines.read_record(record, separator))?;
         let columns = usual_width(&records).ok_or(Problem::Empty)?;
-        let header = match find_header(&records, columns, request)? {
+        let header = match find_header(&records, columns, query)? {
             Some(at) => records.drain(..=at).next_back(),
             None => comment.and_then(|comment| header_in_comment(comment, separator, columns)),
         };
@@ -40,13 +37,12 @@ impl Layout {
         }
         lines.put_back(records);
 
-        let is_unnamed = |name: &&String| name.is_empty() || name.starts_with("Unnamed: 0");
-        Ok(Self {
-            separator,
+        let heading = Heading {
             columns: names.as_ref().map_or(columns, Vec::len),
-            labels: names.iter().flatten().take_while(is_unnamed).count(),
+            labels: names.iter().flatten().take_while(|name| is_unnamed(name)).count(),
             names,
-        })
+        };
+        Ok(Self { separator, heading })
     }
 }
 
@@ -108,11 +104,7 @@ fn usual_width(records: &[Record]) -> Option<usize> {
 }
 
 /// The position of the header, above which all is title. With no header every record is data.
-fn find_header(
-    records: &[Record],
-    columns: usize,
-    request: Request,
-) -> Result<Option<usize>, Problem> {
+fn find_header(records: &[Record], columns: usize, query: Query) -> Result<Option<usize>, Problem> {
     let starts_table = |record: &Record| {
         let starts_with_number = record.cells().next().is_some_and(is_number);
         !record.is_comment() && (record.width() == columns || starts_with_number)
@@ -126,7 +118,7 @@ fn find_header(
     }
     let first = &records[at];
     if is_all_names(first)
-        || names_requested_column(first, request)
+        || names_requested_column(first, query)
         || is_numbered_header(first, &records[at + 1..])?
     {
         return Ok(Some(at));
@@ -158,9 +150,9 @@ fn is_all_names(record: &Record) -> bool {
 }
 
 /// `id,2019,2020` could be a row with a bad cell, until the user speaks of the column `id`.
-fn names_requested_column(record: &Record, request: Request) -> bool {
-    let is_cell = |name| record.cells().any(|cell| loosely_equal(cell, name));
-    request.names().any(|name| is_word(name) && is_cell(name))
+fn names_requested_column(record: &Record, query: Query) -> bool {
+    let words: HashSet<_> = record.cells().filter(|cell| is_word(cell)).map(folded).collect();
+    query.names().any(|name| words.contains(&folded(name)))
 }
 
 /// Recognises the `0,1,2` that pandas writes for unnamed columns, perhaps beside named ones.
@@ -193,10 +185,11 @@ fn is_numbered_header(record: &Record, below: &[Record]) -> Result<bool, Problem
 
 /// R's `write.table` has no header cell for its row names, which it quotes or counts from 1.
 fn has_r_row_names(rows: &[Record]) -> bool {
-    rows.iter().zip(1..).all(|(row, number)| {
-        let only_first_quoted = row.text.starts_with('"') && !row.text.trim_end().ends_with('"');
+    rows.iter().filter(|row| !row.is_comment()).zip(1..).all(|(row, number)| {
+        let is_bare = |column| !row.is_quoted(column);
+        let quoted_unlike_numbers = row.is_quoted(0) && (1..row.width()).any(is_bare);
         let counted = row.width() > 2 && row.cell(0).parse() == Ok(number);
-        only_first_quoted || counted || row.cells().next().is_some_and(is_word)
+        quoted_unlike_numbers || counted || row.cells().next().is_some_and(is_word)
     })
 }
 

@@ -4,43 +4,90 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 
 use memmap2::{Mmap, MmapOptions};
+use onsager::operator::{Order, Shape};
 
-use super::columns::Request;
-use super::error::Problem;
-use super::{BUFFER_BYTES, Storage, Table, Values};
+use super::array::set_apart;
+use super::columns::Query;
+use super::error::{Fault, Problem};
+use super::number::Numbers;
+use super::table::{Array, Storage};
+use super::target::{Cells, Target};
+use super::{BUFFER_BYTES, Data, vector};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub fn read(mut reader: BufReader<File>, request: Request) -> Result<(Table, Vec<f64>), Problem> {
-    let metadata = reader.get_ref().metadata()?;
-    if !metadata.is_file() {
-        return Err(Problem::NpyPipe);
+pub fn read(reader: BufReader<File>, query: Query) -> Result<Data, Problem> {
+    Contents::open(reader)?.numbers(query)
+}
+
+pub fn read_target(reader: BufReader<File>, rows: usize) -> Result<Target, Problem> {
+    let contents = Contents::open(reader)?;
+    if contents.element.is_text() {
+        return vector::check_length(contents.words()?, rows, None);
     }
-    let header = Header::read(&mut reader).ok_or(Problem::NpyHeader)?;
-    let element = Element::parse(&header.descriptor)?;
-    let (rows, columns) = match header.shape[..] {
-        [rows] => (rows, 1),
-        [rows, columns] => (rows, columns),
-        _ => return Err(Problem::NpyDimensions(header.shape)),
-    };
-    if rows == 0 || columns == 0 {
-        return Err(Problem::Empty);
+    vector::from_table(&contents.numbers(Query::default())?.table, rows)
+}
+
+/// A file at its first value, known to be as long as its header claims.
+struct Contents {
+    reader: BufReader<File>,
+    offset: u64,
+    element: Element,
+    shape: Shape,
+    order: Order,
+}
+
+impl Contents {
+    fn open(mut reader: BufReader<File>) -> Result<Self, Problem> {
+        let metadata = reader.get_ref().metadata()?;
+        if !metadata.is_file() {
+            return Err(Problem::NpyPipe);
+        }
+        let header = Header::read(&mut reader).ok_or(Problem::NpyHeader)?;
+        let element = Element::parse(&header.descriptor)?;
+        let (rows, columns) = match header.shape[..] {
+            [rows] => (rows, 1),
+            [rows, columns] => (rows, columns),
+            _ => return Err(Problem::NpyDimensions(header.shape)),
+        };
+        if rows == 0 || columns == 0 {
+            return Err(Problem::Empty);
+        }
+
+        let offset = reader.stream_position()?;
+        let bytes = (rows as u128 * columns as u128).saturating_mul(element.size as u128);
+        let (needed, found) = (bytes.saturating_add(offset.into()), metadata.len());
+        if needed > found.into() {
+            return Err(Problem::NpyTruncated { shape: header.shape, needed, found });
+        }
+        let order = if header.column_major { Order::ColumnMajor } else { Order::RowMajor };
+        Ok(Self { reader, offset, element, shape: Shape::new(rows, columns), order })
     }
 
-    let offset = reader.stream_position()?;
-    let bytes = (rows as u128 * columns as u128).saturating_mul(element.size as u128);
-    let needed = bytes.saturating_add(offset.into());
-    if needed > metadata.len().into() {
-        return Err(Problem::NpyTruncated { shape: header.shape, needed, found: metadata.len() });
+    fn numbers(self, query: Query) -> Result<Data, Problem> {
+        let Self { reader, offset, element, shape, order } = self;
+        if element.is_text() {
+            return Err(Problem::NpyType("text".into()));
+        }
+        let storage = element.load(reader, offset, shape.rows * shape.columns)?;
+        set_apart(Array { shape, order, storage }, query)
     }
-    let table = Table {
-        rows,
-        columns,
-        column_major: header.column_major,
-        names: None,
-        storage: element.load(reader, offset, rows * columns)?,
-    };
-    set_apart(table, request)
+
+    fn words(mut self) -> Result<Target, Problem> {
+        let Shape { rows, columns } = self.shape;
+        if rows != 1 && columns != 1 {
+            return Err(Problem::NotVector { rows, columns });
+        }
+        let locate = |(entry, _, fault): (usize, usize, Fault)| Problem::NpyEntry { entry, fault };
+        let (mut cells, mut numbers) = (Cells::default(), Numbers::new('.'));
+        let mut bytes = vec![0; self.element.size];
+        for entry in 1..=rows * columns {
+            self.reader.read_exact(&mut bytes)?;
+            let pushed = cells.push(self.element.text(&bytes).trim(), entry, 0, &mut numbers);
+            pushed.map_err(|fault| locate((entry, 0, fault)))?;
+        }
+        cells.finish().map_err(locate)
+    }
 }
 
 struct Header {
@@ -80,7 +127,8 @@ impl Header {
 
 /// The type of an array's entries.
 struct Element {
-    /// NumPy's letter: `b` for booleans, `i` and `u` for integers, `f` for floats.
+    /// NumPy's letter: `b` for booleans, `i` and `u` for integers, `f` for floats, `S` and `U`
+    /// for text.
     kind: u8,
     size: usize,
     big_endian: bool,
@@ -88,6 +136,8 @@ struct Element {
 
 impl Element {
     fn parse(descriptor: &str) -> Result<Self, Problem> {
+        let length = descriptor.get(2..).and_then(|digits| digits.parse::<u16>().ok());
+        let length = length.filter(|&length| length > 0);
         let unsupported = match *descriptor.as_bytes() {
             [order @ (b'<' | b'>' | b'|'), kind, size]
                 if matches!(
@@ -97,13 +147,33 @@ impl Element {
             {
                 return Ok(Self { kind, size: (size - b'0').into(), big_endian: order == b'>' });
             }
+            [order, kind @ (b'S' | b'U'), ..] if length.is_some() => {
+                let size = length.map_or(0, usize::from) * if kind == b'U' { 4 } else { 1 };
+                return Ok(Self { kind, size, big_endian: order == b'>' });
+            }
             [b'[', ..] => "structured records".to_owned(),
             [_, b'c', ..] => "complex numbers".to_owned(),
             [_, b'O', ..] => "Python objects".to_owned(),
-            [_, b'S' | b'U', ..] => "text".to_owned(),
             _ => format!("values of type {descriptor:?}"),
         };
         Err(Problem::NpyType(unsupported))
+    }
+
+    fn is_text(&self) -> bool {
+        matches!(self.kind, b'S' | b'U')
+    }
+
+    /// Decodes bytes or UTF-32, padded with zeros.
+    fn text(&self, bytes: &[u8]) -> String {
+        let character = |bytes| char::from_u32(self.bits(bytes) as u32);
+        let text: String = match self.kind {
+            b'S' => String::from_utf8_lossy(bytes).into_owned(),
+            _ => bytes
+                .chunks(4)
+                .map(|it| character(it).unwrap_or(char::REPLACEMENT_CHARACTER))
+                .collect(),
+        };
+        text.trim_end_matches('\0').to_owned()
     }
 
     fn load(&self, reader: BufReader<File>, offset: u64, count: usize) -> Result<Storage, Problem> {
@@ -167,38 +237,4 @@ fn map(file: &File, offset: u64, bytes: usize) -> Result<Mmap, Problem> {
     // SAFETY: the map is read-only and lies within the file, whose length has been checked. It is
     // sound as long as no other process changes the file, which the manual asks of the user.
     Ok(unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) }?)
-}
-
-/// Takes out the requested columns. The matrix is copied only if there are any.
-fn set_apart(table: Table, request: Request) -> Result<(Table, Vec<f64>), Problem> {
-    if request.names().next().is_none() {
-        return Ok((table, Vec::new()));
-    }
-    let selection = request.select(None, table.columns, 0)?;
-    let target = selection.target.map_or_else(Vec::new, |column| {
-        let entry = |row| table.value_at(table.position(row, column));
-        (0..table.rows).map(entry).collect()
-    });
-    let storage = match table.values() {
-        Values::Single(values) => Storage::Single(gather(&table, values, &selection.features)?),
-        Values::Double(values) => Storage::Double(gather(&table, values, &selection.features)?),
-    };
-    let features = Table { columns: selection.features.len(), storage, ..table };
-    Ok((features, target))
-}
-
-fn gather<T: Copy>(table: &Table, values: &[T], columns: &[usize]) -> Result<Vec<T>, Problem> {
-    let entry = |row, column| values[table.position(row, column)];
-    let mut kept = Vec::new();
-    kept.try_reserve_exact(table.rows * columns.len())?;
-    if table.column_major {
-        for &column in columns {
-            kept.extend((0..table.rows).map(|row| entry(row, column)));
-        }
-    } else {
-        for row in 0..table.rows {
-            kept.extend(columns.iter().map(|&column| entry(row, column)));
-        }
-    }
-    Ok(kept)
 }

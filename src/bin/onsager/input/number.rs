@@ -3,7 +3,8 @@
 use super::error::Fault;
 
 /// How other programs spell a missing value. Excel's error codes are in [`is_missing`].
-const MISSING: [&str; 9] = ["", "na", "n/a", "<na>", "null", "none", "missing", "?", "-"];
+const MISSING: [&str; 12] =
+    ["", "na", "n/a", "n.a.", "<na>", "nat", "\\n", "null", "none", "missing", "?", "-"];
 
 /// Whether the cell is written as a number, even one that is not finite.
 pub fn is_number(cell: &str) -> bool {
@@ -19,6 +20,12 @@ pub fn is_missing(cell: &str) -> bool {
 pub fn is_word(cell: &str) -> bool {
     let first = cell.chars().find(|c| c.is_alphanumeric());
     first.is_some_and(char::is_alphabetic) && !is_number(cell) && !is_missing(cell)
+}
+
+/// Whether the cell could name a class. Unlike a word it may start with a digit, as `<=50K` does.
+pub fn is_label(cell: &str) -> bool {
+    let is_text = |piece: &str| piece.contains(char::is_alphabetic) && !is_number(piece);
+    cell.split_whitespace().any(is_text) && !is_missing(cell)
 }
 
 fn parse(cell: &str, scratch: &mut String) -> Option<f64> {
@@ -61,6 +68,7 @@ impl Numbers {
             Some(value) if value.is_finite() => value,
             Some(_) => return Err(Fault::NotFinite(cell.to_owned())),
             None if cell.is_empty() => return Err(Fault::Missing),
+            None if is_missing(cell) => return Err(Fault::MarkedMissing(cell.to_owned())),
             None => return Err(Fault::NotNumber(cell.to_owned())),
         };
         let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else {

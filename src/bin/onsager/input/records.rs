@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use super::error::Problem;
 
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 /// Without a limit, one stray quote would pull the rest of the file into memory.
 const MOST_LINES_IN_A_RECORD: usize = 100;
 
@@ -19,7 +21,6 @@ pub struct Lines<R> {
 
 impl<R: BufRead> Lines<R> {
     pub fn new(mut reader: R) -> Result<Self, Problem> {
-        const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
         if reader.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
             reader.consume(BYTE_ORDER_MARK.len());
         }
@@ -143,6 +144,10 @@ impl Record {
 
     pub fn cell(&self, column: usize) -> &str {
         self.text[self.cells[column].clone()].trim()
+    }
+
+    pub fn is_quoted(&self, column: usize) -> bool {
+        self.text[..self.cells[column].start].ends_with('"')
     }
 
     /// The cells, without the empty ones that trailing separators leave.

@@ -2,74 +2,120 @@
 
 use std::io::BufRead;
 
-use super::columns::{Request, loosely_equal};
+use onsager::operator::{Order, Shape};
+
+use super::Data;
+use super::columns::{Query, Selection};
 use super::error::{Fault, Place, Problem};
 use super::layout::Layout;
-use super::number::Numbers;
+use super::number::{Numbers, is_label};
 use super::records::{Lines, Record, Separator};
-use super::{Storage, Table};
+use super::table::{Array, Matrix, Storage, Table};
+use super::target::Cells;
 
-pub fn read(reader: impl BufRead, request: Request) -> Result<(Table, Vec<f64>), Problem> {
+pub fn read(reader: impl BufRead, query: Query) -> Result<Data, Problem> {
     let mut lines = Lines::new(reader)?;
-    let layout = Layout::read(&mut lines, request)?;
-    let names = layout.names.as_deref();
-    let selection = request.select(names, layout.columns, layout.labels)?;
-    let features = &selection.features;
-    // A first column that is not read may hold any text, even what looks like a comment.
-    let starts_with_number = features.first() == Some(&0) || selection.target == Some(0);
-    let locate = |line, column: usize, fault: Fault| {
-        let place =
-            Place { line, column: column + 1, name: names.map(|names| names[column].clone()) };
-        Problem::Cell { place, fault }
-    };
-
-    let mut numbers = Numbers::new(match layout.separator {
-        Separator::Semicolon => ',',
-        _ => '.',
-    });
-    let (mut values, mut target, mut rows) = (Vec::new(), Vec::new(), 0);
+    let Layout { separator, heading } = Layout::read(&mut lines, query)?;
+    let mut rows = Rows::new(query.select(heading)?, separator);
     let mut record = Record::default();
-    let mut totals_line = None;
-    while lines.read_record(&mut record, layout.separator)? {
-        if record.is_comment() && starts_with_number {
-            continue;
+    while lines.read_record(&mut record, separator)? {
+        if !rows.is_comment(&record) {
+            rows.push(&record)?;
         }
-        record.check_width(layout.columns)?;
-        let mut number = |column| {
-            let read = numbers.read(record.cell(column), record.line, column);
-            read.map_err(|fault| locate(record.line, column, fault))
-        };
-        values.try_reserve(features.len())?;
-        for &column in features {
-            values.push(number(column)?);
+    }
+    rows.finish()
+}
+
+/// The rows read so far.
+struct Rows {
+    selection: Selection,
+    /// Whether the first column is read as a feature or as the weights.
+    starts_with_number: bool,
+    numbers: Numbers,
+    count: usize,
+    values: Vec<f64>,
+    target: Cells,
+    weights: Vec<f64>,
+    /// The line of the last row, if it looks like a row of totals.
+    totals_line: Option<usize>,
+}
+
+impl Rows {
+    fn new(selection: Selection, separator: Separator) -> Self {
+        Self {
+            starts_with_number: selection.features.contains(&0) || selection.weights == Some(0),
+            selection,
+            numbers: Numbers::new(if separator == Separator::Semicolon { ',' } else { '.' }),
+            count: 0,
+            values: Vec::new(),
+            target: Cells::default(),
+            weights: Vec::new(),
+            totals_line: None,
         }
-        target.extend(selection.target.map(number).transpose()?);
-        rows += 1;
-        totals_line = (!starts_with_number && is_totals(&record)).then_some(record.line);
-    }
-    if let Some(line) = totals_line {
-        return Err(Problem::Totals { line });
-    }
-    if let Some((line, column, fault)) = numbers.into_doubt() {
-        return Err(locate(line, column, fault));
-    }
-    if rows == 0 {
-        return Err(Problem::Empty);
     }
 
-    values.shrink_to_fit();
-    let table = Table {
-        rows,
-        columns: features.len(),
-        column_major: false,
-        names: names.map(|names| features.iter().map(|&at| names[at].clone()).collect()),
-        storage: Storage::Double(values),
-    };
-    Ok((table, target))
+    /// A first column of text may hold anything, even what looks like a comment.
+    fn is_comment(&self, record: &Record) -> bool {
+        let is_no_row = || record.check_width(self.selection.heading.columns).is_err();
+        let is_no_target =
+            || self.selection.target == Some(0) && (self.target.has_numbers() || is_no_row());
+        record.is_comment() && (self.starts_with_number || is_no_target())
+    }
+
+    fn push(&mut self, record: &Record) -> Result<(), Problem> {
+        let (selection, line) = (&self.selection, record.line);
+        record.check_width(selection.heading.columns)?;
+        self.values.try_reserve(selection.features.len())?;
+        for &column in &selection.features {
+            let cell = record.cell(column);
+            let value = self.numbers.read(cell, line, column).map_err(|fault| {
+                let is_text = self.count == 0 && is_label(cell);
+                let fault = if is_text { Fault::text(cell, selection, column) } else { fault };
+                locate(selection, (line, column, fault))
+            });
+            self.values.push(value?);
+        }
+        let at = |column| move |fault| locate(selection, (line, column, fault));
+        if let Some(column) = selection.target {
+            let cell = record.cell(column);
+            self.target.push(cell, line, column, &mut self.numbers).map_err(at(column))?;
+        }
+        if let Some(column) = selection.weights {
+            let weight = self.numbers.read(record.cell(column), line, column);
+            self.weights.push(weight.map_err(at(column))?);
+        }
+        self.count += 1;
+        self.totals_line = (!self.starts_with_number && is_totals(record.cell(0))).then_some(line);
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Data, Problem> {
+        let Self { selection, mut values, .. } = self;
+        if let Some(line) = self.totals_line {
+            return Err(Problem::Totals { line });
+        }
+        if let Some(doubt) = self.numbers.into_doubt() {
+            return Err(locate(&selection, doubt));
+        }
+        if self.count == 0 {
+            return Err(Problem::Empty);
+        }
+        let target = selection.target.map(|_| self.target.finish()).transpose();
+        let target = target.map_err(|stray| locate(&selection, stray))?;
+        let weights = selection.weights.map(|_| self.weights);
+        values.shrink_to_fit();
+        let shape = Shape::new(self.count, selection.features.len());
+        let array = Array { shape, order: Order::RowMajor, storage: Storage::Double(values) };
+        Ok(Data { table: Table::new(Matrix::Dense(array), selection), target, weights })
+    }
+}
+
+fn locate(selection: &Selection, (line, column, fault): (usize, usize, Fault)) -> Problem {
+    let name = selection.heading.names.as_ref().map(|names| names[column].clone());
+    Problem::Cell { place: Place { line, column: column + 1, name }, fault }
 }
 
 /// A spreadsheet's closing row of sums would otherwise be fitted as one huge observation.
-fn is_totals(record: &Record) -> bool {
-    let labels = ["total", "totals", "grand total", "sum"];
-    labels.iter().any(|it| loosely_equal(record.cell(0), it))
+fn is_totals(label: &str) -> bool {
+    ["total", "totals", "grand total", "sum"].iter().any(|it| label.eq_ignore_ascii_case(it))
 }

@@ -8,9 +8,9 @@ use std::io;
 
 use serde_json::Value;
 
-use super::axis::number;
 use super::grid::Grid;
 use super::{Report, SweepError, command};
+use crate::output::text_cell;
 
 const LAST_COLUMNS: [&str; 2] = ["error", "command"];
 
@@ -194,16 +194,6 @@ fn scalar_cell(value: &Value) -> Option<String> {
         Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
         Value::String(text) => Some(text_cell(text)),
         Value::Array(_) | Value::Object(_) => None,
-    }
-}
-
-/// The text on one line, with an apostrophe first if a spreadsheet would take it for a formula.
-fn text_cell(text: &str) -> String {
-    let line = text.replace(char::is_control, " ");
-    if line.trim_start().starts_with(['=', '+', '-', '@']) && number(&line).is_none() {
-        format!("'{line}")
-    } else {
-        line
     }
 }
 

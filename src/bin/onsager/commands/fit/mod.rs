@@ -124,18 +124,23 @@ impl Fit {
     }
 
     fn read(&self) -> Result<(Table, Vec<f64>), Failure> {
-        Ok(match (&self.observations, &self.target) {
-            (Some(path), _) => {
-                (input::read_matrix(&self.matrix, &self.ignore)?, input::read_vector(path)?)
-            }
-            (None, Some(target)) => input::read_with_target(&self.matrix, target, &self.ignore)?,
+        let (target, ignore) = (self.target.as_deref(), &self.ignore);
+        let data =
+            input::read_table(&self.matrix, input::Request { target, weights: None, ignore })?;
+        let target = match (&self.observations, data.target) {
+            (Some(path), _) => input::read_target(path, data.table.rows)?,
+            (None, Some(target)) => target,
             (None, None) => {
                 return Err(Failure::Usage(
                     "give the observations as a second file, or name their column with --target"
                         .into(),
                 ));
             }
-        })
+        };
+        match target {
+            input::Target::Numbers(values) => Ok((data.table, values)),
+            input::Target::Words { .. } => Err(Failure::Usage("the target must be numbers".into())),
+        }
     }
 
     /// Names the file that an error is about.

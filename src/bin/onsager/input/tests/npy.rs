@@ -12,15 +12,15 @@ fn native_floats_are_mapped() {
     let data = values.map(f64::to_le_bytes).concat();
     let doubles = file(npy("'<f8'", "True", "(2, 3)", &data));
     let table = read_matrix(doubles.path(), &[]).unwrap();
-    assert!(matches!(table.storage, Storage::MappedDouble(_)));
+    assert!(matches!(array(&table).storage, Storage::MappedDouble(_)));
     assert_eq!((table.rows, table.columns), (2, 3));
-    assert!(table.column_major);
-    assert_eq!(table.values(), Values::Double(&values));
+    assert_eq!(array(&table).order, onsager::operator::Order::ColumnMajor);
+    assert_eq!(array(&table).values(), Values::Double(&values));
 
     let singles = file(npy("'<f4'", "False", "(1,)", &1.5f32.to_le_bytes()));
     let table = read_matrix(singles.path(), &[]).unwrap();
-    assert!(matches!(table.storage, Storage::MappedSingle(_)));
-    assert_eq!(table.values(), Values::Single(&[1.5]));
+    assert!(matches!(array(&table).storage, Storage::MappedSingle(_)));
+    assert_eq!(array(&table).values(), Values::Single(&[1.5]));
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn other_types_are_converted_exactly() {
     for (descriptor, data, expected) in cases {
         let file = file(npy(descriptor, "False", "(1,)", data));
         let table = read_matrix(file.path(), &[]).unwrap();
-        assert_eq!(table.values(), expected, "{descriptor}");
+        assert_eq!(array(&table).values(), expected, "{descriptor}");
     }
 }
 
@@ -52,9 +52,9 @@ fn a_target_is_taken_out_in_either_order() {
         ("True", [1, 4, 2, 5, 3, 6], [1.0, 4.0, 3.0, 6.0]),
     ] {
         let file = file(npy("'|u1'", fortran, "(2, 3)", &data));
-        let (table, target) = read_with_target(file.path(), "2", &[]).unwrap();
-        assert_eq!(table.values(), Values::Single(&features));
-        assert_eq!((table.columns, target), (2, vec![2.0, 5.0]));
+        let (table, target) = with_target(file.path(), "2", &[]).unwrap();
+        assert_eq!(array(&table).values(), Values::Single(&features));
+        assert_eq!((table.columns, target), (2, Target::Numbers(vec![2.0, 5.0])));
     }
 }
 

@@ -5,7 +5,7 @@ const VALUES: Values = Values::Double(&[1.5, -2.0, 3.0, 0.25]);
 #[track_caller]
 fn assert_reads(text: &str, names: Option<&[&str]>, values: Values) {
     let table = read_matrix(file(text).path(), &[]).unwrap_or_else(|e| panic!("{text:?}: {e}"));
-    assert_eq!(table.values(), values, "{text:?}");
+    assert_eq!(array(&table).values(), values, "{text:?}");
     assert_eq!(table.names, names.map(strings), "{text:?}");
 }
 
@@ -106,16 +106,20 @@ fn columns_are_found_by_name_or_number() {
         ("id,2019,y,2020\nx,1.5,7,-2\nz,3,8,0.25", "y", "id"),
         ("x,1.5,7,-2\nz,3,8,0.25", "3", "1"),
     ] {
-        let (table, y) = read_with_target(file(text).path(), target, &strings(&[ignore])).unwrap();
+        let (table, y) = with_target(file(text).path(), target, &strings(&[ignore])).unwrap();
         assert_eq!((table.rows, table.columns), (2, 2), "{text:?}");
-        assert_eq!((table.values(), y), (VALUES, vec![7.0, 8.0]), "{text:?}");
+        assert_eq!(
+            (array(&table).values(), y),
+            (VALUES, Target::Numbers(vec![7.0, 8.0])),
+            "{text:?}"
+        );
     }
     for (text, target, expected) in [
         ("a,b\n1,2", "c", r#"the columns are "a", "b""#),
         ("ab,AB\n1,2", "Ab", r#"more than one column is named "Ab""#),
         ("1,2", "0", "columns are numbered 1 to 2"),
     ] {
-        let error = read_with_target(file(text).path(), target, &[]).unwrap_err();
+        let error = with_target(file(text).path(), target, &[]).unwrap_err();
         assert!(error.to_string().ends_with(expected), "{error}");
     }
 }
@@ -124,17 +128,17 @@ fn columns_are_found_by_name_or_number() {
 fn rows_beyond_the_sample_keep_their_values_and_lines() {
     let text: String = (1..=20_000).map(|n| format!("{n}.5\r\n")).collect();
     let expected: Vec<_> = (1..=20_000).map(|n| f64::from(n) + 0.5).collect();
-    assert_eq!(read_vector(file(&text).path()).unwrap(), expected);
+    assert_eq!(read_target(file(&text).path(), 20_000).unwrap(), Target::Numbers(expected));
     assert_refused(text + "x", "line 20001, column 1");
 }
 
 #[test]
 fn short_junk_never_panics() {
     let pieces = ["0", "1.5", "é", ",", ";", " ", "\t", "\"", "\n", "# "];
-    let (target, ignore) = (None, &[][..]);
     for code in 0..100_000 {
         let piece = |place| pieces[code / 10usize.pow(place) % 10];
         let junk: String = (0..5).map(piece).collect();
-        let _ = super::super::text::read(junk.as_bytes(), Request { target, ignore });
+        let _ = super::super::text::read(junk.as_bytes(), Query::default());
+        let _ = vector::from_text(junk.as_bytes(), 2);
     }
 }

@@ -1,0 +1,86 @@
+//! Writes columns of results as CSV or `.npy`.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use crate::failure::Failure;
+use crate::input::NPY_MAGIC;
+use crate::save::{checked_path, has_extension, write_atomically};
+
+#[derive(Clone, Copy)]
+pub enum Column<'a> {
+    Numbers(&'a [f64]),
+    Words(&'a [String]),
+}
+
+impl Column<'_> {
+    fn rows(self) -> usize {
+        match self {
+            Self::Numbers(values) => values.len(),
+            Self::Words(words) => words.len(),
+        }
+    }
+
+    fn cell(self, row: usize) -> Option<String> {
+        match self {
+            // `Debug` gives the fewest digits that read back exactly, with an exponent if need be.
+            Self::Numbers(values) => values.get(row).map(|value| format!("{value:?}")),
+            Self::Words(words) => words.get(row).map(|word| text_cell(word)),
+        }
+    }
+}
+
+/// Parses the name of a file for [`write_table`].
+pub fn table_path(text: &str) -> Result<PathBuf, String> {
+    checked_path(text, &["csv", "npy"], "a table is written as CSV or as a NumPy vector")
+}
+
+/// Writes CSV, with `names` as a first column. A `.npy` file gets the first column of numbers alone.
+pub fn write_table(
+    path: &Path,
+    names: Option<&[String]>,
+    columns: &[(&str, Column)],
+) -> Result<(), Failure> {
+    let contents = if has_extension(path, "npy") { npy(columns) } else { csv(names, columns) };
+    let written = contents.and_then(|contents| write_atomically(path, &contents));
+    written.map_err(|source| Failure::Write { path: path.to_owned(), source })
+}
+
+/// The text on one line, with an apostrophe first if a spreadsheet would take it for a formula.
+pub fn text_cell(text: &str) -> String {
+    let line = text.replace(char::is_control, " ");
+    let is_number = line.trim().parse().is_ok_and(f64::is_finite);
+    if line.trim_start().starts_with(['=', '+', '-', '@']) && !is_number {
+        format!("'{line}")
+    } else {
+        line
+    }
+}
+
+fn csv(names: Option<&[String]>, columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
+    let names = names.map(|names| ("name", Column::Words(names)));
+    let columns = || names.iter().chain(columns);
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(columns().map(|(title, _)| text_cell(title)))?;
+    for row in 0..columns().map(|(_, column)| column.rows()).max().unwrap_or(0) {
+        writer.write_record(columns().map(|(_, column)| column.cell(row).unwrap_or_default()))?;
+    }
+    writer.into_inner().map_err(|error| error.into_error())
+}
+
+fn npy(columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
+    // With the ten bytes before it, this aligns the values to 64 bytes, as NumPy does.
+    const HEADER_BYTES: u8 = 118;
+    let numbers = columns.iter().find_map(|(_, column)| match column {
+        Column::Numbers(values) => Some(values),
+        Column::Words(_) => None,
+    });
+    let no_numbers = || io::Error::new(ErrorKind::InvalidInput, "there are no numbers; use .csv");
+    let values = numbers.ok_or_else(no_numbers)?;
+    let rows = values.len();
+    let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({rows},), }}");
+    let header = format!("{header:width$}\n", width = usize::from(HEADER_BYTES) - 1);
+    let mut bytes = [NPY_MAGIC, &[1, 0, HEADER_BYTES, 0], header.as_bytes()].concat();
+    bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    Ok(bytes)
+}
