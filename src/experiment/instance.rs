@@ -1,5 +1,7 @@
+use std::f64::consts::FRAC_PI_2;
+
 use crate::ensemble::Ensemble;
-use crate::numeric::vector::sum_over;
+use crate::numeric::vector::{dot, squared_norm, sum_over};
 use crate::operator::{Operator, Shape, Side, products};
 use crate::random::{derive_seed, stream};
 use crate::{Model, Result};
@@ -42,11 +44,32 @@ impl Instance {
     ///
     /// If the estimate is not as long as the signal.
     pub fn mse(&self, estimate: &[f64]) -> f64 {
-        let count = self.signal.len();
-        assert_eq!(estimate.len(), count, "the estimate does not match the signal");
+        let count = self.matching_length(estimate);
         let error = |sign: f64| {
             sum_over(count, |at| (sign * estimate[at] - self.signal[at]).powi(2)) / count as f64
         };
         if self.is_sign_symmetric { error(1.0).min(error(-1.0)) } else { error(1.0) }
+    }
+
+    /// The angle in radians from an estimate to the signal, up to a sign as in [`mse`](Self::mse).
+    /// It is a right angle if either is zero.
+    ///
+    /// # Panics
+    ///
+    /// If the estimate is not as long as the signal.
+    pub fn angle(&self, estimate: &[f64]) -> f64 {
+        let (count, power) = (self.matching_length(estimate), squared_norm(&self.signal));
+        let gain = dot(estimate, &self.signal) / power;
+        if gain == 0.0 || power == 0.0 {
+            return FRAC_PI_2;
+        }
+        // An arc cosine would lose every digit of a small angle.
+        let across = sum_over(count, |at| (estimate[at] - gain * self.signal[at]).powi(2));
+        (across / power).sqrt().atan2(if self.is_sign_symmetric { gain.abs() } else { gain })
+    }
+
+    fn matching_length(&self, estimate: &[f64]) -> usize {
+        assert_eq!(estimate.len(), self.signal.len(), "the estimate does not match the signal");
+        estimate.len()
     }
 }

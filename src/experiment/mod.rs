@@ -12,10 +12,14 @@
 //! ```
 
 mod instance;
+mod minimiser;
 mod outcome;
+mod prediction;
 
 pub use instance::Instance;
+pub use minimiser::Minimiser;
 pub use outcome::{Average, Outcome, Trial};
+pub use prediction::Prediction;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -24,20 +28,27 @@ use rayon::prelude::*;
 
 use crate::ensemble::{Ensemble, Iid};
 use crate::error::{at_least_one, positive, require};
-use crate::operator::Shape;
+use crate::operator::{Shape, Side, products};
 use crate::random::derive_seed;
-use crate::solver::{Method, Problem, Solver, is_worth_threads};
-use crate::theory::{Bayes, Mismatched};
+use crate::solver::{Problem, Solver, Stop, is_worth_threads};
 use crate::{Model, Result};
 
 const MAX_TRIALS: usize = 10_000_000;
+
+#[derive(Clone)]
+enum Student<'a> {
+    /// One who knows the teacher's model.
+    Matched,
+    Mismatched(Model<'a>),
+    Minimiser(Minimiser<'a>),
+}
 
 /// Independent trials of one model at one size.
 #[derive(Clone)]
 #[must_use]
 pub struct Experiment<'a> {
     teacher: Model<'a>,
-    student: Option<Model<'a>>,
+    student: Student<'a>,
     ensemble: &'a dyn Ensemble,
     shape: Shape,
     solver: Solver,
@@ -55,7 +66,7 @@ impl<'a> Experiment<'a> {
         require("alpha", alpha, rows >= 1.0, "large enough to give one observation")?;
         Ok(Self {
             teacher,
-            student: None,
+            student: Student::Matched,
             ensemble: &Iid::Gaussian,
             shape: Shape::new(rows as usize, unknowns),
             solver: Solver::new(),
@@ -67,7 +78,12 @@ impl<'a> Experiment<'a> {
 
     /// Gives the solver this model instead of the teacher's.
     pub fn student(self, student: Model<'a>) -> Self {
-        Self { student: Some(student), ..self }
+        Self { student: Student::Mismatched(student), ..self }
+    }
+
+    /// Has the solver minimise a loss and a penalty, instead of using any model.
+    pub fn minimiser(self, minimiser: Minimiser<'a>) -> Self {
+        Self { student: Student::Minimiser(minimiser), ..self }
     }
 
     /// Draws the matrices from this ensemble.
@@ -126,62 +142,45 @@ impl<'a> Experiment<'a> {
             self.shape,
             derive_seed(self.seed, index as u64),
         )?;
-        instance.is_sign_symmetric |=
-            self.student.is_some_and(|student| student.is_sign_symmetric());
+        match &self.student {
+            Student::Matched => {}
+            Student::Mismatched(model) => instance.is_sign_symmetric |= model.is_sign_symmetric(),
+            // A convex objective has no pair of mirrored answers to choose from.
+            Student::Minimiser(_) => instance.is_sign_symmetric = false,
+        }
+        let (matrix, observations) = (&*instance.matrix, &instance.observations);
         let clock = Instant::now();
-        let problem = Problem::bayesian(
-            &*instance.matrix,
-            &instance.observations,
-            self.student.unwrap_or(self.teacher),
-        )?;
+        let problem = match &self.student {
+            Student::Matched => Problem::bayesian(matrix, observations, self.teacher)?,
+            Student::Mismatched(model) => Problem::bayesian(matrix, observations, *model)?,
+            Student::Minimiser(student) => Problem::convex(student.objective(matrix, observations)?),
+        };
         let mut trace = Vec::new();
         let solution = self.solver.solve_observed(&problem, |progress| {
             trace.extend(self.is_traced.then(|| instance.mse(progress.estimate)));
             ControlFlow::Continue(())
         })?;
         let seconds = clock.elapsed().as_secs_f64();
-        Ok(Trial {
-            mse: instance.mse(&solution.estimate),
+        let estimate = &solution.estimate;
+        let mut trial = Trial {
+            mse: instance.mse(estimate),
+            angle: instance.angle(estimate),
+            sparsity: None,
+            training_loss: None,
             method: solution.method,
             stop: solution.stop,
             iterations: solution.iterations,
             seconds,
             trace,
-        })
-    }
-
-    /// The error that theory predicts for the solver.
-    pub fn predicted_mse(&self) -> Result<f64> {
-        match self.student {
-            None => {
-                Bayes::for_ensemble(self.teacher, self.ensemble)?.algorithm_mse(self.shape.alpha())
-            }
-            Some(student) => Ok(Mismatched::for_ensemble(self.teacher, student, self.ensemble)?
-                .at(self.shape.alpha())?
-                .errors
-                .mse),
+        };
+        if solution.stop == Stop::NoMinimiser {
+            (trial.mse, trial.angle, trial.trace) = (f64::NAN, f64::NAN, Vec::new());
+        } else if let Student::Minimiser(student) = &self.student {
+            let support = estimate.iter().filter(|&&x| x != 0.0).count();
+            let projections = products(matrix, Side::Rows, estimate);
+            trial.sparsity = Some(support as f64 / estimate.len() as f64);
+            trial.training_loss = Some(student.mean_loss(observations, &projections));
         }
-    }
-
-    /// The error that theory predicts after each of the first `iterations`.
-    pub fn predicted_trace(&self, iterations: usize) -> Result<Vec<f64>> {
-        let alpha = self.shape.alpha();
-        match self.student {
-            // On independent entries, VAMP takes other steps to the same end.
-            None if self.solver.method == Method::Vamp => {
-                Bayes::rotational(self.teacher, |alpha| self.ensemble.spectrum(alpha))
-                    .evolution(alpha)?
-                    .take(iterations)
-                    .collect()
-            }
-            None => Bayes::for_ensemble(self.teacher, self.ensemble)?
-                .evolution(alpha)?
-                .take(iterations)
-                .collect(),
-            Some(student) => Mismatched::for_ensemble(self.teacher, student, self.ensemble)?
-                .evolution(alpha)?
-                .take(iterations)
-                .collect(),
-        }
+        Ok(trial)
     }
 }

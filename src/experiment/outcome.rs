@@ -1,12 +1,21 @@
 use crate::solver::{Method, Stop};
 
 /// How one instance was solved.
+///
+/// After [`Stop::NoMinimiser`] there is no estimate to measure. The error and the angle are then
+/// NaN, as is any mean that includes them, and the trace is empty.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Trial {
     /// The mean squared error of the estimate.
     pub mse: f64,
-    /// The method that found it.
+    /// Its angle to the signal, in radians.
+    pub angle: f64,
+    /// The share of a [minimiser](super::Minimiser)'s coefficients that are not zero.
+    pub sparsity: Option<f64>,
+    /// A minimiser's mean loss over the observations.
+    pub training_loss: Option<f64>,
+    /// The method that found the estimate.
     pub method: Method,
     /// Why the solver stopped.
     pub stop: Stop,
@@ -55,6 +64,25 @@ impl Outcome {
     /// The mean error.
     pub fn mse(&self) -> Average {
         self.average(|trial| trial.mse)
+    }
+
+    /// The mean angle.
+    pub fn angle(&self) -> Average {
+        self.average(|trial| trial.angle)
+    }
+
+    /// The mean share of non-zero coefficients, if every trial has a minimiser.
+    pub fn sparsity(&self) -> Option<Average> {
+        self.average_of_all(|trial| trial.sparsity)
+    }
+
+    /// The mean training loss, if every trial has a minimiser.
+    pub fn training_loss(&self) -> Option<Average> {
+        self.average_of_all(|trial| trial.training_loss)
+    }
+
+    fn average_of_all(&self, quantity: impl Fn(&Trial) -> Option<f64>) -> Option<Average> {
+        Some(Average::of(&self.trials.iter().map(quantity).collect::<Option<Vec<_>>>()?))
     }
 
     /// The number of trials that converged.

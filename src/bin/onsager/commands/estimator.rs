@@ -2,13 +2,14 @@
 
 use clap::ArgGroup;
 use onsager::ensemble::Spectrum;
+use onsager::experiment::Minimiser;
 use onsager::loss::Loss;
 use onsager::theory::Penalised;
-use onsager::{Error, Model};
+use onsager::Model;
 
 use super::flags::PenalisedFlags;
 use crate::failure::Failure;
-use crate::parts::{ChosenPenalty, LOSSES, PENALTIES};
+use crate::parts::{ChosenPenalty, Grouping, LOSSES, PENALTIES};
 
 pub struct Estimator {
     pub loss: Box<dyn Loss>,
@@ -37,18 +38,27 @@ impl PenalisedFlags {
 }
 
 impl Estimator {
+    /// The student for this many unknowns, at the strength given, or 1 if that is automatic.
+    pub fn minimiser(&self, unknowns: usize) -> Minimiser<'_> {
+        let mut minimiser = Minimiser::new(&*self.loss, &*self.penalty.penalty);
+        if let Some(weights) = &self.penalty.weights {
+            minimiser = minimiser.weights(weights.clone());
+        }
+        match &self.penalty.grouping {
+            Some(Grouping::Size(size)) => minimiser.groups((0..unknowns).map(|at| at / size).collect()),
+            Some(Grouping::Labels(labels)) => minimiser.groups(labels.clone()),
+            None => minimiser,
+        }
+    }
+
     /// Its theory on matrices with this spectrum, at the strength given, or 1 if that is automatic.
     pub fn theory<'a>(
         &'a self,
         teacher: Model<'a>,
         spectrum: impl Fn(f64) -> onsager::Result<Spectrum> + Send + Sync + 'a,
     ) -> onsager::Result<Penalised<'a>> {
-        if self.penalty.weights.is_some() || self.penalty.grouping.is_some() {
-            return Err(Error::NoTheory {
-                reason: "it needs the same penalty on each coefficient, with no weights or groups",
-            });
-        }
-        Penalised::rotational(teacher, &*self.loss, &*self.penalty.penalty, spectrum)
+        // The theory has no size.
+        self.minimiser(0).theory(teacher, spectrum)
     }
 
     /// Sets an automatic strength to the best at `alpha`, and gives it too.

@@ -1,10 +1,13 @@
 //! `onsager simulate`.
 
-use onsager::experiment::Experiment;
+use onsager::experiment::{Average, Experiment, Outcome, Prediction};
 use onsager::plot::Chart;
 use onsager::solver::Stop;
 
-use super::flags::{EnsembleFlag, ModelFlags, PlotFlag, SolverFlags, StudentFlags, by_iteration};
+use super::estimator::penalised_or_bayesian;
+use super::flags::{
+    EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, SolverFlags, StudentFlags, by_iteration,
+};
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::report::{Report, digits, rounded};
@@ -12,6 +15,7 @@ use crate::report::{Report, digits, rounded};
 /// With no flags, this is a demonstration of compressed sensing.
 #[derive(clap::Args)]
 #[command(
+    group = penalised_or_bayesian(),
     mut_arg("prior", |prior| prior.required(false).default_value("gauss-bernoulli:rho=0.2")),
     mut_arg("channel", |channel| channel.required(false).default_value("gaussian:var=0.0001")),
 )]
@@ -38,6 +42,8 @@ pub struct Simulate {
     #[command(flatten)]
     student: StudentFlags,
     #[command(flatten)]
+    penalised: PenalisedFlags,
+    #[command(flatten)]
     ensemble: EnsembleFlag,
     #[command(flatten)]
     solver: SolverFlags,
@@ -49,6 +55,7 @@ impl Simulate {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
         let (teacher, student) = (self.teacher.build()?, self.student.build(&self.teacher)?);
         let ensemble = self.ensemble.ensemble.build()?;
+        let estimator = self.penalised.estimator()?;
         let mut experiment = Experiment::new(teacher.model(), self.n, self.alpha)?;
         experiment = experiment
             .ensemble(&*ensemble)
@@ -57,6 +64,18 @@ impl Simulate {
             .seed(seed);
         if let Some(student) = &student {
             experiment = experiment.student(student.model());
+        }
+        let (shape, mut lambda) = (experiment.shape(), None);
+        if let Some(estimator) = &estimator {
+            if estimator.penalty.is_automatic {
+                lambda = estimator
+                    .theory(teacher.model(), |alpha| ensemble.spectrum(alpha))
+                    .and_then(|theory| theory.optimal_strength(shape.alpha()))
+                    .map(Some)
+                    .map_err(Failure::at("give --penalty a value of lambda, as auto fails"))?;
+            }
+            let minimiser = estimator.minimiser(shape.columns);
+            experiment = experiment.minimiser(minimiser.strength(lambda.unwrap_or(1.0)));
         }
         let is_traced = self.trace || self.plot.plot.is_some();
         if is_traced {
@@ -67,9 +86,7 @@ impl Simulate {
             experiment.run_observed(|_| progress.advance(1))?
         };
 
-        let (shape, method) = (experiment.shape(), outcome.trials[0].method);
-        let is_mixed = outcome.trials.iter().any(|trial| trial.method != method);
-        let method = if is_mixed { "GAMP and VAMP".into() } else { method.to_string() };
+        let method = methods(&outcome);
         let mut report = Report::new(format!(
             "{method} on {} x {} {} matrices: {}",
             shape.rows, shape.columns, self.ensemble.ensemble, teacher.description
@@ -77,14 +94,16 @@ impl Simulate {
         if let Some(student) = &student {
             report.row("student", &student.description);
         }
-        let mse = outcome.mse();
-        let doubt =
-            mse.standard_error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
-        report.field("mse", mse.mean).field("mse_standard_error", mse.standard_error);
-        report.row("mean squared error", digits(mse.mean) + &doubt);
+        if let Some(estimator) = &estimator {
+            report.row("estimator", &estimator.description).field("lambda", lambda);
+        }
+        if let Some(lambda) = lambda {
+            report.row("best strength, by theory", digits(lambda));
+        }
         // The measurement stands even where the theory does not.
-        let predicted = experiment.predicted_mse();
-        report.number("predicted_mse", "predicted by theory", predicted.as_ref().ok().copied());
+        let predicted = experiment.predicted();
+        let limit = predicted.as_ref().ok();
+        compare(&mut report, &outcome, limit, estimator.is_some());
         if let Err(reason) = &predicted {
             report.no_prediction(reason);
         }
@@ -108,24 +127,82 @@ impl Simulate {
         report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
 
         if is_traced {
-            let measured = outcome.typical_trace();
-            let predicted = experiment.predicted_trace(measured.len()).unwrap_or_default();
-            self.plot.draw(|| {
-                let chart =
-                    Chart::new(&teacher.description, "iteration", "mean squared error").log_y();
-                Ok(chart
-                    .line("state evolution", by_iteration(&predicted))
-                    .points("simulation", by_iteration(&measured)))
-            })?;
-            if self.trace {
-                report.line("").row("iteration", format!("{:<16}theory", "error"));
-                for (at, &error) in measured.iter().enumerate() {
-                    let theory = predicted.get(at).map_or(String::new(), |&error| digits(error));
-                    report.row(&(at + 1).to_string(), format!("{:<16}{theory}", digits(error)));
-                }
-                report.field("trace", measured).field("predicted_trace", predicted);
-            }
+            self.show_trace(&mut report, &teacher.description, &experiment, &outcome, limit)?;
         }
         Ok(report)
+    }
+
+    /// Draws and lists the error after each iteration.
+    fn show_trace(
+        &self,
+        report: &mut Report,
+        title: &str,
+        experiment: &Experiment<'_>,
+        outcome: &Outcome,
+        limit: Option<&Prediction>,
+    ) -> Result<(), Failure> {
+        if outcome.trials.iter().any(|trial| trial.stop == Stop::NoMinimiser) {
+            report.row("no trace or plot, because", "a trial has no minimiser");
+            report.nulls(if self.trace { &["trace", "predicted_trace"] } else { &[] });
+            return Ok(());
+        }
+        let measured = outcome.typical_trace();
+        let predicted = experiment.predicted_trace(measured.len());
+        if let (Err(reason), Some(_)) = (&predicted, limit) {
+            report.row("no predicted trace, because", reason.to_string());
+        }
+        let predicted = predicted.unwrap_or_default();
+        self.plot.draw(|| {
+            let chart = Chart::new(title, "iteration", "mean squared error").log_y();
+            let chart = match limit.filter(|_| predicted.is_empty()) {
+                Some(limit) => {
+                    let ends = [0.0, measured.len() as f64 + 1.0];
+                    chart.dashed("limit, by theory", ends.map(|end| (end, limit.mse)))
+                }
+                None => chart.line("state evolution", by_iteration(&predicted)),
+            };
+            Ok(chart.points("simulation", by_iteration(&measured)))
+        })?;
+        if self.trace {
+            report.line("").row("iteration", format!("{:<16}theory", "error"));
+            for (at, &error) in measured.iter().enumerate() {
+                let theory = predicted.get(at).map_or(String::new(), |&error| digits(error));
+                report.row(&(at + 1).to_string(), format!("{:<16}{theory}", digits(error)));
+            }
+            report.field("trace", measured).field("predicted_trace", predicted);
+        }
+        Ok(())
+    }
+}
+
+/// The methods that ended the trials.
+fn methods(outcome: &Outcome) -> String {
+    let mut methods: Vec<_> = outcome.trials.iter().map(|trial| trial.method).collect();
+    methods.sort_unstable_by_key(|&method| method as u8);
+    methods.dedup();
+    methods.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
+}
+
+/// Gives each measurement, and its prediction.
+fn compare(report: &mut Report, outcome: &Outcome, limit: Option<&Prediction>, is_penalised: bool) {
+    let mut pair = |key: &str, label, measured: Option<Average>, predicted: Option<f64>| {
+        let measured = measured.filter(|average| !average.mean.is_nan());
+        let mean = measured.map(|average| average.mean);
+        let error = measured.and_then(|average| average.standard_error);
+        let doubt = error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
+        report
+            .field(key, mean)
+            .field(&format!("{key}_standard_error"), error)
+            .row(label, mean.map_or("none".into(), digits) + &doubt)
+            .number(&format!("predicted_{key}"), "  predicted by theory", predicted);
+    };
+    pair("mse", "mean squared error", Some(outcome.mse()), limit.map(|limit| limit.mse));
+    let angle = limit.map(|limit| limit.angle);
+    pair("angle", "angle to the signal, in radians", Some(outcome.angle()), angle);
+    if is_penalised {
+        let sparsity = limit.and_then(|limit| limit.sparsity);
+        pair("sparsity", "share of non-zero coefficients", outcome.sparsity(), sparsity);
+        let loss = limit.and_then(|limit| limit.training_loss);
+        pair("training_loss", "mean loss on the training rows", outcome.training_loss(), loss);
     }
 }

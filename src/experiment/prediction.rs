@@ -1,0 +1,77 @@
+//! What the theory expects of an experiment.
+
+use super::{Experiment, Student};
+use crate::solver::Method;
+use crate::theory::{Bayes, Errors, Mismatched};
+use crate::{Error, Result};
+
+/// The limits of what each [`Trial`](super::Trial) measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Prediction {
+    /// The mean squared error.
+    pub mse: f64,
+    /// The angle to the signal, in radians.
+    pub angle: f64,
+    /// The share of a minimiser's coefficients that are not zero.
+    pub sparsity: Option<f64>,
+    /// A minimiser's mean loss over the observations.
+    pub training_loss: Option<f64>,
+}
+
+impl Experiment<'_> {
+    /// What theory predicts for the solver.
+    pub fn predicted(&self) -> Result<Prediction> {
+        let (teacher, ensemble, alpha) = (self.teacher, self.ensemble, self.shape.alpha());
+        let plain = |mse, angle| Prediction { mse, angle, sparsity: None, training_loss: None };
+        Ok(match &self.student {
+            Student::Matched => {
+                let mse = Bayes::for_ensemble(teacher, ensemble)?.algorithm_mse(alpha)?;
+                // A posterior mean is orthogonal to its error.
+                plain(mse, (mse / teacher.prior.moments().power()).min(1.0).sqrt().asin())
+            }
+            Student::Mismatched(student) => {
+                let Errors { mse, angle, .. } =
+                    Mismatched::for_ensemble(teacher, *student, ensemble)?.at(alpha)?.errors;
+                plain(mse, angle)
+            }
+            Student::Minimiser(student) => {
+                let point = student.theory(teacher, |alpha| ensemble.spectrum(alpha))?.at(alpha)?;
+                Prediction {
+                    sparsity: Some(point.sparsity),
+                    training_loss: Some(point.training_loss),
+                    ..plain(point.errors.mse, point.errors.angle)
+                }
+            }
+        })
+    }
+
+    /// The error that theory predicts for the solver.
+    pub fn predicted_mse(&self) -> Result<f64> {
+        Ok(self.predicted()?.mse)
+    }
+
+    /// The error that theory predicts after each of the first `iterations`. A minimiser has none.
+    pub fn predicted_trace(&self, iterations: usize) -> Result<Vec<f64>> {
+        let (teacher, ensemble, alpha) = (self.teacher, self.ensemble, self.shape.alpha());
+        match self.student {
+            // On independent entries, VAMP takes other steps to the same end.
+            Student::Matched if self.solver.method == Method::Vamp => {
+                Bayes::rotational(teacher, |alpha| ensemble.spectrum(alpha))
+                    .evolution(alpha)?
+                    .take(iterations)
+                    .collect()
+            }
+            Student::Matched => {
+                Bayes::for_ensemble(teacher, ensemble)?.evolution(alpha)?.take(iterations).collect()
+            }
+            Student::Mismatched(student) => Mismatched::for_ensemble(teacher, student, ensemble)?
+                .evolution(alpha)?
+                .take(iterations)
+                .collect(),
+            Student::Minimiser(_) => Err(Error::NoTheory {
+                reason: "it describes the minimiser, and not the solver's steps towards it",
+            }),
+        }
+    }
+}
