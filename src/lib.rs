@@ -33,6 +33,7 @@ pub mod operator;
 pub mod penalty;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod precisions;
 pub mod prior;
 pub mod random;
 pub mod solver;
@@ -42,6 +43,7 @@ pub use error::{Error, Result};
 pub use model::Model;
 pub use numeric::convex::{Derivatives, Proximal};
 pub use numeric::{Batch, Message, Moments, Points, Variance};
+pub use precisions::Precisions;
 // Samplers are written against these versions.
 pub use {rand, rand_distr};
 

@@ -173,9 +173,10 @@ impl<'a> Experiment<'a> {
             seconds,
             trace,
         };
-        if solution.stop == Stop::NoMinimiser {
+        let Student::Minimiser(student) = &self.student else { return Ok(trial) };
+        if matches!(solution.stop, Stop::NoMinimiser | Stop::Contradiction) {
             (trial.mse, trial.angle, trial.trace) = (f64::NAN, f64::NAN, Vec::new());
-        } else if let Student::Minimiser(student) = &self.student {
+        } else {
             let support = estimate.iter().filter(|&&x| x != 0.0).count();
             let projections = products(matrix, Side::Rows, estimate);
             trial.sparsity = Some(support as f64 / estimate.len() as f64);

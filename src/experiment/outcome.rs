@@ -2,8 +2,9 @@ use crate::solver::{Method, Stop};
 
 /// How one instance was solved.
 ///
-/// After [`Stop::NoMinimiser`] there is no estimate to measure. The error and the angle are then
-/// NaN, as is any mean that includes them, and the trace is empty.
+/// If an objective has no minimiser, because it [falls for ever](Stop::NoMinimiser) or its
+/// constraints [conflict](Stop::Contradiction), there is nothing to measure. The error and the angle
+/// are then NaN, as is any mean that includes them, and the trace is empty.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Trial {

@@ -34,12 +34,11 @@ pub use driver::{Progress, Stop};
 pub use linear::{ConjugateGradients, LinearStep, Orthogonal};
 pub use problem::Problem;
 pub use solution::{Beliefs, Solution, Start};
-pub use vamp::Precisions;
 
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::Result;
+use crate::{Precisions, Result};
 use crate::error::{at_least_one, fraction, non_negative};
 use crate::operator::Shape;
 

@@ -1,22 +1,9 @@
 //! When Oracle VAMP, whose precisions are fixed, is sure to converge (sections 3.4, 3.5 and 4.4,
 //! and appendix D.3, of the thesis).
 
-use crate::Result;
+use crate::{Precisions, Result};
 use crate::ensemble::Spectrum;
 use crate::error::{non_negative, require};
-
-/// The precisions of VAMP's messages to and from the penalty's and the loss's denoisers.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Precisions {
-    /// To the penalty's: the thesis's `Q_1x`, or `A_1`.
-    pub to_input: f64,
-    /// To the loss's: `Q_1z`.
-    pub to_output: f64,
-    /// From the penalty's: `Q_2x`, or `A_2`.
-    pub from_input: f64,
-    /// From the loss's: `Q_2z`, which is 1 for the square loss.
-    pub from_output: f64,
-}
 
 /// Bounds on the second derivative of a cost: its strong convexity and its smoothness.
 #[derive(Clone, Copy, Debug, PartialEq)]

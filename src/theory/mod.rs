@@ -32,7 +32,7 @@ mod self_consistent;
 mod thresholds;
 
 pub use bayes::{Asymptotics, Bayes, FixedPoint, Phase};
-pub use contraction::{Contraction, Curvature, Precisions, contracting_ridge};
+pub use contraction::{Contraction, Curvature, contracting_ridge};
 pub use donoho_tanner::{Signs, donoho_tanner};
 pub use errors::Errors;
 pub use evolution::StateEvolution;

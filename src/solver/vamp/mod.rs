@@ -4,11 +4,9 @@
 //! just told taken out. A Gaussian channel's message never changes, which leaves equation 3.6.
 
 mod isotropic;
-mod oracle;
 mod rows;
 
 use isotropic::Isotropic;
-pub use oracle::Precisions;
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::linear::LinearStep;
@@ -17,7 +15,7 @@ use crate::denoiser::Denoiser;
 use crate::numeric::vector::{mean, squared_norm, sum_over};
 use crate::operator::{Side, products};
 use crate::random::{signs, stream};
-use crate::{Error, Result};
+use crate::{Error, Precisions, Result};
 
 /// The least ratio of the output message's variance to the input message's, relative to the matrix's
 /// scale. At zero, the message to the rows would be 0 / 0.

@@ -141,15 +141,17 @@ impl Simulate {
         outcome: &Outcome,
         limit: Option<&Prediction>,
     ) -> Result<(), Failure> {
-        if outcome.trials.iter().any(|trial| trial.stop == Stop::NoMinimiser) {
-            report.row("no trace or plot, because", "a trial has no minimiser");
+        if outcome.mse().mean.is_nan() {
+            let reason = "a trial has no minimiser";
+            report.field("no_trace", reason).row("no trace or plot, because", reason);
             report.nulls(if self.trace { &["trace", "predicted_trace"] } else { &[] });
             return Ok(());
         }
         let measured = outcome.typical_trace();
         let predicted = experiment.predicted_trace(measured.len());
         if let (Err(reason), Some(_)) = (&predicted, limit) {
-            report.row("no predicted trace, because", reason.to_string());
+            let reason = reason.to_string();
+            report.row("no predicted trace, because", &reason).field("no_predicted_trace", reason);
         }
         let predicted = predicted.unwrap_or_default();
         self.plot.draw(|| {

@@ -1,32 +1,34 @@
+//! The precisions of VAMP's messages, which the theory finds and Oracle VAMP takes.
+
 use crate::Result;
 use crate::error::positive;
 
 /// The precisions of VAMP's four messages, which Oracle VAMP holds fixed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Precisions {
-    /// Of the message to the penalty's denoiser.
+    /// Of the message to the penalty's denoiser: the thesis's `Q_1x`, or `A_1`.
     pub to_input: f64,
-    /// Of the message from it.
+    /// Of the message from it: `Q_2x`, or `A_2`.
     pub from_input: f64,
-    /// Of the message to the loss's denoiser. The square loss does without.
+    /// Of the message to the loss's denoiser: `Q_1z`. The square loss does without.
     pub to_output: f64,
-    /// Of the message from it. The square loss's is always 1.
+    /// Of the message from it: `Q_2z`. The square loss's is always 1.
     pub from_output: f64,
 }
 
 impl Precisions {
-    pub(in crate::solver) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let all = [self.to_input, self.from_input, self.to_output, self.from_output];
         all.into_iter().try_for_each(|precision| positive("a fixed precision", precision).map(drop))
     }
 
     /// The share of an estimate's precision that its denoiser was given.
-    pub(super) fn input_share(&self) -> f64 {
+    pub(crate) fn input_share(&self) -> f64 {
         self.to_input / (self.to_input + self.from_input)
     }
 
     /// The share that the loss supplies.
-    pub(super) fn output_share(&self) -> f64 {
+    pub(crate) fn output_share(&self) -> f64 {
         self.from_output / (self.to_output + self.from_output)
     }
 }
