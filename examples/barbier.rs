@@ -6,21 +6,23 @@ mod figures;
 
 use std::time::Instant;
 
-use figures::{Fallible, grid, save};
+use figures::{Fallible, grid, log_grid, save};
 use onsager::channel::{Absolute, Channel, Door, Gaussian, Probit, Relu};
-use onsager::ensemble::Iid;
-use onsager::experiment::{Average, Instance};
+use onsager::ensemble::{Iid, Spectrum};
+use onsager::experiment::{Average, Instance, Minimiser};
+use onsager::loss::Logistic;
+use onsager::penalty::ElasticNet;
 use onsager::operator::{Operator, Shape};
 use onsager::plot::{Chart, side_by_side};
 use onsager::prior::{GaussBernoulli, Rademacher};
 use onsager::random::{derive_seed, stream};
 use onsager::solver::{Problem, Solver};
-use onsager::theory::{Bayes, Thresholds};
+use onsager::theory::{Bayes, PenalisedPoint, Thresholds};
 use onsager::{Model, Result};
 use rayon::prelude::*;
 
 const UNKNOWNS: usize = 2000;
-const TRIALS: u64 = 6;
+const TRIALS: u64 = 4;
 
 fn main() -> Fallible {
     let clock = Instant::now();
@@ -29,10 +31,11 @@ fn main() -> Fallible {
     save("barbier-1.svg", side_by_side(&diagrams)?)?;
 
     let (sparse, door) = (GaussBernoulli::new(0.2)?, Door::new(0.67449, 0.0)?);
+    let (ridge, lasso) = (ElasticNet::ridge(1.0)?, ElasticNet::lasso(1.0)?);
     let curves = [
-        learning_curve("Binary perceptron", Model::new(&Rademacher::FAIR, &Probit::SIGN))?,
-        learning_curve("Sparse perceptron, rho = 0.2", Model::new(&sparse, &Probit::SIGN))?,
-        learning_curve("Door, k = 0.67449", Model::new(&Rademacher::FAIR, &door))?,
+        learning_curve("Binary perceptron", Model::new(&Rademacher::FAIR, &Probit::SIGN), Some(("l2", &ridge)))?,
+        learning_curve("Sparse perceptron, rho = 0.2", Model::new(&sparse, &Probit::SIGN), Some(("l1", &lasso)))?,
+        learning_curve("Door, k = 0.67449", Model::new(&Rademacher::FAIR, &door), None)?,
     ];
     save("barbier-2.svg", side_by_side(&curves)?)
 }
@@ -90,49 +93,92 @@ fn phase_diagrams() -> Result<[Chart; 3]> {
     ])
 }
 
-fn learning_curve(title: &str, model: Model<'_>) -> Result<Chart> {
+/// GAMP's error on new rows and, given a named penalty, that of logistic regression.
+fn learning_curve(title: &str, model: Model<'_>, penalty: Option<(&str, &ElasticNet)>) -> Result<Chart> {
     let theory = Bayes::new(model)?;
     let at = |alpha| Ok((alpha, theory.at(alpha)?));
     let predicted = grid(0.01, 2.0, 400).into_par_iter().map(at).collect::<Result<Vec<_>>>()?;
-    let measure = |alpha| {
-        let errors =
-            (0..TRIALS).map(|seed| test_error(model, alpha, seed)).collect::<Result<Vec<_>>>()?;
-        let average = Average::of(&errors);
-        Ok((alpha, average.mean, average.standard_error.unwrap_or(0.0)))
-    };
-    Ok(Chart::new(title, "alpha", "squared error on a new row")
+    let (mut passing, mut regression, mut limit) = (Vec::new(), Vec::new(), Vec::new());
+    for alpha in grid(0.2, 2.0, 10) {
+        let tuned = penalty.map(|(_, penalty)| tune(model, penalty, alpha)).transpose()?;
+        let student = tuned.as_ref().map(|(student, _)| student);
+        let trials = (0..TRIALS).map(|seed| test_errors(model, student, alpha, seed));
+        let (bayesian, penalised): (Vec<_>, Vec<_>) = trials.collect::<Result<_>>()?;
+        let point = |errors: Vec<f64>| {
+            let average = Average::of(&errors);
+            (alpha, average.mean, average.standard_error.unwrap_or(0.0))
+        };
+        passing.push(point(bayesian));
+        regression.extend(penalised.into_iter().collect::<Option<_>>().map(point));
+        limit.extend(tuned.map(|(_, error)| (alpha, error)));
+    }
+    let chart = Chart::new(format!("{title}, N = {UNKNOWNS}"), "alpha", "squared error on a new row")
         .dashed("best possible", predicted.iter().map(|(alpha, at)| (*alpha, at.optimum.test_mse)))
         .line(
             "state evolution",
             predicted.iter().map(|(alpha, at)| (*alpha, at.algorithm.test_mse)),
         )
-        .points_with_errors(
-            format!("GAMP, N = {UNKNOWNS}"),
-            grid(0.2, 2.0, 10).into_iter().map(measure).collect::<Result<Vec<_>>>()?,
-        ))
+        .same_colour()
+        .points_with_errors("GAMP", passing);
+    let Some((name, _)) = penalty else { return Ok(chart) };
+    Ok(chart
+        .line(format!("{name} logistic, theory"), limit)
+        .same_colour()
+        .points_with_errors(format!("{name} logistic"), regression))
 }
 
-/// The squared error of GAMP's predictions for fresh rows.
-fn test_error(model: Model<'_>, alpha: f64, seed: u64) -> Result<f64> {
-    let data = Instance::draw(
-        model,
-        &Iid::Gaussian,
-        Shape::new((alpha * UNKNOWNS as f64).round() as usize, UNKNOWNS),
-        seed,
-    )?;
-    let solution = Solver::new().max_iterations(300).solve(&Problem::bayesian(
-        &*data.matrix,
-        &data.observations,
-        model,
-    )?)?;
+/// The mean label that logistic regression expects at a projection.
+fn mean_label(projection: f64) -> f64 {
+    (0.5 * projection).tanh()
+}
 
+/// Logistic regression at the strength whose error on a new row is least by theory, and that error.
+fn tune<'a>(model: Model<'a>, penalty: &'a ElasticNet, alpha: f64) -> Result<(Minimiser<'a>, f64)> {
+    let candidate = |strength| {
+        let student = Minimiser::new(&Logistic, penalty).strength(strength);
+        let point = student.theory(model, Spectrum::marchenko_pastur)?.at(alpha)?;
+        Ok((student, logistic_error(model, &point)?))
+    };
+    let candidates = log_grid(0.01, 0.5, 12).into_par_iter().map(candidate);
+    let best = candidates.try_reduce_with(|one, other| Ok(if other.1 < one.1 { other } else { one }));
+    best.expect("the grid is not empty")
+}
+
+/// The squared error of the [`mean_label`], averaged over a new row's Gaussian projection.
+fn logistic_error(model: Model<'_>, point: &PenalisedPoint) -> Result<f64> {
+    let (across, along) = point.errors.angle.sin_cos();
+    let power = model.prior.moments().power();
+    let (mut total, mut mass) = (0.0, 0.0);
+    for normal in grid(-6.0, 6.0, 201) {
+        let truth = model.channel.predict(along * power.sqrt() * normal, across * across * power)?;
+        let guess = mean_label(point.square_norm.sqrt() * normal);
+        let weight = (-0.5 * normal * normal).exp();
+        total += weight * (truth.variance + (truth.mean - guess).powi(2));
+        mass += weight;
+    }
+    Ok(total / mass)
+}
+
+/// The squared errors of GAMP's predictions for fresh rows, and of logistic regression's.
+fn test_errors(
+    model: Model<'_>,
+    regression: Option<&Minimiser<'_>>,
+    alpha: f64,
+    seed: u64,
+) -> Result<(f64, Option<f64>)> {
+    let shape = Shape::new((alpha * UNKNOWNS as f64).round() as usize, UNKNOWNS);
+    let Instance { matrix, signal, observations, .. } = Instance::draw(model, &Iid::Gaussian, shape, seed)?;
     let rows = Iid::Gaussian.draw_dense::<f32>(Shape::new(2000, UNKNOWNS), derive_seed(seed, 2))?;
-    let (mut projections, mut rng) = (vec![0.0; 2000], stream(seed, 3));
-    rows.apply(&data.signal, &mut projections);
-    let predictions = solution.predict(&rows, model.channel)?;
-    let errors = predictions
-        .iter()
-        .zip(projections)
-        .map(|(guess, z)| (guess.mean - model.channel.sample(z, &mut rng)).powi(2));
-    Ok(Average::of(&errors.collect::<Vec<_>>()).mean)
+    let (mut labels, mut rng) = (vec![0.0; 2000], stream(seed, 3));
+    rows.apply(&signal, &mut labels);
+    labels.iter_mut().for_each(|z| *z = model.channel.sample(*z, &mut rng));
+    let error = |guesses: Vec<f64>| {
+        guesses.iter().zip(&labels).map(|(guess, y)| (guess - y).powi(2)).sum::<f64>() / labels.len() as f64
+    };
+
+    let solution = Solver::new().max_iterations(300).solve(&Problem::bayesian(&*matrix, &observations, model)?)?;
+    let bayesian = error(solution.predict(&rows, model.channel)?.iter().map(|guess| guess.mean).collect());
+    let Some(student) = regression else { return Ok((bayesian, None)) };
+    let solution = Solver::new().tolerance(1e-4).minimise(&student.objective(&*matrix, &observations)?)?;
+    Ok((bayesian, Some(error(solution.project(&rows)?.mean.into_iter().map(mean_label).collect()))))
 }

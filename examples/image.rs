@@ -5,7 +5,6 @@
 //!
 //! Run it with `cargo run --release --example image [FOLDER]`.
 
-#[expect(dead_code, reason = "this example has no use for a grid")]
 mod figures;
 
 use std::io::Cursor;

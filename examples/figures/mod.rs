@@ -1,12 +1,109 @@
 //! What the examples that draw figures share.
 
+#![allow(dead_code, reason = "no example uses all of it")]
+
 use std::path::PathBuf;
+
+use onsager::ensemble::{Ensemble, Rotational, Spectrum};
+use onsager::experiment::Experiment;
+use onsager::operator::{Operator, Shape};
+#[cfg(feature = "plot")]
+use onsager::plot::Chart;
+use onsager::Result;
+use rayon::prelude::*;
 
 pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Evenly spaced values, with both ends.
 pub fn grid(from: f64, to: f64, count: u32) -> Vec<f64> {
     (0..count).map(|step| from + (to - from) * f64::from(step) / f64::from(count - 1)).collect()
+}
+
+/// Values in geometric progression, with both ends.
+pub fn log_grid(from: f64, to: f64, count: u32) -> Vec<f64> {
+    grid(from.ln(), to.ln(), count).into_iter().map(f64::exp).collect()
+}
+
+/// What a chart shows of an experiment.
+#[derive(Clone, Copy)]
+pub enum Quantity {
+    Mse,
+    Angle,
+}
+
+impl Quantity {
+    pub fn label(self) -> &'static str {
+        self.pick("mean squared error", "angle to the signal, in radians")
+    }
+
+    fn pick<T>(self, mse: T, angle: T) -> T {
+        match self {
+            Self::Mse => mse,
+            Self::Angle => angle,
+        }
+    }
+}
+
+/// The theory of the experiment at each place.
+pub fn predicted<'a>(
+    quantity: Quantity,
+    places: Vec<f64>,
+    experiment: impl Fn(f64) -> Result<Experiment<'a>> + Sync,
+) -> Result<Vec<(f64, f64)>> {
+    let predict = |place| {
+        let limit = experiment(place)?.predicted()?;
+        Ok((place, quantity.pick(limit.mse, limit.angle)))
+    };
+    places.into_par_iter().map(predict).collect()
+}
+
+/// The mean and standard error of the experiment at each place, on instances of its own.
+pub fn measured<'a>(
+    quantity: Quantity,
+    places: Vec<f64>,
+    experiment: impl Fn(f64) -> Result<Experiment<'a>> + Sync,
+) -> Result<Vec<(f64, f64, f64)>> {
+    let measure = |place: f64| {
+        let outcome = experiment(place)?.seed(place.to_bits()).run()?;
+        let average = quantity.pick(outcome.mse(), outcome.angle());
+        Ok((place, average.mean, average.standard_error.unwrap_or(0.0)))
+    };
+    places.into_par_iter().map(measure).collect()
+}
+
+/// Adds an experiment's theory as a line through the first places, and its simulation at the second.
+#[cfg(feature = "plot")]
+pub fn beside<'a>(
+    chart: Chart,
+    name: &str,
+    quantity: Quantity,
+    [line, points]: [Vec<f64>; 2],
+    experiment: impl Fn(f64) -> Result<Experiment<'a>> + Sync,
+) -> Result<Chart> {
+    Ok(chart
+        .line(format!("{name}, theory"), predicted(quantity, line, &experiment)?)
+        .same_colour()
+        .points_with_errors(format!("{name}, simulation"), measured(quantity, points, &experiment)?))
+}
+
+/// The thesis's matrices whose singular values are uniform from `(1 - alpha)^2` to `(1 + alpha)^2`.
+/// They reach zero at `alpha = 1`, where the error of least squares peaks.
+pub struct Peaked;
+
+impl Peaked {
+    fn at(alpha: f64) -> Result<Rotational> {
+        Rotational::uniform((1.0 - alpha).powi(2), (1.0 + alpha).powi(2))
+    }
+}
+
+impl Ensemble for Peaked {
+    fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
+        Self::at(shape.alpha())?.draw(shape, seed)
+    }
+
+    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
+        Self::at(alpha)?.spectrum(alpha)
+    }
 }
 
 /// Writes a file into the folder named on the command line, or else into `target/figures`.

@@ -3,6 +3,7 @@
 mod awkward;
 mod bad_input;
 mod conformance;
+mod convex_simulation;
 mod convex_theory;
 mod gamp;
 mod losses;
