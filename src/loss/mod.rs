@@ -60,7 +60,8 @@ pub trait Loss: Send + Sync {
 
     /// Minimises `value(y, z) + (z - centre)^2 / (2 step)`. Override it with a closed form for speed.
     fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
-        proximal_step(centre, step, self.domain(y), &self.kinks(y), |z| self.derivatives(y, z))
+        let kinks = self.kinks(y);
+        proximal_step(centre, step, self.domain(y), &kinks, |z| sided_derivatives(self, y, &kinks, z))
     }
 
     /// The least cost for this observation. Override it with a closed form for speed.
@@ -74,4 +75,12 @@ pub trait Loss: Send + Sync {
     fn is_square(&self) -> bool {
         false
     }
+}
+
+/// The derivatives on the side of any kink that `z` is on. A loss that forms `z - y` cannot tell
+/// the side within the rounding of `y`, so a `z` as close as that is moved out.
+pub(crate) fn sided_derivatives(loss: &(impl Loss + ?Sized), y: f64, kinks: &[f64], z: f64) -> Derivatives {
+    let margin = 4.0 * f64::EPSILON * y.abs();
+    let close = kinks.iter().find(|&&kink| (z - kink).abs() < margin);
+    loss.derivatives(y, close.map_or(z, |kink| kink + margin.copysign(z - kink)))
 }

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::law::Law;
 use super::side::{Draw, Side, corner_images};
 use crate::channel::{Outputs, Score, average_over};
-use crate::loss::Loss;
+use crate::loss::{Loss, sided_derivatives};
 use crate::numeric::quadrature::Tolerance;
 use crate::numeric::roots::find_root;
 use crate::theory::output::{Features, Output};
@@ -78,8 +78,8 @@ impl<'a> Rows<'a> {
     }
 
     fn images(&self, y: f64, step: f64) -> SmallVec<[f64; 8]> {
-        let loss = self.loss;
-        corner_images(step, loss.domain(y), &loss.kinks(y), |z| loss.derivatives(y, z))
+        let (loss, kinks) = (self.loss, self.loss.kinks(y));
+        corner_images(step, loss.domain(y), &kinks, |z| sided_derivatives(loss, y, &kinks, z))
     }
 
     /// Adds the observations for which `centre` is the image of a corner.
