@@ -40,6 +40,26 @@ fn number(value: &Value) -> f64 {
 }
 
 #[test]
+fn simulate_takes_a_loss_and_a_penalty() {
+    let here = Path::new(".");
+    let ridge = "simulate --prior gaussian --channel gaussian:var=0.25 --n 200 --penalty l2";
+    let reply = json(here, &format!("{ridge} --alpha 2 --trials 20 --trace"), 0);
+    assert!((number(&reply["lambda"]) - 0.25).abs() < 1e-4);
+    for key in ["mse", "angle", "sparsity", "training_loss"] {
+        let ratio = number(&reply[key]) / number(&reply[format!("predicted_{key}")]);
+        assert!((ratio - 1.0).abs() < 0.15, "{key}: {ratio}");
+    }
+    assert!(reply["trace"][0].is_number() && reply["no_predicted_trace"].is_string());
+
+    let grouped = json(here, "simulate --n 50 --penalty group-l1:size=5,lambda=0.1", 0);
+    assert!(grouped["mse"].is_number() && grouped["no_prediction"].is_string());
+    assert_refused(here, "simulate --penalty group-l1:size=5", "a value of lambda");
+
+    let separable = json(here, "simulate --n 50 --channel sign --loss logistic --trace", 3);
+    assert!(["mse", "angle", "training_loss", "trace"].iter().all(|key| separable[key].is_null()));
+}
+
+#[test]
 fn simulate_needs_no_flags_and_reports_a_solver_that_stops_short() {
     let here = Path::new(".");
     let reply = json(here, "simulate", 0);

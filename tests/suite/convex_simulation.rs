@@ -5,13 +5,13 @@ use std::ops::ControlFlow;
 use onsager::channel::{self, Probit};
 use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Spectrum, Subsampled};
 use onsager::experiment::{Average, Experiment, Instance, Minimiser};
-use onsager::loss::{Exact, Hinge, Huber, Logistic, Square};
+use onsager::loss::{Exact, Hinge, Huber, Logistic, Loss, Square};
 use onsager::operator::Shape;
 use onsager::penalty::ElasticNet;
 use onsager::prior::{self, GaussBernoulli, Rademacher};
 use onsager::solver::{Damping, Objective, Problem, Solver, Stop};
 use onsager::theory::{Contraction, Curvature, Signs, donoho_tanner};
-use onsager::{Error, Model, Precisions, Result};
+use onsager::{Derivatives, Error, Model, Points, Precisions, Result};
 
 fn seed() -> u64 { std::env::var("SEED").map_or(0, |s| s.parse().unwrap()) }
 
@@ -76,6 +76,31 @@ fn the_support_vector_machine_follows_its_theory() -> Result<()> {
     let (labels, ridge) = (Probit::new(0.1)?, ElasticNet::ridge(0.5)?);
     let teacher = Model::new(&Rademacher::FAIR, &labels);
     assert_on_theory(teacher, Minimiser::new(&Hinge, &ridge), &Iid::Rademacher, 1.5)
+}
+
+/// The absolute error from `y + 0.2`. Where that kink is near zero, `z - y` rounds more than `z`.
+struct Shifted;
+
+impl Loss for Shifted {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        (z - y - 0.2).abs()
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> Derivatives {
+        Derivatives { slope: (z - y - 0.2).signum(), curvature: 0.0 }
+    }
+
+    fn kinks(&self, y: f64) -> Points {
+        Points::from([y + 0.2])
+    }
+}
+
+#[test]
+fn a_kink_is_found_although_the_observation_rounds_it() -> Result<()> {
+    assert!((1..50).all(|at| Shifted.proximal(1e-4 * f64::from(at) - 0.2, 0.1, 1.0).sensitivity == 0.0));
+    let (noise, ridge) = (channel::Gaussian::new(0.2)?, ElasticNet::ridge(0.5)?);
+    let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, &noise), 100, 2.0)?;
+    experiment.minimiser(Minimiser::new(&Shifted, &ridge)).predicted().map(drop)
 }
 
 #[test]
