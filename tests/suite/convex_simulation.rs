@@ -13,8 +13,6 @@ use onsager::solver::{Damping, Objective, Problem, Solver, Stop};
 use onsager::theory::{Contraction, Curvature, Signs, donoho_tanner};
 use onsager::{Derivatives, Error, Model, Points, Precisions, Result};
 
-fn seed() -> u64 { std::env::var("SEED").map_or(0, |s| s.parse().unwrap()) }
-
 /// Five cases make 13 comparisons at three standard errors. Chance alone would fail one of them
 /// for about one seed in twenty, and a longer list would fail more often.
 fn assert_on_theory(
@@ -24,7 +22,7 @@ fn assert_on_theory(
     alpha: f64,
 ) -> Result<()> {
     let experiment = Experiment::new(teacher, 500, alpha)?.ensemble(ensemble).minimiser(student);
-    let (predicted, outcome) = (experiment.predicted()?, experiment.trials(40).seed(seed()).run()?);
+    let (predicted, outcome) = (experiment.predicted()?, experiment.trials(40).run()?);
     assert_eq!(outcome.converged(), 40);
     let compare = |name: &str, Average { mean, standard_error }, predicted: f64| {
         let error = standard_error.unwrap();
@@ -114,7 +112,7 @@ fn four_ensembles_share_the_donoho_tanner_line() -> Result<()> {
         // At this size an instance's own threshold has a standard deviation of about 0.035.
         for (shift, allowed) in [(-0.09, 0..=1), (0.09, 4..=5)] {
             let experiment = Experiment::new(teacher, 512, line + shift)?.ensemble(ensemble);
-            let outcome = experiment.minimiser(Minimiser::new(&Exact, &lasso)).trials(5).seed(seed()).run()?;
+            let outcome = experiment.minimiser(Minimiser::new(&Exact, &lasso)).trials(5).run()?;
             let recovered = outcome.trials.iter().filter(|trial| trial.mse < 1e-8).count();
             assert_eq!(outcome.converged(), 5, "ensemble {index}, at {shift}");
             assert!(allowed.contains(&recovered), "ensemble {index}, at {shift}: {recovered}");
@@ -175,7 +173,7 @@ fn oracle_vamp_contracts_to_the_minimiser_as_fast_as_its_bound() -> Result<()> {
     for (channel, student, curvature, alpha) in [one_layer, two_layers] {
         let (teacher, shape) = (Model::new(&prior, channel), Shape::new((500.0 * alpha) as usize, 500));
         let precisions = student.theory(teacher, Spectrum::marchenko_pastur)?.at(alpha)?.precisions;
-        let instance = Instance::draw(teacher, &Iid::Gaussian, shape, seed())?;
+        let instance = Instance::draw(teacher, &Iid::Gaussian, shape, 0)?;
         let objective = student.objective(&*instance.matrix, &instance.observations)?;
         let spectrum = Spectrum::of(&*instance.matrix)?;
         let bound = Contraction::new(precisions, &spectrum, kinked, curvature)?.rate;
@@ -194,7 +192,7 @@ fn oracle_vamp_contracts_to_the_minimiser_as_fast_as_its_bound() -> Result<()> {
 fn douglas_rachford_converges_where_undamped_oracle_vamp_cycles() -> Result<()> {
     let (prior, noise) = (GaussBernoulli::new(0.2)?, channel::Gaussian::new(0.01)?);
     let (ensemble, lasso) = (Rotational::geometric(1e3)?, ElasticNet::lasso(0.05)?);
-    let instance = Instance::draw(Model::new(&prior, &noise), &ensemble, Shape::new(100, 200), seed())?;
+    let instance = Instance::draw(Model::new(&prior, &noise), &ensemble, Shape::new(100, 200), 0)?;
     let objective = Objective::new(&*instance.matrix, &instance.observations, &Square, &lasso)?;
     let equal = Precisions { to_input: 0.1, from_input: 0.1, to_output: 1.0, from_output: 1.0 };
     let oracle = |factor| Solver::new().damping(Damping::Fixed(factor)).oracle(equal);
