@@ -38,9 +38,9 @@ pub use solution::{Beliefs, Solution, Start};
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::{Precisions, Result};
 use crate::error::{at_least_one, fraction, non_negative};
 use crate::operator::Shape;
+use crate::{Precisions, Result};
 
 /// The algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

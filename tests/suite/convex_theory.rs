@@ -10,10 +10,9 @@ use onsager::penalty::{Bounded, ElasticNet, Penalty};
 use onsager::prior::{self, GaussBernoulli, Prior};
 use onsager::rand::RngExt;
 use onsager::theory::{
-    Contraction, Curvature, Penalised, PenalisedPoint, Precisions, Signs, contracting_ridge,
-    donoho_tanner,
+    Contraction, Curvature, Penalised, PenalisedPoint, Signs, contracting_ridge, donoho_tanner,
 };
-use onsager::{Derivatives, Error, Model, Points, Result, random};
+use onsager::{Derivatives, Error, Model, Points, Precisions, Result, random};
 
 use crate::assert_close;
 
