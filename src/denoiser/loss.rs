@@ -2,7 +2,7 @@ use rayon::prelude::*;
 
 use super::{Denoiser, denoise_by_score};
 use crate::error::{each_element, each_non_negative, require, same_length};
-use crate::loss::{Floor, Loss};
+use crate::loss::{Floor, Loss, sided_derivatives};
 use crate::numeric::convex::{WHOLE_LINE, beside, cost_within, one_sided_slope};
 use crate::numeric::vector::sum_over;
 use crate::{Batch, Derivatives, Message, Proximal, Result};
@@ -97,21 +97,22 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
         })
     }
 
+    fn derivatives(&self, row: usize, z: f64) -> Derivatives {
+        let y = self.observations[row];
+        sided_derivatives(self.loss, y, &self.loss.kinks(y), z)
+    }
+
     /// The slope of a row's weighted loss, just above `z`.
     pub(crate) fn slope(&self, row: usize, z: f64) -> f64 {
         let (loss, y) = (self.loss, self.observations[row]);
-        self.weight(row) * one_sided_slope(loss.domain(y), z, 1.0, |z| loss.derivatives(y, z))
+        self.weight(row) * one_sided_slope(loss.domain(y), z, 1.0, |z| self.derivatives(row, z))
     }
 
     /// Its curvature there, which is zero outside the domain.
     pub(crate) fn curvature(&self, row: usize, z: f64) -> f64 {
         let z = beside(z, 1.0);
         let is_inside = self.nearest_allowed(row, z) == z;
-        if is_inside {
-            self.weight(row) * self.loss.derivatives(self.observations[row], z).curvature
-        } else {
-            0.0
-        }
+        if is_inside { self.weight(row) * self.derivatives(row, z).curvature } else { 0.0 }
     }
 
     /// The distance from `z` to the nearest corner of a row's weighted loss, and the slope's jump there.
@@ -119,7 +120,7 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
         let (loss, y) = (self.loss, self.observations[row]);
         let corner = |&kink: &f64| {
             let [below, above] =
-                [-1.0, 1.0].map(|side| loss.derivatives(y, beside(kink, side)).slope);
+                [-1.0, 1.0].map(|side| self.derivatives(row, beside(kink, side)).slope);
             let jump = self.weight(row) * (above - below);
             (jump > 1e-9 * self.weight(row) * (1.0 + above.abs()))
                 .then_some(((z - kink).abs(), jump))

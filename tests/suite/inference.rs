@@ -70,7 +70,11 @@ fn the_tuned_strength_is_nearly_the_best() {
         path.iter().map(|solution| data.mse(&solution.estimate)).fold(f64::INFINITY, f64::min);
     assert!(data.mse(&tuned.solution.estimate) < 1.15 * best);
     // A new row's error is the noise plus the estimate's.
-    assert_close(2.0 * tuned.leave_one_out.loss, 0.01 + data.mse(&tuned.solution.estimate), 0.2);
+    assert_close(
+        2.0 * tuned.leave_one_out.unwrap().loss,
+        0.01 + data.mse(&tuned.solution.estimate),
+        0.2,
+    );
 }
 
 /// The share of 95% intervals that hold the truth, among all coefficients and the non-zero ones.

@@ -1,8 +1,10 @@
 //! The command line: flags, files, reports and plots around the library.
 
+mod classes;
 mod commands;
 mod failure;
 mod input;
+mod model_file;
 mod output;
 mod parts;
 mod progress;

@@ -24,7 +24,9 @@ impl Column<'_> {
     fn cell(self, row: usize) -> Option<String> {
         match self {
             // `Debug` gives the fewest digits that read back exactly, with an exponent if need be.
-            Self::Numbers(values) => values.get(row).map(|value| format!("{value:?}")),
+            Self::Numbers(values) => {
+                values.get(row).filter(|value| !value.is_nan()).map(|value| format!("{value:?}"))
+            }
             Self::Words(words) => words.get(row).map(|word| text_cell(word)),
         }
     }

@@ -1,5 +1,6 @@
 //! Progress bars, which show on a terminal once a job has run for a while.
 
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
@@ -23,6 +24,18 @@ impl Progress {
             ProgressDrawTarget::hidden(),
         );
         Self(bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear))
+    }
+
+    /// An observer that counts a solver's iterations.
+    pub fn of_solver(
+        &self,
+    ) -> impl FnMut(&onsager::solver::Progress<'_>) -> ControlFlow<()> + Send {
+        |step| {
+            if step.iteration % 8 == 0 {
+                self.advance(8);
+            }
+            ControlFlow::Continue(())
+        }
     }
 
     pub fn advance(&self, steps: u64) {

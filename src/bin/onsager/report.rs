@@ -27,7 +27,19 @@ impl Report {
 
     /// Adds a labelled line to the text alone.
     pub fn row(&mut self, label: &str, text: impl AsRef<str>) -> &mut Self {
-        self.line(format!("  {label:<34}{}", text.as_ref()))
+        self.line(format!("  {label:<33} {}", text.as_ref()))
+    }
+
+    /// Adds a labelled row of a table to the text alone.
+    pub fn cells(&mut self, label: &str, cells: impl IntoIterator<Item = String>) -> &mut Self {
+        let text: String = cells.into_iter().map(|cell| format!("{cell:<13} ")).collect();
+        self.row(label, text.trim_end())
+    }
+
+    /// Adds the lines and the values of another report.
+    pub fn append(&mut self, other: &Self) {
+        self.lines.extend_from_slice(&other.lines);
+        self.fields.extend(other.fields.clone());
     }
 
     pub fn line(&mut self, line: impl Into<String>) -> &mut Self {

@@ -88,3 +88,19 @@ mod tests {
         assert_eq!(fs::read(&atomic).unwrap(), b"through");
     }
 }
+
+/// Refuses to write over a file that is being read.
+pub fn keep_apart(
+    inputs: [&PathBuf; 2],
+    output: &Option<PathBuf>,
+) -> Result<(), crate::failure::Failure> {
+    let written = output.as_ref().and_then(|path| path.canonicalize().ok());
+    match inputs.into_iter().find(|input| written.is_some() && input.canonicalize().ok() == written)
+    {
+        Some(input) => Err(crate::failure::Failure::Usage(format!(
+            "{} is an input, so it cannot be written",
+            input.display()
+        ))),
+        None => Ok(()),
+    }
+}

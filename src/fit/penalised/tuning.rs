@@ -23,8 +23,8 @@ pub struct Tuned {
     pub strength: f64,
     /// The solution there.
     pub solution: Solution,
-    /// Its leave-one-out predictions.
-    pub leave_one_out: LeaveOneOut,
+    /// Its leave-one-out predictions, unless the solver stopped short even at the first strength.
+    pub leave_one_out: Option<LeaveOneOut>,
     /// Every strength that was tried, from the largest.
     pub tried: Vec<TuningPoint>,
 }
@@ -60,7 +60,8 @@ pub fn tune(
         let found = match found {
             Ok(found) => found,
             Err(reason) => {
-                failure = Some(if solution.converged() { reason } else { unsolved(&solution) });
+                failure =
+                    Some(if solution.converged() { Err(reason) } else { Ok((strength, solution)) });
                 return ControlFlow::Break(());
             }
         };
@@ -83,16 +84,13 @@ pub fn tune(
             ControlFlow::Continue(())
         }
     })?;
-    let reason = "no strength could be tried";
-    let (strength, solution, leave_one_out) =
-        best.ok_or(failure.unwrap_or(Error::Unsupported { reason }))?;
-    Ok(Tuned { strength, solution, leave_one_out, tried })
-}
-
-fn unsolved(solution: &Solution) -> Error {
-    let reason = match solution.stop {
-        crate::solver::Stop::NoMinimiser => "no minimiser exists at any strength",
-        _ => "the solver did not converge even at the largest strength",
+    let (strength, solution, leave_one_out) = match best {
+        Some((strength, solution, found)) => (strength, solution, Some(found)),
+        None => {
+            let reason = "the columns are too small for any strength to be tried";
+            let (strength, solution) = failure.unwrap_or(Err(Error::Unsupported { reason }))?;
+            (strength, solution, None)
+        }
     };
-    Error::Unsupported { reason }
+    Ok(Tuned { strength, solution, leave_one_out, tried })
 }

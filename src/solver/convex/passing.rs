@@ -3,13 +3,16 @@
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
+use super::certificate::Certificate;
 use super::design::Design;
-use super::regulariser::{Regulariser, pick};
+use super::pace::Pace;
+use super::regulariser::pick;
 use super::sample::looks_independent;
 use super::session::Session;
+use super::shrinker::Shrinker;
 use super::task::Iterate;
 use super::working_set::{WorkingSet, support};
-use crate::denoiser::Denoiser;
+
 use crate::numeric::vector::{mean, scaled};
 use crate::operator::{Dense, Operator, Order, Side};
 use crate::solver::driver::{Plan, drive};
@@ -17,11 +20,13 @@ use crate::solver::gamp::Gamp;
 use crate::solver::profile::Profile;
 use crate::solver::strategy::SPREAD_FOR_GAMP;
 use crate::solver::vamp::{self, Vamp};
-use crate::solver::{LinearStep, Method, Problem, Progress, Solution, Start, Stop, linear};
-use crate::{Message, Moments, Proximal, Result, Variance};
+use crate::solver::{
+    Beliefs, LinearStep, Method, Problem, Progress, Solution, Start, Stop, linear,
+};
+use crate::{Proximal, Result};
 
-/// The residual at which the first round ends. By then the support is nearly known.
-const FIRST_TOLERANCE: f64 = 0.03;
+/// Below this gap, single precision is too rough.
+const ROUGH_DISTANCE: f64 = 3e-8;
 
 /// A column joins the working set if this multiple of its pull would move it off zero.
 const MARGIN: f64 = 1.25;
@@ -35,8 +40,7 @@ pub(super) struct Passing<'a> {
     /// The profile of the design, and whether its entries look independent.
     profile: Option<Option<Profile>>,
     is_independent: Option<bool>,
-    /// The columns that GAMP still needs, in single precision. They are read twice as fast, and serve
-    /// down to a gap of about 1e-8.
+    /// The columns that GAMP still needs, in single precision. They are read twice as fast.
     rough: WorkingSet<'a, f32>,
     given: Option<&'a dyn LinearStep>,
     chosen: Option<Box<dyn LinearStep + 'a>>,
@@ -102,87 +106,35 @@ impl<'a> Passing<'a> {
     }
 }
 
-/// The regulariser's proximal step, for coefficients of about this mean square.
-struct Shrinker<'a> {
-    regulariser: &'a Regulariser<'a>,
-    power: f64,
-}
-
-impl Denoiser for Shrinker<'_> {
-    fn denoise(&self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
-        let mut write = |at: usize, found: Proximal| {
-            (mean[at], variance[at]) = (found.point, message.variance.at(at) * found.sensitivity);
-        };
-        let count = message.mean.len();
-        if self.is_separable() {
-            (0..count).for_each(|at| {
-                write(
-                    at,
-                    self.regulariser.proximal_alone(
-                        first + at,
-                        message.mean[at],
-                        message.variance.at(at),
-                    ),
-                )
-            });
-            return;
-        }
-        let steps: Vec<f64> = (0..count).map(|at| message.variance.at(at)).collect();
-        let mut found = vec![Proximal::default(); count];
-        for spike in self.regulariser.proximal(|at| message.mean[at], &steps, &mut found) {
-            spike
-                .0
-                .iter()
-                .for_each(|&(at, entry)| found[at].sensitivity += steps[at] * entry * entry);
-        }
-        found.into_iter().enumerate().for_each(|(at, found)| write(at, found));
-    }
-
-    fn start(&self) -> Moments {
-        Moments { mean: 0.0, variance: self.power }
-    }
-
-    fn is_separable(&self) -> bool {
-        self.regulariser.groups.is_empty()
-    }
-}
-
 impl Session<'_> {
     /// Runs GAMP or VAMP, and gives the reason if there is nothing left for the safeguard.
     pub(super) fn pass_messages(&mut self, method: Method) -> Result<Option<Stop>> {
-        if self.passing.profile(self.design).is_none() {
-            return Ok(None);
-        } else if method == Method::Vamp {
+        let Some(profile) = self.passing.profile(self.design) else { return Ok(None) };
+        // Single precision would lose a column's spread under its mean.
+        let is_centred = profile.offsets.is_empty() || self.design.has_intercept();
+        let mut may_use_set =
+            method == Method::Gamp && is_centred && self.design.matrix.stored().is_some();
+        if method == Method::Vamp {
             self.passing.prepare_linear(self.design)?;
         }
         let goal = self.solver.tolerance;
         // These are run for their own sake, and not handed over.
         let is_alone = goal == 0.0 || self.solver.oracle.is_some();
-        let limit = if is_alone {
-            self.tally.limit
-        } else {
-            self.tally.limit.min(self.tally.done + ITERATIONS)
-        };
-        let is_plain =
-            self.passing.profile(self.design).is_some_and(|profile| profile.offsets.is_empty());
-        let mut may_use_set = method == Method::Gamp
-            && self.design.matrix.stored().is_some()
-            && (is_plain || self.design.has_intercept());
+        let limit =
+            self.tally.limit.min(if is_alone { usize::MAX } else { self.tally.done + ITERATIONS });
         let is_sparse = self.columns.regulariser.holding_slopes().is_some();
-        let mut tolerance = if is_alone {
-            goal
-        } else if is_sparse || !self.rows.is_smooth {
-            FIRST_TOLERANCE
-        } else {
-            4.0 * goal.sqrt()
-        };
+        let mut pace = Pace::new(
+            goal,
+            is_alone,
+            is_sparse || !self.rows.is_smooth,
+            is_sparse || !self.certifier.has_gap,
+        );
         let (mut start, mut damping, mut uses_set) = (self.first_start(), 1.0, false);
-        let mut last = None;
         loop {
             let plan = Plan {
                 damping: self.solver.damping,
-                tolerance,
-                exact_tolerance: tolerance,
+                tolerance: pace.tolerance,
+                exact_tolerance: pace.tolerance,
                 first_damping: damping,
                 least_damping: LEAST_DAMPING,
                 max_iterations: limit - self.tally.done,
@@ -190,77 +142,59 @@ impl Session<'_> {
                 start_power: self.typical_power(),
             };
             let (solution, stop) = self.round(method, uses_set, &start, plan)?;
-            let mut rows = vec![Proximal::default(); solution.scores.len()];
-            let Message { mean: centres, variance } = solution.projections.message();
-            self.rows
-                .costs
-                .each_proximal(|row| (centres[row], Variance::at(variance, row)), &mut rows);
-            let (iterate, certificate) =
-                self.submit(Iterate::new(solution.estimate.clone(), &rows), method);
-            let distance = certificate.distance();
+            let (iterate, certificate) = self.submit(self.iterate_of(&solution), method);
             if solution.converged() {
                 self.passing.row_variance = Some(mean(&solution.projections.variance));
             }
-
             // With no gap, only a fixed point shows that the estimate is not running off.
-            if distance <= goal
-                && (self.certifier.has_gap
-                    || solution.converged() && solution.residual <= 10.0 * goal)
-            {
+            let is_settled =
+                self.certifier.has_gap || solution.converged() && solution.residual <= 10.0 * goal;
+            if certificate.distance() <= goal && is_settled {
                 return Ok(Some(Stop::Converged));
-            } else if stop.is_some()
-                || !solution.converged()
-                || self.tally.done >= limit
-                || tolerance < 1e-14
-            {
-                return Ok(stop.or(is_alone.then_some(if solution.converged() {
-                    Stop::Stalled
-                } else {
-                    solution.stop
-                })));
+            }
+            let has_stalled = pace.review(solution.residual, certificate.distance());
+            // In exact recovery the messages collapse, and leave no dual variable.
+            let is_spent = solution.residual < if has_stalled && !uses_set { 1e-9 } else { 1e-14 };
+            if stop.is_some() || !solution.converged() || self.tally.done >= limit || is_spent {
+                let own = if solution.converged() { Stop::Stalled } else { solution.stop };
+                return Ok(stop.or(is_alone.then_some(own)));
             }
 
-            // The distance goes as the residual, or as its square.
-            let order = last.map_or(
-                if is_sparse || !self.certifier.has_gap { 1.0 } else { 2.0 },
-                |(residual, before): (f64, f64)| {
-                    ((distance / before).ln() / (solution.residual / residual).ln())
-                        .max(1.0)
-                        .min(2.0)
-                },
-            );
-            let has_stalled = last
-                .replace((solution.residual, distance))
-                .is_some_and(|(_, before)| distance > 0.5 * before);
-            tolerance = solution.residual.min(tolerance)
-                * (0.5 * goal / distance).powf(order.recip()).clamp(3e-3, 0.5);
             (start, damping) = (Start::from(&solution), solution.damping);
-            if may_use_set {
-                let (set, count) = (&mut self.passing.rough, self.columns.count());
-                let mut wanted = support(&self.columns, &iterate.estimate);
-                wanted.extend(set.most_pulled(
-                    &self.columns,
-                    &certificate.pulls,
-                    MARGIN,
-                    usize::MAX,
-                ));
-                wanted.sort_unstable();
-                wanted.dedup();
-                let has_missed =
-                    !set.most_pulled(&self.columns, &certificate.pulls, 1.0, 1).is_empty();
-                may_use_set = !(uses_set && has_stalled && !has_missed) && distance > 3e-8;
-                // A copy pays once it is read about ten times.
-                let to_go =
-                    self.tally.done as f64 * (goal / distance).ln() / distance.min(0.5).ln();
-                let pays =
-                    uses_set || to_go * (1.0 - 0.5 * wanted.len() as f64 / count as f64) > 6.0;
-                uses_set = may_use_set && pays && set.add(wanted) && !set.chosen.is_empty();
-                if uses_set && has_missed && is_sparse {
-                    // The set may miss more, which only a certificate shows.
-                    tolerance = tolerance.max(0.03 * solution.residual);
-                }
+            let has_missed = !self
+                .passing
+                .rough
+                .most_pulled(&self.columns, &certificate.pulls, 1.0, 1)
+                .is_empty();
+            may_use_set &= certificate.distance() > ROUGH_DISTANCE
+                && (!uses_set || !has_stalled || has_missed);
+            uses_set = may_use_set && self.screen(&iterate, &certificate, uses_set);
+            if uses_set && has_missed && is_sparse {
+                // The set may miss more, which only a certificate shows.
+                pace.tolerance = pace.tolerance.max(0.03 * solution.residual);
             }
         }
+    }
+
+    fn iterate_of(&self, solution: &Solution) -> Iterate {
+        let Beliefs { mean, variance } = &solution.projections;
+        let mut rows = vec![Proximal::default(); mean.len()];
+        self.rows.costs.each_proximal(|row| (mean[row], variance[row]), &mut rows);
+        Iterate::new(solution.estimate.clone(), &rows)
+    }
+
+    /// Copies the columns that GAMP still needs, if that will pay. Says whether it did.
+    fn screen(&mut self, iterate: &Iterate, certificate: &Certificate, has_begun: bool) -> bool {
+        let (set, distance) = (&mut self.passing.rough, certificate.distance());
+        let mut wanted = support(&self.columns, &iterate.estimate);
+        wanted.extend(set.most_pulled(&self.columns, &certificate.pulls, MARGIN, usize::MAX));
+        wanted.sort_unstable();
+        wanted.dedup();
+        // A copy costs about six passes.
+        let to_go = self.tally.done as f64 * (self.solver.tolerance / distance).ln()
+            / distance.min(0.5).ln();
+        let saving = 1.0 - 0.5 * wanted.len() as f64 / self.columns.count() as f64;
+        (has_begun || to_go * saving > 6.0) && set.add(wanted) && !set.chosen.is_empty()
     }
 
     /// The mean square of coefficients that would make a typical change in the projections.

@@ -185,13 +185,19 @@ impl Session<'_> {
         let certificate = self.certifier.certify(self.task(), &mut iterate);
         let best = &self.best.certificate;
         let is_better = certificate.distance() <= best.distance()
-            || best.distance() > self.solver.tolerance
-                && !self.rows.is_constraint
-                && certificate.objective < best.objective;
+            || best.distance() > self.solver.tolerance && self.is_lower(&certificate, best);
         if is_better {
             self.best = Best { iterate: iterate.clone(), certificate: certificate.clone(), method };
         }
         (iterate, certificate)
+    }
+
+    /// Whether one objective is below another, where to break a constraint is worse than any.
+    fn is_lower(&self, one: &Certificate, other: &Certificate) -> bool {
+        let rank = |found: &Certificate| {
+            (if self.rows.has_bounds { found.mismatch.max(1e-8) } else { 0.0 }, found.objective)
+        };
+        one.objective.is_finite() && rank(one) < rank(other)
     }
 
     pub(super) fn is_certified(&self) -> bool {

@@ -9,7 +9,7 @@ use onsager::theory::Penalised;
 
 use super::flags::PenalisedFlags;
 use crate::failure::Failure;
-use crate::parts::{ChosenPenalty, Grouping, LOSSES, PENALTIES};
+use crate::parts::{ChosenPenalty, Grouping, LOSSES, PENALTIES, Part};
 
 pub struct Estimator {
     pub loss: Box<dyn Loss>,
@@ -32,12 +32,16 @@ impl PenalisedFlags {
         let loss = self.loss.clone().map_or_else(|| LOSSES.parse("square"), Ok);
         let penalty = self.penalty.clone().map_or_else(|| PENALTIES.parse("none"), Ok);
         let (loss, penalty) = (loss.map_err(Failure::Usage)?, penalty.map_err(Failure::Usage)?);
-        let description = format!("loss {loss}, penalty {penalty}");
-        Ok(Some(Estimator { loss: loss.build()?, penalty: penalty.build()?, description }))
+        Estimator::new(&loss, &penalty).map(Some)
     }
 }
 
 impl Estimator {
+    pub fn new(loss: &Part<Box<dyn Loss>>, penalty: &Part<ChosenPenalty>) -> Result<Self, Failure> {
+        let description = format!("loss {loss}, penalty {penalty}");
+        Ok(Self { loss: loss.build()?, penalty: penalty.build()?, description })
+    }
+
     /// The student for this many unknowns, at the strength given, or 1 if that is automatic.
     pub fn minimiser(&self, unknowns: usize) -> Minimiser<'_> {
         let mut minimiser = Minimiser::new(&*self.loss, &*self.penalty.penalty);

@@ -3,6 +3,7 @@
 mod estimator;
 mod fit;
 mod flags;
+mod predict;
 mod simulate;
 mod sweep;
 mod theory;
@@ -23,6 +24,8 @@ pub enum Command {
     Thresholds(thresholds::Thresholds),
     /// Estimate the coefficients from your own matrix and observations
     Fit(fit::Fit),
+    /// Predict for new rows, from a saved model
+    Predict(predict::Predict),
     /// Run a command over a grid, with a CSV row for each point
     Sweep(crate::sweep::SweepArgs),
 }
@@ -34,6 +37,7 @@ impl Command {
             Self::Theory(command) => command.run(),
             Self::Thresholds(command) => command.run(),
             Self::Fit(command) => command.run(),
+            Self::Predict(command) => command.run(),
             Self::Sweep(arguments) => sweep::run(arguments, seed),
         }
     }

@@ -28,11 +28,17 @@ fn parse(arguments: &[String]) -> Result<Arguments, String> {
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         cause.split_whitespace().collect::<Vec<_>>().join(" ")
     })?;
+    const ONE_FILE: &str = "every point would write the same file; leave it out of the command";
     let plot = match &parsed.command {
         Command::Simulate(command) => &command.plot,
         Command::Theory(command) => &command.plot,
         Command::Thresholds(command) => &command.plot,
+        Command::Fit(command) if command.out.is_some() || command.coefficients.is_some() => {
+            return Err(ONE_FILE.into());
+        }
+        Command::Predict(command) if command.out.is_some() => return Err(ONE_FILE.into()),
         Command::Fit(command) => &command.plot,
+        Command::Predict(command) => &command.plot,
         Command::Sweep(_) => {
             return Err("a sweep cannot run another sweep; add a --vary instead".into());
         }

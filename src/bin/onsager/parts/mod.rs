@@ -178,6 +178,10 @@ impl<T> Catalogue<T> {
 }
 
 impl<T> Part<T> {
+    pub fn name(&self) -> &'static str {
+        self.family.name
+    }
+
     pub fn build(&self) -> Result<T, Failure> {
         (self.family.build)(&self.settings).map_err(Failure::at(self))
     }

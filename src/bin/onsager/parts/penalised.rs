@@ -35,6 +35,8 @@ pub struct ChosenPenalty {
     pub penalty: Box<dyn Penalty>,
     /// Whether the strength is still to be chosen. If so, `penalty` has strength 1.
     pub is_automatic: bool,
+    /// The strength of `penalty`, if it has just one.
+    pub lambda: Option<f64>,
     /// What multiplies each coefficient's penalty.
     pub weights: Option<Vec<f64>>,
     /// The groups on whose norms `penalty` acts, in place of single coefficients.
@@ -105,6 +107,7 @@ fn choose(keys: &Settings, penalty: impl Penalty + 'static) -> Result<ChosenPena
     Ok(ChosenPenalty {
         penalty,
         is_automatic: keys.word("lambda") == "auto",
+        lambda: keys.get("lambda").map(|_| strength(keys)),
         weights: weights.map(<[f64]>::to_vec),
         grouping: None,
     })

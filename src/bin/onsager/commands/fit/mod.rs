@@ -1,29 +1,34 @@
 //! `onsager fit`.
 
+mod bayesian;
+mod findings;
+mod path;
 mod penalised;
 
-use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use onsager::Error;
 use onsager::channel::Channel;
-use onsager::fit::Uncertainty;
-use onsager::plot::Chart;
-use onsager::solver::{Problem, Solution, Stop};
+use onsager::prior::Prior;
 
-use super::flags::{ModelFlags, PenalisedFlags, PlotFlag, SolverFlags, by_iteration};
+use super::flags::{PenalisedFlags, PlotFlag, SolverFlags};
+use crate::classes::{self, Classes, Wanted};
 use crate::failure::Failure;
-use crate::input::{self, Table};
-use crate::progress::Progress;
-use crate::report::{Report, digits, rounded};
+use crate::input::{self, Request, Table, Target};
+use crate::model_file::SavedModel;
+use crate::output::table_path;
+use crate::parts::{CHANNELS, PRIORS, Part};
+use crate::report::Report;
+use crate::save::{checked_path, keep_apart};
 
-const LISTED_COEFFICIENTS: usize = 10;
-
+/// What is left out of the model is chosen and tuned on the data.
 #[derive(clap::Args)]
-#[command(mut_arg("prior", |prior| prior.required(false)), mut_arg("channel", |channel| channel.required(false)))]
+#[command(group = clap::ArgGroup::new("penalised")
+    .args(["loss", "penalty", "unpenalised", "weights", "path"])
+    .multiple(true)
+    .conflicts_with_all(["prior", "channel"]))]
 pub struct Fit {
-    /// The matrix, a row for each observation, as .npy or delimited text; or a table with --target
+    /// The matrix, a row for each observation, as .npy, Matrix Market or delimited text; or a table with --target
     #[arg(value_name = "X")]
     matrix: PathBuf,
 
@@ -39,202 +44,139 @@ pub struct Fit {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     ignore: Vec<String>,
 
+    /// The class whose probability is modelled, against the rest [default: the last of two]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    positive: Option<String>,
+
     /// Fit no intercept, which a model with a prior and a channel never has
     #[arg(long)]
     no_intercept: bool,
 
-    /// Skip the error bars
+    /// Skip the error bars and the test error
     #[arg(long)]
     no_errors: bool,
 
-    #[command(flatten)]
-    model: Option<ModelFlags>,
+    /// Save the model, for `predict`
+    #[arg(long, value_name = "FILE.json", value_parser = |text: &str| checked_path(text, &["json"], "a model is saved as JSON (for a table, use --coefficients)"))]
+    pub out: Option<PathBuf>,
+
+    /// Write the coefficients, with their error bars in CSV
+    #[arg(long, value_name = "FILE.csv|npy", value_parser = table_path)]
+    pub coefficients: Option<PathBuf>,
+
+    #[arg(long, value_name = "PART", value_parser = |text: &str| PRIORS.parse(text), help = PRIORS.help("The law of each coefficient"))]
+    prior: Option<Part<Box<dyn Prior>>>,
+
+    #[arg(long, value_name = "PART", value_parser = |text: &str| CHANNELS.parse(text), help = CHANNELS.help("The law of each observation"))]
+    channel: Option<Part<Box<dyn Channel>>>,
+
     #[command(flatten)]
     penalised: PenalisedFlags,
+
+    /// Columns that are free of the penalty, separated by commas
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    unpenalised: Vec<String>,
+
+    /// What multiplies the loss of each row: a column of X, or else a file
+    #[arg(long, value_name = "COLUMN|FILE")]
+    weights: Option<String>,
+
+    /// Also solve at this many strengths, from the largest that matters [default: 100]
+    #[arg(long, value_name = "COUNT", num_args = 0..=1, require_equals = true, default_missing_value = "100")]
+    path: Option<usize>,
+
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
     pub plot: PlotFlag,
 }
 
+/// The user's data, as the library takes them.
+struct Data {
+    table: Table,
+    observations: Vec<f64>,
+    classes: Option<Classes>,
+    weights: Option<Vec<f64>>,
+}
+
 impl Fit {
     pub fn run(&self) -> Result<Report, Failure> {
-        if let Some(estimator) = self.penalised.estimator()? {
-            return self.minimise(&estimator);
-        }
-        let owned = self
-            .model
-            .as_ref()
-            .ok_or(Failure::Usage("give --prior and --channel, or --loss and --penalty".into()))?
-            .build()?;
-        let model = owned.model();
-        let (table, mut observations) = self.read()?;
-        let mut report = Report::new(format!(
-            "Fit to {} rows and {} columns: {}",
-            table.rows, table.columns, owned.description
-        ));
-        if relabel(&mut observations, model.channel) {
-            report.row("labels", "0 is read as -1");
-        }
+        let inputs = [&self.matrix, self.observations.as_ref().unwrap_or(&self.matrix)];
+        [&self.out, &self.coefficients]
+            .into_iter()
+            .try_for_each(|output| keep_apart(inputs, output))?;
+        let PenalisedFlags { loss, penalty } = &self.penalised;
+        let is_penalised = loss.is_some()
+            || penalty.is_some()
+            || !self.unpenalised.is_empty()
+            || self.weights.is_some()
+            || self.path.is_some();
+        let (data, findings) = if is_penalised { self.minimise()? } else { self.infer()? };
 
-        let clock = Instant::now();
-        let matrix = table.operator().map_err(Failure::at(self.matrix.display()))?;
-        let problem =
-            Problem::bayesian(&*matrix, &observations, model).map_err(|error| self.blame(error))?;
-        let progress = Progress::new("iterations", None);
-        let solution = self.solver.build().solve_observed(&problem, |step| {
-            if step.iteration % 8 == 0 {
-                progress.advance(8);
-            }
-            ControlFlow::Continue(())
-        });
-        let (solution, seconds) =
-            (solution.map_err(|error| self.blame(error))?, clock.elapsed().as_secs_f64());
-        drop(progress);
-        report.field("intercept", ()).field("names", table.names.clone());
-        describe_run(&mut report, &solution, seconds);
-
-        let clock = Instant::now();
-        let assessed = (!self.no_errors)
-            .then(|| Uncertainty::of(&solution, &*matrix, &observations, model))
-            .transpose()?;
-        report.field("error_seconds", assessed.as_ref().map(|_| clock.elapsed().as_secs_f64()));
-        if let Some(Err(reason)) = &assessed {
-            report
-                .field("no_errors", reason.to_string())
-                .row("no error bars, because", reason.to_string());
+        let report = findings.report(&data);
+        if let Some(path) = &self.coefficients {
+            findings.write_table(path, &data.table)?;
         }
-        let uncertainty = assessed.and_then(Result::ok);
-        describe(&mut report, &table, &solution, uncertainty.as_ref());
-
-        self.plot.draw(|| {
-            let chart = Chart::new(&owned.description, "coefficient", "estimate");
-            let points = by_iteration(&solution.estimate);
-            Ok(match &uncertainty {
-                Some(uncertainty) => {
-                    let bars = points
-                        .zip(&uncertainty.standard_errors)
-                        .map(|((column, value), &error)| (column, value, error));
-                    chart.points_with_errors("posterior mean and standard error", bars)
+        self.plot.draw(|| Ok(findings.chart()))?;
+        match &self.out {
+            Some(path) if !report.stopped_short() => {
+                let (description, (response, predictor)) = (findings.description, findings.saved);
+                SavedModel {
+                    description,
+                    columns: data.table.names,
+                    classes: data.classes,
+                    response,
+                    predictor,
                 }
-                None => chart.points("estimate", points),
-            })
-        })?;
+                .write(path)?;
+            }
+            Some(path) => crate::tell(&format!(
+                "{} is not written, since the solver stopped short",
+                path.display()
+            )),
+            None => {}
+        }
+
         Ok(report)
     }
 
-    fn read(&self) -> Result<(Table, Vec<f64>), Failure> {
-        let (target, ignore) = (self.target.as_deref(), &self.ignore);
-        let data =
-            input::read_table(&self.matrix, input::Request { target, weights: None, ignore })?;
-        let target = match (&self.observations, data.target) {
-            (Some(path), _) => input::read_target(path, data.table.rows)?,
-            (None, Some(target)) => target,
-            (None, None) => {
-                return Err(Failure::Usage(
-                    "give the observations as a second file, or name their column with --target"
-                        .into(),
-                ));
+    fn read(&self, wanted: Wanted) -> Result<Data, Failure> {
+        let weights_file = self.weights.as_ref().map(PathBuf::from).filter(|path| path.is_file());
+        let weights = self.weights.as_deref().filter(|_| weights_file.is_none());
+        let request = Request { target: self.target.as_deref(), weights, ignore: &self.ignore };
+        if self.observations.is_none() && self.target.is_none() {
+            return Err(Failure::Usage(
+                "give the observations as a second file, or name their column with --target".into(),
+            ));
+        }
+        let input::Data { table, target, mut weights } = input::read_table(&self.matrix, request)?;
+        let target = match target {
+            Some(target) => target,
+            None => {
+                input::read_target(self.observations.as_ref().unwrap_or(&self.matrix), table.rows)?
             }
         };
-        match target {
-            input::Target::Numbers(values) => Ok((data.table, values)),
-            input::Target::Words { .. } => Err(Failure::Usage("the target must be numbers".into())),
+        if let Some(path) = weights_file {
+            let Target::Numbers(values) = input::read_target(&path, table.rows)? else {
+                return Err(Failure::Usage(format!("{}: weights must be numbers", path.display())));
+            };
+            weights = Some(values);
         }
+        let (observations, classes) = classes::encode(target, wanted, self.positive.as_deref())?;
+        Ok(Data { table, observations, classes, weights })
     }
 
     /// Names the file that an error is about.
     fn blame(&self, error: Error) -> Failure {
         match error {
-            Error::Element { .. } | Error::Length { .. } => {
+            Error::Element { what: "observation", .. }
+            | Error::Length { what: "observations", .. } => {
                 Failure::at(self.observations.as_ref().unwrap_or(&self.matrix).display())(error)
             }
-            Error::MatrixScale { .. } => Failure::at(self.matrix.display())(error),
+            Error::MatrixScale { .. } | Error::MatrixEntry { .. } | Error::EmptyMatrix { .. } => {
+                Failure::at(self.matrix.display())(error)
+            }
             _ => error.into(),
         }
     }
-}
-
-/// Turns the labels 0 and 1 into the -1 and +1 of a two-class channel. Says if it did.
-fn relabel(observations: &mut [f64], channel: &dyn Channel) -> bool {
-    let has_signs = channel.outputs(0.0, 1.0).labels() == Some(&[-1.0, 1.0]);
-    let is_needed = has_signs
-        && observations.contains(&0.0)
-        && observations.iter().all(|&y| y == 0.0 || y == 1.0);
-    if is_needed {
-        observations.iter_mut().for_each(|y| *y = 2.0 * *y - 1.0);
-    }
-    is_needed
-}
-
-fn describe(
-    report: &mut Report,
-    table: &Table,
-    solution: &Solution,
-    uncertainty: Option<&Uncertainty>,
-) {
-    report.field("standard_errors", uncertainty.map(|found| &found.standard_errors[..]));
-    report.field(
-        "inclusion_probabilities",
-        uncertainty.map(|found| &found.inclusion_probabilities[..]),
-    );
-    report.number(
-        "expected_mse",
-        "error expected on these data",
-        uncertainty.map(|found| found.expected_mse),
-    );
-    report.number(
-        "predicted_mse",
-        "error predicted by theory",
-        uncertainty.and_then(|found| found.predicted_mse),
-    );
-
-    if uncertainty.is_some_and(|found| found.predicted_mse.is_none()) {
-        let reason = "it needs rows and columns of one scale and, unless the noise is additive, of mean zero";
-        report.no_prediction(&Error::NoTheory { reason });
-    }
-
-    let estimate = &solution.estimate;
-    let mut order: Vec<usize> = (0..estimate.len()).collect();
-    order.sort_by(|&left, &right| estimate[right].abs().total_cmp(&estimate[left].abs()));
-    let heading = if uncertainty.is_some() {
-        "estimate        standard error  P(not zero)"
-    } else {
-        "estimate"
-    };
-    report.line("").row("largest coefficients", heading);
-    for &column in order.iter().take(LISTED_COEFFICIENTS) {
-        let name = table.names.as_ref().map_or_else(
-            || format!("coefficient {}", column + 1),
-            |names| names[column].escape_debug().to_string(),
-        );
-        let doubt = uncertainty.map_or(String::new(), |found| {
-            format!(
-                "{:<16}{:.3}",
-                rounded(found.standard_errors[column], 3),
-                found.inclusion_probabilities[column]
-            )
-        });
-        report.row(&name, format!("{:<16}{doubt}", digits(estimate[column])).trim_end());
-    }
-    if estimate.len() > LISTED_COEFFICIENTS {
-        report.line("").line(format!("Add --json for all {} coefficients.", estimate.len()));
-    }
-}
-
-fn describe_run(report: &mut Report, solution: &Solution, seconds: f64) {
-    report.field("coefficients", &solution.estimate[..]);
-    report
-        .converged(solution.converged())
-        .field("iterations", solution.iterations)
-        .field("residual", solution.residual);
-    report.row(
-        "the solver",
-        format!("{} {} after {} iterations", solution.method, solution.stop, solution.iterations),
-    );
-    if solution.stop == Stop::Contradiction {
-        report.row("", "choose a channel with noise, such as probit or logistic");
-    }
-    report.field("solver", solution.method.to_string().to_lowercase());
-    report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
 }

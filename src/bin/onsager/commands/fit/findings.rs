@@ -1,0 +1,222 @@
+//! What either kind of fit found, as a report, a table and a plot.
+
+use std::path::Path;
+
+use onsager::fit::Predictor;
+use onsager::plot::Chart;
+use onsager::solver::{Method, Stop};
+
+use super::Data;
+use crate::classes;
+use crate::commands::flags::by_iteration;
+use crate::failure::Failure;
+use crate::input::Table;
+use crate::model_file::Response;
+use crate::output::{Column, write_table};
+use crate::report::{Report, digits, rounded};
+
+const LISTED_COEFFICIENTS: usize = 10;
+
+/// Standard errors on each side of a 95% interval.
+const REACH: f64 = 1.959_963_984_540_054;
+
+/// The keys that only one kind of fit has, or that may not exist.
+const OPTIONAL_KEYS: [&str; 13] = [
+    "standard_errors",
+    "inclusion_probabilities",
+    "debiased_coefficients",
+    "p_values",
+    "objective",
+    "gap",
+    "lambda",
+    "test_mse",
+    "test_log_loss",
+    "test_error_rate",
+    "expected_mse",
+    "predicted_mse",
+    "error_seconds",
+];
+
+pub struct Findings {
+    pub description: String,
+    pub run: Run,
+    pub coefficients: Vec<f64>,
+    pub intercept: Option<f64>,
+    pub bars: Option<Bars>,
+    /// The lines and keys that are particular to the kind of fit.
+    pub details: Report,
+    /// A plot to draw in place of the coefficients.
+    pub chart: Option<Chart>,
+    pub saved: (Response, Predictor),
+}
+
+pub struct Run {
+    pub method: Method,
+    pub stop: Stop,
+    pub iterations: usize,
+    pub residual: f64,
+    pub seconds: f64,
+}
+
+/// Error bars. A coefficient that has none holds NaN, which is never shown.
+pub struct Bars {
+    /// The debiased estimates, if the bars belong to those.
+    pub centres: Option<Vec<f64>>,
+    pub standard_errors: Vec<f64>,
+    /// P-values with debiased estimates, and otherwise inclusion probabilities.
+    pub chances: Vec<f64>,
+}
+
+pub fn name(table: &Table, column: usize) -> String {
+    table
+        .names
+        .as_ref()
+        .map_or_else(|| format!("coefficient {}", column + 1), |names| names[column].clone())
+}
+
+/// The columns, from the largest coefficient to the smallest, as measured by what it adds to the predictions.
+pub fn by_size(coefficients: &[f64], table: &Table) -> Vec<usize> {
+    let margins = table.operator().ok().and_then(|matrix| matrix.margins(None));
+    let spread = |at: usize| {
+        let variance = margins
+            .as_ref()
+            .map(|[_, columns]| columns.squares[at] - columns.sums[at].powi(2) / table.rows as f64);
+        variance.map_or(1.0, |variance| variance.max(0.0).sqrt())
+    };
+    let sizes: Vec<f64> =
+        coefficients.iter().enumerate().map(|(at, value)| value.abs() * spread(at)).collect();
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    order.sort_by(|&left, &right| sizes[right].total_cmp(&sizes[left]));
+    order
+}
+
+impl Findings {
+    pub fn report(&self, Data { table, classes, .. }: &Data) -> Report {
+        let mut report = Report::new(format!(
+            "Fit to {} rows and {} columns: {}",
+            table.rows, table.columns, self.description
+        ));
+        report.field("coefficients", &self.coefficients[..]).field("intercept", self.intercept);
+        report
+            .field("names", table.names.clone())
+            .field("model", &*self.description)
+            .nulls(&OPTIONAL_KEYS);
+        report.field("positive_class", classes.as_ref().map(|classes| classes.positive.clone()));
+        if let Some(classes) = classes {
+            let [positive, negative] = [&classes.positive, &classes.negative].map(classes::text);
+            report.row(
+                "classes",
+                format!(
+                    "{} (positive) against {}",
+                    positive.escape_debug(),
+                    negative.escape_debug()
+                ),
+            );
+        }
+        let Run { method, stop, iterations, residual, seconds } = self.run;
+        report.converged(stop == Stop::Converged).field("stop", stop.to_string());
+        report
+            .field("solver", method.to_string().to_lowercase())
+            .field("iterations", iterations)
+            .field("residual", residual);
+        report.row("the solver", format!("{method} {stop} after {iterations} iterations"));
+        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+        report.append(&self.details);
+        if let Some(Bars { centres, standard_errors, chances }) = &self.bars {
+            report
+                .field("standard_errors", &standard_errors[..])
+                .field("debiased_coefficients", centres.clone());
+            report.field(
+                if centres.is_some() { "p_values" } else { "inclusion_probabilities" },
+                &chances[..],
+            );
+        }
+        if !matches!(stop, Stop::NoMinimiser | Stop::Contradiction) {
+            self.list(report.line(""), table);
+        }
+        report
+    }
+
+    /// The centre of a coefficient's 95% interval, and how far that reaches.
+    fn interval(&self, column: usize) -> Option<(f64, f64)> {
+        let bars = self.bars.as_ref()?;
+        let centre = bars.centres.as_ref().unwrap_or(&self.coefficients)[column];
+        Some((centre, REACH * bars.standard_errors[column])).filter(|(_, reach)| reach.is_finite())
+    }
+
+    fn list(&self, report: &mut Report, table: &Table) {
+        let headings: &[&str] = match &self.bars {
+            Some(Bars { centres: Some(_), .. }) => &["estimate", "95% from", "to", "p-value"],
+            Some(_) => &["estimate", "95% from", "to", "P(not zero)"],
+            None => &["estimate"],
+        };
+        report.cells("largest effects", headings.iter().map(|&heading| heading.to_owned()));
+        for column in by_size(&self.coefficients, table).into_iter().take(LISTED_COEFFICIENTS) {
+            let bar =
+                self.interval(column).zip(self.bars.as_ref()).map(|((centre, reach), bars)| {
+                    [
+                        rounded(centre - reach, 4),
+                        rounded(centre + reach, 4),
+                        rounded(bars.chances[column], 3),
+                    ]
+                });
+            let cells =
+                [digits(self.coefficients[column])].into_iter().chain(bar.into_iter().flatten());
+            report.cells(&name(table, column).escape_debug().to_string(), cells);
+        }
+        if let Some(intercept) = self.intercept {
+            report.row("intercept", digits(intercept));
+        }
+        if table.columns > LISTED_COEFFICIENTS {
+            report.line("").line(format!(
+                "Add --coefficients FILE.csv or --json for all {} coefficients.",
+                table.columns
+            ));
+        }
+    }
+
+    pub fn write_table(&self, path: &Path, table: &Table) -> Result<(), Failure> {
+        let mut columns = vec![("coefficient", Column::Numbers(&self.coefficients))];
+        if let Some(Bars { centres, standard_errors, chances }) = &self.bars {
+            columns
+                .extend(centres.as_deref().map(|centres| ("debiased", Column::Numbers(centres))));
+            columns.push(("standard_error", Column::Numbers(standard_errors)));
+            columns.push((
+                if centres.is_some() { "p_value" } else { "inclusion_probability" },
+                Column::Numbers(chances),
+            ));
+        }
+        write_table(path, table.names.as_deref(), &columns)
+    }
+
+    pub fn chart(&self) -> Chart {
+        let chart = Chart::new(&self.description, "column", "coefficient");
+        let bar = |column: usize| {
+            self.interval(column).map(|(centre, reach)| ((column + 1) as f64, centre, reach))
+        };
+        let (bars, points) =
+            ((0..self.coefficients.len()).filter_map(bar), by_iteration(&self.coefficients));
+        match (&self.chart, &self.bars) {
+            (Some(own), _) => own.clone(),
+            (_, Some(Bars { centres: Some(_), .. })) => chart
+                .points_with_errors("debiased, with 95% interval", bars)
+                .points("estimate", points),
+            (_, Some(_)) => chart.points_with_errors("posterior mean, with 95% interval", bars),
+            (_, None) => chart.points("estimate", points),
+        }
+    }
+}
+
+/// Reports the errors to expect on new rows.
+pub fn describe_test_error(report: &mut Report, error: onsager::fit::TestError) {
+    match error.log_loss.zip(error.error_rate) {
+        Some((log_loss, rate)) => report
+            .number("test_error_rate", "share wrong on new rows", rate)
+            .number("test_log_loss", "log-loss on new rows", log_loss),
+        None => report.number("test_mse", "mean squared error on new rows", error.mse),
+    };
+}
+
+pub fn withhold(report: &mut Report, reason: impl ToString) {
+    report.field("no_errors", reason.to_string()).row("no error bars, because", reason.to_string());
+}

@@ -1,0 +1,164 @@
+//! `onsager predict`.
+
+use std::path::PathBuf;
+
+use onsager::plot::Chart;
+use onsager::solver::Beliefs;
+use serde_json::Value;
+
+use super::flags::{PlotFlag, by_iteration};
+use crate::classes::{self, Classes};
+use crate::failure::Failure;
+use crate::input;
+use crate::model_file::{Response, SavedModel};
+use crate::output::{Column, table_path, write_table};
+use crate::parts::CHANNELS;
+use crate::report::{Report, digits};
+
+#[derive(clap::Args)]
+pub struct Predict {
+    /// A file from `fit --out`
+    #[arg(value_name = "MODEL")]
+    model: PathBuf,
+
+    /// The new rows. Columns are matched by name if both files have names, and otherwise by place
+    #[arg(value_name = "X")]
+    matrix: PathBuf,
+
+    /// Columns of X to leave out, separated by commas
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    ignore: Vec<String>,
+
+    /// Write the predictions, and not list them
+    #[arg(long, value_name = "FILE.csv|npy", value_parser = table_path)]
+    pub out: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub plot: PlotFlag,
+}
+
+impl Predict {
+    pub fn run(&self) -> Result<Report, Failure> {
+        crate::save::keep_apart([&self.model, &self.matrix], &self.out)?;
+        let model = SavedModel::read(&self.model)?;
+        let table = input::read_named(
+            &self.matrix,
+            model.columns.as_deref().unwrap_or_default(),
+            &self.ignore,
+        )?;
+        let rows = table.operator().map_err(Failure::at(self.matrix.display()))?;
+        let both = format!("{} on {}", self.model.display(), self.matrix.display());
+        let projections = model.predictor.project(&*rows).map_err(Failure::at(&both))?;
+        let (mean, variance) = observe(&model.response, projections)
+            .map_err(|cause| Failure::Usage(format!("{both}: {cause}")))?;
+
+        let mut report = Report::new(format!(
+            "Predictions for {} rows: {}",
+            table.rows,
+            model.description.escape_debug()
+        ));
+        let (title, shown, labels) = match &model.classes {
+            Some(classes) => {
+                let (probability, labels) =
+                    classify(&mut report, classes, &mean, variance.is_some());
+                ("probability", probability, Some(labels))
+            }
+            None => {
+                report.field("mean", &mean[..]).field("variance", variance.clone());
+                report.nulls(&["label", "probability", "positive_class"]);
+                ("mean", Some(mean), None)
+            }
+        };
+        let mut columns = Vec::new();
+        columns.extend(labels.as_deref().map(|labels| ("label", Column::Words(labels))));
+        columns.extend(shown.as_deref().map(|shown| (title, Column::Numbers(shown))));
+        columns.extend(
+            variance
+                .as_deref()
+                .filter(|_| labels.is_none())
+                .map(|variance| ("variance", Column::Numbers(variance))),
+        );
+        match &self.out {
+            Some(path) => {
+                write_table(path, None, &columns)?;
+                report.row("written to", path.display().to_string());
+            }
+            None => list(&mut report, table.rows, &columns),
+        }
+        let points = by_iteration(shown.as_deref().unwrap_or_default());
+        self.plot.draw(|| {
+            Ok(Chart::new(&model.description, "row", title).points("prediction", points))
+        })?;
+        Ok(report)
+    }
+}
+
+/// The mean of each observation and, if there is a channel, its variance.
+fn observe(
+    response: &Response,
+    mut projections: Beliefs,
+) -> Result<(Vec<f64>, Option<Vec<f64>>), String> {
+    let Response { channel, gain } = response;
+    projections.mean.iter_mut().for_each(|mean| *mean *= gain);
+    projections
+        .variance
+        .iter_mut()
+        .for_each(|variance| *variance = (*variance * gain * gain).max(1e-200));
+    let (mean, variance): (Vec<f64>, _) = match channel {
+        None => (projections.mean, None),
+        Some(channel) => {
+            let channel =
+                CHANNELS.parse(channel)?.build().map_err(|failure| failure.to_string())?;
+            let moments = projections.predict(&*channel).map_err(|error| error.to_string())?;
+            let (mean, variance) = moments.iter().map(|found| (found.mean, found.variance)).unzip();
+            (mean, Some::<Vec<f64>>(variance))
+        }
+    };
+    let is_unsound = |&row: &usize| {
+        !(mean[row] + variance.as_ref().map_or(0.0, |variance| variance[row])).is_finite()
+    };
+    match (0..mean.len()).find(is_unsound) {
+        Some(row) => Err(format!("the prediction for row {} overflows", row + 1)),
+        None => Ok((mean, variance)),
+    }
+}
+
+/// Reports the classes, given the mean of each sign. Returns the probabilities and the labels.
+fn classify(
+    report: &mut Report,
+    classes: &Classes,
+    signs: &[f64],
+    is_calibrated: bool,
+) -> (Option<Vec<f64>>, Vec<String>) {
+    let label = |sign: &f64| if *sign > 0.0 { &classes.positive } else { &classes.negative };
+    let probability: Option<Vec<f64>> = is_calibrated
+        .then(|| signs.iter().map(|sign| (0.5 + 0.5 * sign).clamp(0.0, 1.0)).collect());
+    // Words count as 0 and 1.
+    let ends = classes.negative.as_f64().zip(classes.positive.as_f64());
+    let (low, high) = ends.unwrap_or((0.0, 1.0));
+    let each = |moment: &dyn Fn(f64) -> f64| {
+        probability.as_ref().map(|all| all.iter().map(|&chance| moment(chance)).collect::<Vec<_>>())
+    };
+    report
+        .field("mean", each(&|chance| low + chance * (high - low)))
+        .field("variance", each(&|chance| chance * (1.0 - chance) * (high - low).powi(2)))
+        .field("label", signs.iter().map(label).cloned().collect::<Vec<Value>>())
+        .field("probability", probability.clone())
+        .field("positive_class", classes.positive.clone());
+    report.row(
+        "the probability is of the class",
+        classes::text(&classes.positive).escape_debug().to_string(),
+    );
+    (probability, signs.iter().map(label).map(classes::text).collect())
+}
+
+fn list(report: &mut Report, rows: usize, columns: &[(&str, Column)]) {
+    report.cells("row", columns.iter().map(|column| column.0.to_owned()));
+    for row in 0..rows {
+        let cell = |(_, column): &(&str, Column)| match column {
+            Column::Numbers(values) => digits(values[row]),
+            Column::Words(words) => words[row].escape_debug().to_string(),
+        };
+        report.cells(&(row + 1).to_string(), columns.iter().map(cell));
+    }
+}

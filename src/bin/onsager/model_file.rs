@@ -1,0 +1,127 @@
+//! The model file that `fit` writes and `predict` reads, as `docs/files.md` describes.
+
+use std::path::Path;
+
+use onsager::fit::{Covariance, Predictor};
+use serde::{Deserialize, Serialize};
+
+use crate::classes::Classes;
+use crate::failure::Failure;
+use crate::save::write_atomically;
+
+const FORMAT: &str = "onsager-model";
+const VERSION: u64 = 1;
+
+/// All that is needed to predict.
+pub struct SavedModel {
+    pub description: String,
+    /// The names of the columns, if they had any.
+    pub columns: Option<Vec<String>>,
+    pub classes: Option<Classes>,
+    pub response: Response,
+    pub predictor: Predictor,
+}
+
+/// How a projection becomes an observation.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Response {
+    /// As `--channel` would name it. With none, only the projection is known.
+    pub channel: Option<String>,
+    /// What multiplies the projection on its way into the channel.
+    pub gain: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Heading {
+    format: String,
+    version: u64,
+}
+
+/// Version 1. It is apart from the library's types, so that they can change and it cannot.
+#[derive(Serialize, Deserialize)]
+struct Contents {
+    format: String,
+    version: u64,
+    description: String,
+    columns: Option<Vec<String>>,
+    classes: Option<Classes>,
+    response: Response,
+    intercept: f64,
+    coefficients: Vec<f64>,
+    centre: Vec<f64>,
+    central_variance: f64,
+    covariance: SavedCovariance,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedCovariance {
+    Diagonal(Vec<f64>),
+    Full(Vec<f64>),
+}
+
+impl SavedModel {
+    pub fn write(self, path: &Path) -> Result<(), Failure> {
+        let Self { description, columns, classes, response, predictor } = self;
+        let Predictor { coefficients, intercept, centre, central_variance, covariance } = predictor;
+        let covariance = match covariance {
+            Covariance::Diagonal(variances) => SavedCovariance::Diagonal(variances),
+            Covariance::Full(entries) => SavedCovariance::Full(entries),
+        };
+        let (format, version) = (FORMAT.into(), VERSION);
+        let contents = Contents {
+            format,
+            version,
+            description,
+            columns,
+            classes,
+            response,
+            intercept,
+            coefficients,
+            centre,
+            central_variance,
+            covariance,
+        };
+        let written = serde_json::to_vec(&contents)
+            .map_err(Into::into)
+            .and_then(|bytes| write_atomically(path, &bytes));
+        written.map_err(|source| Failure::Write { path: path.to_owned(), source })
+    }
+
+    pub fn read(path: &Path) -> Result<Self, Failure> {
+        let fault = |cause: String| Failure::Usage(format!("{}: {cause}", path.display()));
+        let foreign = |cause: String| {
+            fault(format!("this is not a model that `onsager fit --out` wrote: {cause}"))
+        };
+        let bytes = std::fs::read(path).map_err(|error| fault(error.to_string()))?;
+        let Heading { format, version } =
+            serde_json::from_slice(&bytes).map_err(|error| foreign(error.to_string()))?;
+        if format != FORMAT {
+            return Err(foreign(format!("its format is {format:?}")));
+        } else if version != VERSION {
+            return Err(fault(format!(
+                "the model has version {version}, but this program reads version {VERSION}"
+            )));
+        }
+        let contents = serde_json::from_slice(&bytes)
+            .map_err(|error| fault(format!("the model is damaged: {error}")))?;
+        let Contents {
+            description,
+            columns,
+            classes,
+            response,
+            intercept,
+            coefficients,
+            centre,
+            central_variance,
+            covariance,
+            ..
+        } = contents;
+        let covariance = match covariance {
+            SavedCovariance::Diagonal(variances) => Covariance::Diagonal(variances),
+            SavedCovariance::Full(entries) => Covariance::Full(entries),
+        };
+        let predictor = Predictor { coefficients, intercept, centre, central_variance, covariance };
+        Ok(Self { description, columns, classes, response, predictor })
+    }
+}
