@@ -11,8 +11,8 @@ use onsager::channel::{Absolute, Channel, Door, Gaussian, Probit, Relu};
 use onsager::ensemble::{Iid, Spectrum};
 use onsager::experiment::{Average, Instance, Minimiser};
 use onsager::loss::Logistic;
-use onsager::penalty::ElasticNet;
 use onsager::operator::{Operator, Shape};
+use onsager::penalty::ElasticNet;
 use onsager::plot::{Chart, side_by_side};
 use onsager::prior::{GaussBernoulli, Rademacher};
 use onsager::random::{derive_seed, stream};
@@ -33,8 +33,16 @@ fn main() -> Fallible {
     let (sparse, door) = (GaussBernoulli::new(0.2)?, Door::new(0.67449, 0.0)?);
     let (ridge, lasso) = (ElasticNet::ridge(1.0)?, ElasticNet::lasso(1.0)?);
     let curves = [
-        learning_curve("Binary perceptron", Model::new(&Rademacher::FAIR, &Probit::SIGN), Some(("l2", &ridge)))?,
-        learning_curve("Sparse perceptron, rho = 0.2", Model::new(&sparse, &Probit::SIGN), Some(("l1", &lasso)))?,
+        learning_curve(
+            "Binary perceptron",
+            Model::new(&Rademacher::FAIR, &Probit::SIGN),
+            Some(("l2", &ridge)),
+        )?,
+        learning_curve(
+            "Sparse perceptron, rho = 0.2",
+            Model::new(&sparse, &Probit::SIGN),
+            Some(("l1", &lasso)),
+        )?,
         learning_curve("Door, k = 0.67449", Model::new(&Rademacher::FAIR, &door), None)?,
     ];
     save("barbier-2.svg", side_by_side(&curves)?)
@@ -94,7 +102,11 @@ fn phase_diagrams() -> Result<[Chart; 3]> {
 }
 
 /// GAMP's error on new rows and, given a named penalty, that of logistic regression.
-fn learning_curve(title: &str, model: Model<'_>, penalty: Option<(&str, &ElasticNet)>) -> Result<Chart> {
+fn learning_curve(
+    title: &str,
+    model: Model<'_>,
+    penalty: Option<(&str, &ElasticNet)>,
+) -> Result<Chart> {
     let theory = Bayes::new(model)?;
     let at = |alpha| Ok((alpha, theory.at(alpha)?));
     let predicted = grid(0.01, 2.0, 400).into_par_iter().map(at).collect::<Result<Vec<_>>>()?;
@@ -112,14 +124,18 @@ fn learning_curve(title: &str, model: Model<'_>, penalty: Option<(&str, &Elastic
         regression.extend(penalised.into_iter().collect::<Option<_>>().map(point));
         limit.extend(tuned.map(|(_, error)| (alpha, error)));
     }
-    let chart = Chart::new(format!("{title}, N = {UNKNOWNS}"), "alpha", "squared error on a new row")
-        .dashed("best possible", predicted.iter().map(|(alpha, at)| (*alpha, at.optimum.test_mse)))
-        .line(
-            "state evolution",
-            predicted.iter().map(|(alpha, at)| (*alpha, at.algorithm.test_mse)),
-        )
-        .same_colour()
-        .points_with_errors("GAMP", passing);
+    let chart =
+        Chart::new(format!("{title}, N = {UNKNOWNS}"), "alpha", "squared error on a new row")
+            .dashed(
+                "best possible",
+                predicted.iter().map(|(alpha, at)| (*alpha, at.optimum.test_mse)),
+            )
+            .line(
+                "state evolution",
+                predicted.iter().map(|(alpha, at)| (*alpha, at.algorithm.test_mse)),
+            )
+            .same_colour()
+            .points_with_errors("GAMP", passing);
     let Some((name, _)) = penalty else { return Ok(chart) };
     Ok(chart
         .line(format!("{name} logistic, theory"), limit)
@@ -140,7 +156,8 @@ fn tune<'a>(model: Model<'a>, penalty: &'a ElasticNet, alpha: f64) -> Result<(Mi
         Ok((student, logistic_error(model, &point)?))
     };
     let candidates = log_grid(0.01, 0.5, 12).into_par_iter().map(candidate);
-    let best = candidates.try_reduce_with(|one, other| Ok(if other.1 < one.1 { other } else { one }));
+    let best =
+        candidates.try_reduce_with(|one, other| Ok(if other.1 < one.1 { other } else { one }));
     best.expect("the grid is not empty")
 }
 
@@ -150,7 +167,8 @@ fn logistic_error(model: Model<'_>, point: &PenalisedPoint) -> Result<f64> {
     let power = model.prior.moments().power();
     let (mut total, mut mass) = (0.0, 0.0);
     for normal in grid(-6.0, 6.0, 201) {
-        let truth = model.channel.predict(along * power.sqrt() * normal, across * across * power)?;
+        let truth =
+            model.channel.predict(along * power.sqrt() * normal, across * across * power)?;
         let guess = mean_label(point.square_norm.sqrt() * normal);
         let weight = (-0.5 * normal * normal).exp();
         total += weight * (truth.variance + (truth.mean - guess).powi(2));
@@ -167,18 +185,26 @@ fn test_errors(
     seed: u64,
 ) -> Result<(f64, Option<f64>)> {
     let shape = Shape::new((alpha * UNKNOWNS as f64).round() as usize, UNKNOWNS);
-    let Instance { matrix, signal, observations, .. } = Instance::draw(model, &Iid::Gaussian, shape, seed)?;
+    let Instance { matrix, signal, observations, .. } =
+        Instance::draw(model, &Iid::Gaussian, shape, seed)?;
     let rows = Iid::Gaussian.draw_dense::<f32>(Shape::new(2000, UNKNOWNS), derive_seed(seed, 2))?;
     let (mut labels, mut rng) = (vec![0.0; 2000], stream(seed, 3));
     rows.apply(&signal, &mut labels);
     labels.iter_mut().for_each(|z| *z = model.channel.sample(*z, &mut rng));
     let error = |guesses: Vec<f64>| {
-        guesses.iter().zip(&labels).map(|(guess, y)| (guess - y).powi(2)).sum::<f64>() / labels.len() as f64
+        guesses.iter().zip(&labels).map(|(guess, y)| (guess - y).powi(2)).sum::<f64>()
+            / labels.len() as f64
     };
 
-    let solution = Solver::new().max_iterations(300).solve(&Problem::bayesian(&*matrix, &observations, model)?)?;
-    let bayesian = error(solution.predict(&rows, model.channel)?.iter().map(|guess| guess.mean).collect());
+    let solution = Solver::new().max_iterations(300).solve(&Problem::bayesian(
+        &*matrix,
+        &observations,
+        model,
+    )?)?;
+    let bayesian =
+        error(solution.predict(&rows, model.channel)?.iter().map(|guess| guess.mean).collect());
     let Some(student) = regression else { return Ok((bayesian, None)) };
-    let solution = Solver::new().tolerance(1e-4).minimise(&student.objective(&*matrix, &observations)?)?;
+    let solution =
+        Solver::new().tolerance(1e-4).minimise(&student.objective(&*matrix, &observations)?)?;
     Ok((bayesian, Some(error(solution.project(&rows)?.mean.into_iter().map(mean_label).collect()))))
 }

@@ -23,13 +23,15 @@ fn main() -> Fallible {
     let line = grid(0.001, 1.0, 200).into_iter().map(at).collect::<Result<Vec<_>>>()?;
     let diagram = |title| Chart::new(title, "rho", "alpha").line("Donoho-Tanner", line.clone());
     let hard = bayesian_line(|found| found.algorithmic)?;
-    let lines = diagram("Recovery is exact above each line".into()).line("Bayesian hard phase", hard);
+    let lines =
+        diagram("Recovery is exact above each line".into()).line("Bayesian hard phase", hard);
     save("thesis-2.7.svg", lines.to_svg()?)?;
 
     let lasso = ElasticNet::lasso(1.0)?;
     let minimiser = Some(Minimiser::new(&Exact, &lasso));
     let pursuit = Recovery { unknowns: 256, solver: Solver::new(), minimiser };
-    let mut chart = diagram(format!("Where basis pursuit begins to recover, N = {}", pursuit.unknowns));
+    let mut chart =
+        diagram(format!("Where basis pursuit begins to recover, N = {}", pursuit.unknowns));
     for (index, (name, ensemble)) in (0..).zip(UNIVERSAL) {
         let first = 0.05 + 0.05 * f64::from(index);
         let at = |rho| Ok((rho, transition(&pursuit, ensemble, rho)?));

@@ -33,7 +33,8 @@ impl Loss for Tube {
 fn main() -> Fallible {
     let (noise, ridge) = (channel::Gaussian::new(0.2)?, ElasticNet::ridge(0.5)?);
     let teacher = Model::new(&prior::Gaussian::STANDARD, &noise);
-    let mut chart = Chart::new("Support vector regression, N = 300", "alpha", Quantity::Mse.label());
+    let mut chart =
+        Chart::new("Support vector regression, N = 300", "alpha", Quantity::Mse.label());
     for width in [0.2, 1.5] {
         let loss = Tube(width);
         check_loss(&loss, &[-1.3, 0.0, 2.0])?;

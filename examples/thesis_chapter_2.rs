@@ -41,7 +41,8 @@ fn dct_errors() -> Result<Vec<(f64, f64, f64)>> {
     let recovery = vamp(UNKNOWNS, 200);
     let cell = |(rho, alpha)| {
         let prior = GaussBernoulli::new(rho)?;
-        let outcome = recovery.experiment(&prior, alpha)?.ensemble(&Subsampled::Dct).trials(20).run()?;
+        let outcome =
+            recovery.experiment(&prior, alpha)?.ensemble(&Subsampled::Dct).trials(20).run()?;
         // The geometric mean, so that one failure does not hide many recoveries.
         Ok((rho, alpha, outcome.average(|trial| trial.mse.ln()).mean.exp()))
     };

@@ -69,7 +69,8 @@ fn strengths(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
 
 /// The peak in the error at `alpha = 1`, which a stronger penalty removes.
 fn double_descent(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
-    let mut chart = Chart::new("Double descent of the lasso, N = 250", "alpha", Quantity::Mse.label());
+    let mut chart =
+        Chart::new("Double descent of the lasso, N = 250", "alpha", Quantity::Mse.label());
     for strength in [1e-4, 0.1] {
         let places = [grid(0.04, 2.0, 246), grid(0.1, 2.0, 20)];
         chart = beside(chart, &format!("lambda = {strength}"), Quantity::Mse, places, |alpha| {

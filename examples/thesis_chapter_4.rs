@@ -15,15 +15,18 @@ use onsager::{Model, Result, channel, prior};
 const UNKNOWNS: usize = 200;
 
 fn main() -> Fallible {
-    let panels = [angles("Gaussian matrices", &Iid::Gaussian)?, angles("Uniform singular values", &Peaked)?];
+    let panels =
+        [angles("Gaussian matrices", &Iid::Gaussian)?, angles("Uniform singular values", &Peaked)?];
     save("thesis-4.2.svg", side_by_side(&panels)?)
 }
 
 fn angles(title: &str, ensemble: &dyn Ensemble) -> Result<Chart> {
     let teacher = Model::new(&prior::Gaussian::STANDARD, &channel::Probit::SIGN);
     let ridge = ElasticNet::ridge(1e-3)?;
-    let losses: [(&str, &dyn Loss); 3] = [("square", &Square), ("hinge", &Hinge), ("logistic", &Logistic)];
-    let mut chart = Chart::new(format!("{title}, N = {UNKNOWNS}"), "alpha", Quantity::Angle.label());
+    let losses: [(&str, &dyn Loss); 3] =
+        [("square", &Square), ("hinge", &Hinge), ("logistic", &Logistic)];
+    let mut chart =
+        Chart::new(format!("{title}, N = {UNKNOWNS}"), "alpha", Quantity::Angle.label());
     for (index, (name, loss)) in (0..).zip(losses) {
         // Each loss has its own values of alpha, so that its points hide no others.
         let first = 0.1 + 0.1 * f64::from(index);

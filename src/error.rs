@@ -53,6 +53,13 @@ pub enum Error {
     #[error("a {rows} x {columns} matrix needs {gigabytes:.1} GB, which cannot be allocated")]
     TooLarge { rows: usize, columns: usize, gigabytes: f64 },
 
+    /// No model can be learned from the observations.
+    #[error(
+        "the target {problem}, so no model can be learned from it: pass other observations, or \
+         both a prior and a channel"
+    )]
+    Target { problem: &'static str },
+
     /// The parts or the options do not go together.
     #[error("{reason}")]
     Unsupported { reason: &'static str },

@@ -4,12 +4,12 @@
 
 use std::path::PathBuf;
 
+use onsager::Result;
 use onsager::ensemble::{Ensemble, Rotational, Spectrum};
 use onsager::experiment::Experiment;
 use onsager::operator::{Operator, Shape};
 #[cfg(feature = "plot")]
 use onsager::plot::Chart;
-use onsager::Result;
 use rayon::prelude::*;
 
 pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -83,7 +83,10 @@ pub fn beside<'a>(
     Ok(chart
         .line(format!("{name}, theory"), predicted(quantity, line, &experiment)?)
         .same_colour()
-        .points_with_errors(format!("{name}, simulation"), measured(quantity, points, &experiment)?))
+        .points_with_errors(
+            format!("{name}, simulation"),
+            measured(quantity, points, &experiment)?,
+        ))
 }
 
 /// The thesis's matrices whose singular values are uniform from `(1 - alpha)^2` to `(1 + alpha)^2`.

@@ -44,9 +44,14 @@ pub struct Recovery<'a> {
 }
 
 impl Recovery<'_> {
-    pub fn experiment<'a>(&'a self, prior: &'a GaussBernoulli, alpha: f64) -> Result<Experiment<'a>> {
+    pub fn experiment<'a>(
+        &'a self,
+        prior: &'a GaussBernoulli,
+        alpha: f64,
+    ) -> Result<Experiment<'a>> {
         let teacher = Model::new(prior, &Gaussian::NOISELESS);
-        let experiment = Experiment::new(teacher, self.unknowns, alpha)?.solver(self.solver.clone());
+        let experiment =
+            Experiment::new(teacher, self.unknowns, alpha)?.solver(self.solver.clone());
         Ok(match &self.minimiser {
             Some(minimiser) => experiment.minimiser(minimiser.clone()),
             None => experiment,
@@ -55,7 +60,8 @@ impl Recovery<'_> {
 
     /// Six ensembles against the theory of independent entries.
     pub fn universality(&self, rho: f64) -> Result<Chart> {
-        let (prior, title) = (GaussBernoulli::new(rho)?, format!("rho = {rho}, N = {}", self.unknowns));
+        let (prior, title) =
+            (GaussBernoulli::new(rho)?, format!("rho = {rho}, N = {}", self.unknowns));
         // Each of these gives a whole number of rows.
         let ratios = (1..self.unknowns).map(|rows| rows as f64 / self.unknowns as f64).collect();
         let theory = predicted(Quantity::Mse, ratios, |alpha| self.experiment(&prior, alpha))?;
@@ -91,12 +97,18 @@ impl Recovery<'_> {
         let [weak, strong] = correlations.map(|c| 2.0 * c.sqrt() / (1.0 + c));
         let name = |correlation: f64| format!("Toeplitz, c = {correlation:.3}");
         Ok([
-            chart("Fast transforms", [UNIVERSAL[1], UNIVERSAL[2], ("Haar wavelets", &Subsampled::HaarWavelet)])?,
-            chart("Gaussian matrices", [
-                ("independent", &Iid::Gaussian),
-                (&name(weak), &Toeplitz::new(weak)?),
-                (&name(strong), &Toeplitz::new(strong)?),
-            ])?,
+            chart(
+                "Fast transforms",
+                [UNIVERSAL[1], UNIVERSAL[2], ("Haar wavelets", &Subsampled::HaarWavelet)],
+            )?,
+            chart(
+                "Gaussian matrices",
+                [
+                    ("independent", &Iid::Gaussian),
+                    (&name(weak), &Toeplitz::new(weak)?),
+                    (&name(strong), &Toeplitz::new(strong)?),
+                ],
+            )?,
         ])
     }
 }

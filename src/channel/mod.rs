@@ -7,6 +7,7 @@
 mod absolute;
 mod door;
 mod gaussian;
+mod learn;
 mod likelihood;
 mod logistic;
 mod outliers;
@@ -19,6 +20,7 @@ mod relu;
 pub use absolute::Absolute;
 pub use door::Door;
 pub use gaussian::Gaussian;
+pub use learn::Learn;
 pub use likelihood::{Likelihood, activation};
 pub use logistic::Logistic;
 pub use outliers::Outliers;

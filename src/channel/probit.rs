@@ -25,6 +25,11 @@ impl Probit {
         Ok(Self { noise: Gaussian::new(variance)? })
     }
 
+    /// The noise's variance.
+    pub fn variance(&self) -> f64 {
+        self.noise.variance
+    }
+
     #[inline(always)]
     pub(super) fn formula<R: Real>(&self, y: R, mean: R, variance: R) -> Tilted<R> {
         let rate = y * (variance + self.noise.variance).sqrt().recip();

@@ -7,12 +7,14 @@
 
 mod bayesian;
 mod group_sparse;
+mod learning;
 mod loss;
 mod monte_carlo;
 mod penalty;
 
 pub use bayesian::{ChannelDenoiser, PriorDenoiser};
 pub use group_sparse::GroupSparse;
+pub use learning::{ChannelLearner, Learner, PriorLearner};
 pub use loss::LossDenoiser;
 pub use monte_carlo::MonteCarlo;
 pub use penalty::PenaltyDenoiser;
@@ -61,6 +63,11 @@ pub trait Denoiser: Sync {
     /// the average of the derivatives needs to be right.
     fn is_separable(&self) -> bool {
         true
+    }
+
+    /// What learns the denoiser's parameters, if they are not fixed.
+    fn learner(&self) -> Option<&dyn Learner> {
+        None
     }
 }
 

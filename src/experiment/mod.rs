@@ -153,7 +153,9 @@ impl<'a> Experiment<'a> {
         let problem = match &self.student {
             Student::Matched => Problem::bayesian(matrix, observations, self.teacher)?,
             Student::Mismatched(model) => Problem::bayesian(matrix, observations, *model)?,
-            Student::Minimiser(student) => Problem::convex(student.objective(matrix, observations)?),
+            Student::Minimiser(student) => {
+                Problem::convex(student.objective(matrix, observations)?)
+            }
         };
         let mut trace = Vec::new();
         let solution = self.solver.solve_observed(&problem, |progress| {

@@ -22,21 +22,11 @@ pub enum Withheld {
         /// Their squared scores, over what the model expects.
         ratio: f64,
     },
-    /// The entries of the matrix are not independent, as the solvers' variances assume.
-    Dependent {
-        /// The mean square of its Gram matrix's eigenvalues, over what independence would give.
-        spread: f64,
-    },
-    /// These two columns, counted from 0, are all but multiples of each other.
-    Twins(usize, usize),
-    /// One coefficient carries so much of the signal that a non-linear channel, which measures the
-    /// signal's length less well than its direction, tells less about it than about the others.
-    Dominant {
-        /// Its share of the projections' power.
-        share: f64,
-    },
-    /// The columns differ in scale, and VAMP gives them all one variance.
-    UnequalColumns,
+    /// The solver's shared variances do not suit the matrix, and it is too large to give each
+    /// coefficient its own.
+    TooLarge,
+    /// Expectation propagation, which gives each coefficient its own variance, did not settle.
+    Unsettled,
 }
 
 impl fmt::Display for Withheld {
@@ -47,44 +37,46 @@ impl fmt::Display for Withheld {
                 formatter,
                 "the observations are noisier than the channel allows (their misfit is {ratio:.1e} times its own)"
             ),
-            Self::Dependent { spread } => write!(
-                formatter,
-                "the entries of the matrix are not independent (its spectrum's second moment is {spread:.2} times theirs)"
+            Self::TooLarge => formatter.write_str(
+                "the columns are not independent and alike, and the matrix is too large to refine their variances",
             ),
-            Self::Twins(first, second) => write!(
-                formatter,
-                "columns {first} and {second} (counting from 0) are nearly the same"
+            Self::Unsettled => formatter.write_str(
+                "the variances did not settle, as when many sets of columns explain the observations equally well",
             ),
-            Self::Dominant { share } => write!(
-                formatter,
-                "one coefficient carries {:.0}% of the signal, and under this channel they hold only up to 10%",
-                100.0 * share
-            ),
-            Self::UnequalColumns => {
-                formatter.write_str("VAMP gives columns of unequal scale the same variance")
-            }
         }
     }
 }
 
-/// The first reason, if any, not to trust the variances of a converged solution.
-pub(super) fn objection(
+/// Whether the spectrum is spread like that of independent entries.
+pub(super) fn looks_independent(matrix: &dyn Operator, profile: &Profile) -> bool {
+    profile.unusual_spread(matrix, 0.1).is_none()
+}
+
+/// Whether the variances of GAMP or VAMP are those of the posterior.
+pub(super) fn can_share_variances(
     solution: &Solution,
     matrix: &dyn Operator,
-    observations: &[f64],
     model: Model<'_>,
     profile: &Profile,
-) -> Option<Withheld> {
+) -> bool {
     let is_unscaled = solution.method == Method::Vamp && profile.scales[Side::Columns].is_some();
-    (profile.unusual_spread(matrix, 0.1).map(|spread| Withheld::Dependent { spread }))
-        .or(is_unscaled.then_some(Withheld::UnequalColumns))
-        .or_else(|| misfit(solution, observations, model))
-        .or_else(|| dominance(solution, profile).filter(|_| !model.channel.is_additive()))
-        .or_else(|| twins(matrix, profile))
+    !is_unscaled
+        && (model.channel.is_additive() || !has_dominant(solution, profile))
+        && looks_independent(matrix, profile)
+        && !has_twins(matrix, profile)
+}
+
+/// Whether nothing is left of the error but rounding.
+pub(super) fn is_exact_recovery(solution: &Solution) -> bool {
+    solution.variances.iter().sum::<f64>() < 1e-17 * squared_norm(&solution.estimate)
 }
 
 /// Under the true model, the squared scores and the negated curvatures have the same mean.
-fn misfit(solution: &Solution, observations: &[f64], model: Model<'_>) -> Option<Withheld> {
+pub(super) fn misfit(
+    solution: &Solution,
+    observations: &[f64],
+    model: Model<'_>,
+) -> Option<Withheld> {
     let [mut slopes, mut curvatures] = [(); 2].map(|()| vec![0.0; observations.len()]);
     model.channel.scores(
         observations,
@@ -101,18 +93,19 @@ fn misfit(solution: &Solution, observations: &[f64], model: Model<'_>) -> Option
         .then_some(Withheld::Misfit { ratio })
 }
 
-fn dominance(solution: &Solution, profile: &Profile) -> Option<Withheld> {
+/// Whether one coefficient carries so much of the signal that a non-linear channel, which measures
+/// the signal's length less well than its direction, tells less about it than about the others.
+fn has_dominant(solution: &Solution, profile: &Profile) -> bool {
     let mut powers = product(&solution.estimate, &solution.estimate);
     if let Some(scales) = &profile.scales[Side::Columns] {
         powers = product(&powers, scales);
     }
     let total = powers.iter().sum::<f64>() + profile.scaled_sum(Side::Columns, &solution.variances);
-    let share = powers.iter().copied().fold(0.0, f64::max) / total;
-    (share > 0.1).then_some(Withheld::Dominant { share })
+    powers.iter().any(|&power| power > 0.1 * total)
 }
 
 /// Looks for two columns whose products with a few random vectors are in proportion.
-fn twins(matrix: &dyn Operator, profile: &Profile) -> Option<Withheld> {
+fn has_twins(matrix: &dyn Operator, profile: &Profile) -> bool {
     const PROBES: u64 = 12;
     const NEIGHBOURS: usize = 32;
     let gains = profile.gains(Side::Rows, matrix.shape().rows);
@@ -125,15 +118,11 @@ fn twins(matrix: &dyn Operator, profile: &Profile) -> Option<Withheld> {
     let sketch = |column: usize| {
         let sketch: Vec<f64> = products.iter().map(|products| products[column]).collect();
         let norm = squared_norm(&sketch).sqrt();
-        (norm > 0.0).then(|| (column, scaled(&sketch, norm.recip())))
+        (norm > 0.0).then(|| scaled(&sketch, norm.recip()))
     };
     let mut sketches: Vec<_> = (0..matrix.shape().columns).filter_map(sketch).collect();
-    sketches.sort_by(|left, right| left.1[0].abs().total_cmp(&right.1[0].abs()));
-    sketches.iter().enumerate().find_map(|(at, (column, sketch))| {
-        let twin = sketches[at + 1..]
-            .iter()
-            .take(NEIGHBOURS)
-            .find(|other| dot(sketch, &other.1).abs() > 0.99)?;
-        Some(Withheld::Twins(twin.0.min(*column), twin.0.max(*column)))
+    sketches.sort_by(|left, right| left[0].abs().total_cmp(&right[0].abs()));
+    sketches.iter().enumerate().any(|(at, sketch)| {
+        sketches[at + 1..].iter().take(NEIGHBOURS).any(|other| dot(sketch, other).abs() > 0.99)
     })
 }

@@ -61,7 +61,9 @@ pub trait Loss: Send + Sync {
     /// Minimises `value(y, z) + (z - centre)^2 / (2 step)`. Override it with a closed form for speed.
     fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
         let kinks = self.kinks(y);
-        proximal_step(centre, step, self.domain(y), &kinks, |z| sided_derivatives(self, y, &kinks, z))
+        proximal_step(centre, step, self.domain(y), &kinks, |z| {
+            sided_derivatives(self, y, &kinks, z)
+        })
     }
 
     /// The least cost for this observation. Override it with a closed form for speed.
@@ -84,7 +86,12 @@ pub trait Loss: Send + Sync {
 
 /// The derivatives on the side of any kink that `z` is on. A loss that forms `z - y` cannot tell
 /// the side within the rounding of `y`, so a `z` as close as that is moved out.
-pub(crate) fn sided_derivatives(loss: &(impl Loss + ?Sized), y: f64, kinks: &[f64], z: f64) -> Derivatives {
+pub(crate) fn sided_derivatives(
+    loss: &(impl Loss + ?Sized),
+    y: f64,
+    kinks: &[f64],
+    z: f64,
+) -> Derivatives {
     let margin = 4.0 * f64::EPSILON * y.abs();
     let close = kinks.iter().find(|&&kink| (z - kink).abs() < margin);
     loss.derivatives(y, close.map_or(z, |kink| kink + margin.copysign(z - kink)))

@@ -215,7 +215,7 @@ pub trait Operator: Send + Sync {
     }
 }
 
-fn two_passes<O: Operator + ?Sized>(
+pub(crate) fn two_passes<O: Operator + ?Sized>(
     operator: &O,
     side: Side,
     input: &[f64],

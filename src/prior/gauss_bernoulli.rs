@@ -1,8 +1,8 @@
 use rand::Rng;
 
-use super::{Gaussian, Prior, Sparse, Support, posterior_from_formula};
+use super::{Gaussian, Learn, Prior, Sparse, Support, learn, posterior_from_formula};
 use crate::numeric::{Real, Tilted};
-use crate::{Moments, Result};
+use crate::{Message, Moments, Result};
 
 /// The spike-and-slab law of compressed sensing, `(1 - rho) delta(x) + rho N(x; mean, variance)`.
 ///
@@ -28,6 +28,16 @@ impl GaussBernoulli {
         Sparse::new(density, slab).map(Self)
     }
 
+    /// The fraction of the coefficients that are not zero.
+    pub fn density(&self) -> f64 {
+        self.0.density()
+    }
+
+    /// The law of those.
+    pub fn slab(&self) -> Gaussian {
+        self.0.slab
+    }
+
     #[inline(always)]
     fn formula<R: Real>(&self, mean: R, variance: R) -> Tilted<R> {
         let slab = self.0.slab;
@@ -51,5 +61,15 @@ impl Prior for GaussBernoulli {
 
     fn sample(&self, rng: &mut dyn Rng) -> f64 {
         self.0.sample(rng)
+    }
+}
+
+/// Learns the density, and the slab's mean and variance.
+impl Learn for GaussBernoulli {
+    fn learn(&mut self, evidence: Message<'_>) {
+        let spike = Gaussian::atom(0.0).component(1.0 - self.density());
+        let slab = learn::improved(&[spike, self.slab().component(self.density())], evidence)[1];
+        let law = Gaussian { mean: slab.mean, variance: slab.variance };
+        *self = Self::with_slab(slab.weight, law).unwrap_or(*self);
     }
 }

@@ -1,10 +1,10 @@
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::{Prior, Support, posterior_from_formula};
+use super::{Component, Learn, Prior, Support, learn, posterior_from_formula};
 use crate::error::{finite, positive};
 use crate::numeric::{Real, Tilted, normal};
-use crate::{Moments, Points, Result};
+use crate::{Message, Moments, Points, Result};
 
 /// The normal law `N(mean, variance)`.
 ///
@@ -38,6 +38,10 @@ impl Gaussian {
         Self { mean: point, variance: 0.0 }
     }
 
+    pub(super) fn component(self, weight: f64) -> Component {
+        Component { weight, mean: self.mean, variance: self.variance }
+    }
+
     #[inline(always)]
     pub(super) fn formula<R: Real>(&self, mean: R, variance: R) -> Tilted<R> {
         let evidence = normal::density(mean - self.mean, variance + self.variance);
@@ -67,5 +71,13 @@ impl Prior for Gaussian {
 
     fn sample(&self, rng: &mut dyn Rng) -> f64 {
         self.mean + self.variance.sqrt() * rng.sample::<f64, _>(StandardNormal)
+    }
+}
+
+/// Learns the mean and the variance.
+impl Learn for Gaussian {
+    fn learn(&mut self, evidence: Message<'_>) {
+        let Component { mean, variance, .. } = learn::improved(&[self.component(1.0)], evidence)[0];
+        *self = Self { mean, variance };
     }
 }

@@ -1,10 +1,10 @@
 use rand::{Rng, RngExt};
 use rand_distr::weighted::WeightedIndex;
 
-use super::{Gaussian, Prior, Support, posterior_from_formula};
+use super::{Gaussian, Learn, Prior, Support, learn, posterior_from_formula};
 use crate::error::{at_least_one, finite, non_negative, positive, same_length};
 use crate::numeric::{Real, Tilted};
-use crate::{Error, Moments, Points, Result};
+use crate::{Error, Message, Moments, Points, Result};
 
 /// One part of a [`Mixture`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +68,11 @@ impl Mixture {
         Self::new(&values.iter().zip(weights).map(atom).collect::<Vec<_>>())
     }
 
+    /// The distinct components, whose weights sum to 1.
+    pub fn components(&self) -> Vec<Component> {
+        self.parts.iter().map(|&(weight, law)| law.component(weight)).collect()
+    }
+
     #[inline(always)]
     fn formula<R: Real>(&self, mean: R, variance: R) -> Tilted<R> {
         let (weight, law) = self.parts[0];
@@ -105,5 +110,14 @@ impl Prior for Mixture {
 
     fn sample(&self, rng: &mut dyn Rng) -> f64 {
         self.parts[rng.sample(&self.chooser)].1.sample(rng)
+    }
+}
+
+/// Learns every weight, and the mean and variance of each component that is not an atom.
+impl Learn for Mixture {
+    fn learn(&mut self, evidence: Message<'_>) {
+        if let Ok(mixture) = Self::new(&learn::improved(&self.components(), evidence)) {
+            *self = mixture;
+        }
     }
 }

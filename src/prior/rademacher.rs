@@ -1,9 +1,9 @@
 use rand::{Rng, RngExt};
 
-use super::{Gaussian, Prior, Support, posterior_from_formula};
+use super::{Gaussian, Learn, Prior, Support, learn, posterior_from_formula};
 use crate::error::open_fraction;
 use crate::numeric::{Real, Tilted};
-use crate::{Moments, Result};
+use crate::{Message, Moments, Result};
 
 /// Binary weights: +1 with a given probability, and otherwise -1.
 ///
@@ -52,5 +52,13 @@ impl Prior for Rademacher {
 
     fn sample(&self, rng: &mut dyn Rng) -> f64 {
         if rng.random_bool(self.probability) { 1.0 } else { -1.0 }
+    }
+}
+
+/// Learns the probability of +1.
+impl Learn for Rademacher {
+    fn learn(&mut self, evidence: Message<'_>) {
+        let is_up = |mean, variance| 0.5 * (1.0 + self.posterior(mean, variance).mean);
+        self.probability = learn::share(evidence, is_up).unwrap_or(self.probability);
     }
 }

@@ -1,9 +1,9 @@
 use rand::{Rng, RngExt};
 
-use super::{Gaussian, Posterior, Prior, Support};
+use super::{Gaussian, Learn, Posterior, Prior, Support, learn};
 use crate::error::fraction;
 use crate::numeric::{Real, Tilted};
-use crate::{Moments, Result};
+use crate::{Message, Moments, Result};
 
 /// A sparse version of any prior: a draw from `slab` with probability `density`, and otherwise zero.
 ///
@@ -24,6 +24,11 @@ impl<P: Prior> Sparse<P> {
     /// The law in which a fraction `density` (the papers' rho) of the coefficients come from `slab`.
     pub fn new(density: f64, slab: P) -> Result<Self> {
         Ok(Self { density: fraction("the non-zero fraction rho", density)?, slab })
+    }
+
+    /// The fraction of the coefficients that come from the slab.
+    pub fn density(&self) -> f64 {
+        self.density
     }
 
     /// Adds the atom at zero to the slab's posterior. `lead` gives the slab's exponent less the
@@ -60,5 +65,17 @@ impl<P: Prior> Prior for Sparse<P> {
 
     fn sample(&self, rng: &mut dyn Rng) -> f64 {
         if rng.random_bool(self.density) { self.slab.sample(rng) } else { 0.0 }
+    }
+}
+
+/// Learns the density, and leaves the slab as it is.
+impl<P: Prior> Learn for Sparse<P> {
+    fn learn(&mut self, evidence: Message<'_>) {
+        let from_slab = |mean, variance| {
+            let [slab, whole] =
+                [self.slab.posterior(mean, variance), self.posterior(mean, variance)];
+            self.density * (slab.ln_evidence - whole.ln_evidence).exp()
+        };
+        self.density = learn::share(evidence, from_slab).unwrap_or(self.density);
     }
 }

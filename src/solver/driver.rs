@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use super::damping::{Controller, Verdict};
+use super::schedule::Schedule;
 use super::{Damping, Solution};
 use crate::numeric::vector::{squared_norm, sum_over};
 
@@ -69,7 +70,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-pub(super) type Observer<'a> = &'a mut (dyn FnMut(&Progress<'_>) -> ControlFlow<()> + Send);
+pub(crate) type Observer<'a> = &'a mut (dyn FnMut(&Progress<'_>) -> ControlFlow<()> + Send);
 
 /// What a solver reports of one iteration.
 pub(super) struct Measures {
@@ -85,6 +86,9 @@ pub(super) struct Measures {
 /// One solver's iteration.
 pub(super) trait Step {
     fn advance(&mut self, damping: f64) -> Measures;
+
+    /// Lets the denoisers learn from their last messages. Returns the change in their log-evidence.
+    fn learn(&mut self) -> f64;
 
     fn estimate(&self) -> &[f64];
 
@@ -170,6 +174,7 @@ pub(super) fn drive(mut step: impl Step, plan: Plan, observer: Observer<'_>) -> 
     let mut best = Best { noise: f64::INFINITY, residual: 1.0, power: f64::INFINITY };
     let (mut current, mut iterations, mut restarts) = (best, 0, 0);
     let (mut last_variance, mut record) = (0.0, (f64::INFINITY, 0));
+    let mut schedule = Schedule::default();
     step.save();
 
     let stop = loop {
@@ -178,6 +183,8 @@ pub(super) fn drive(mut step: impl Step, plan: Plan, observer: Observer<'_>) -> 
         }
         iterations += 1;
         let damping = controller.factor();
+        // Only an iterate that has been measured has messages.
+        let learned = if current.noise.is_finite() { schedule.step(|| step.learn()) } else { 0.0 };
         let Measures { variance, change, noise } = step.advance(damping);
         let (moved, turn) = motion.follow(step.estimate());
         let power = squared_norm(step.estimate()) / count as f64;
@@ -187,6 +194,7 @@ pub(super) fn drive(mut step: impl Step, plan: Plan, observer: Observer<'_>) -> 
         let residual = (moved / scale)
             .sqrt()
             .max(change)
+            .max(learned)
             .max(fall.abs() / (power + variance).max(f64::MIN_POSITIVE));
         current = Best { noise, residual, power };
 

@@ -20,9 +20,11 @@ pub(crate) mod convex;
 mod damping;
 mod driver;
 mod gamp;
-mod linear;
+pub(crate) mod linear;
 mod problem;
 pub(crate) mod profile;
+pub(crate) mod propagation;
+mod schedule;
 mod solution;
 mod spectral;
 mod strategy;
@@ -30,6 +32,7 @@ pub(crate) mod vamp;
 
 pub use convex::Objective;
 pub use damping::Damping;
+pub(crate) use driver::Observer;
 pub use driver::{Progress, Stop};
 pub use linear::{ConjugateGradients, LinearStep, Orthogonal};
 pub use problem::Problem;
@@ -38,9 +41,9 @@ pub use solution::{Beliefs, Solution, Start};
 use std::fmt;
 use std::ops::ControlFlow;
 
-use crate::{Precisions, Result};
 use crate::error::{at_least_one, fraction, non_negative};
 use crate::operator::Shape;
+use crate::{Precisions, Result};
 
 /// The algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +58,9 @@ pub enum Method {
     /// Vector approximate message passing, which also serves correlated and ill-conditioned
     /// matrices, at the cost of a [`LinearStep`].
     Vamp,
+    /// Expectation propagation, which is VAMP with a variance for each coefficient and each row. It
+    /// suits any matrix of modest size, as it keeps a dense copy and factorises in every iteration.
+    Propagation,
     /// Coordinate descent on a working set, for an [`Objective`] with a smooth loss and a sparse
     /// minimiser.
     CoordinateDescent,
@@ -68,6 +74,7 @@ impl fmt::Display for Method {
             Self::Automatic => "automatic",
             Self::Gamp => "GAMP",
             Self::Vamp => "VAMP",
+            Self::Propagation => "expectation propagation",
             Self::CoordinateDescent => "coordinate descent",
             Self::Newton => "Newton",
         })
@@ -79,10 +86,10 @@ impl fmt::Display for Method {
 #[must_use]
 pub struct Solver {
     pub(crate) method: Method,
-    tolerance: f64,
-    max_iterations: usize,
+    pub(crate) tolerance: f64,
+    pub(crate) max_iterations: usize,
     damping: Damping,
-    start: Option<Start>,
+    pub(crate) start: Option<Start>,
     oracle: Option<Precisions>,
 }
 
@@ -160,6 +167,10 @@ impl Solver {
         mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
     ) -> Result<Solution> {
         if let Some(objective) = &problem.objective {
+            if self.method == Method::Propagation {
+                let reason = "expectation propagation needs a prior and a channel";
+                return Err(crate::Error::Unsupported { reason });
+            }
             let linear = problem.linear;
             return convex::with_session(self, objective, linear, &mut observer, |session| {
                 session.solve()
@@ -173,7 +184,7 @@ impl Solver {
         if is_worth_threads(shape) { rayon::scope(|_| run()) } else { run() }
     }
 
-    fn check(&self, shape: Shape) -> Result<()> {
+    pub(crate) fn check(&self, shape: Shape) -> Result<()> {
         non_negative("the tolerance", self.tolerance)?;
         at_least_one("the limit on iterations", self.max_iterations)?;
         if let Damping::Fixed(factor) = self.damping {

@@ -1,19 +1,28 @@
+use super::profile::Profile;
+use super::propagation::Table;
 use super::{LinearStep, Objective};
-use crate::denoiser::{ChannelDenoiser, Denoiser, PenaltyDenoiser, PriorDenoiser};
+use crate::denoiser::{
+    ChannelDenoiser, ChannelLearner, Denoiser, PenaltyDenoiser, PriorDenoiser, PriorLearner,
+};
 use crate::error::same_length;
 use crate::loss::Loss;
-use crate::operator::Operator;
+use crate::operator::{Operator, Side};
 use crate::penalty::Penalty;
-use crate::{Model, Result};
+use crate::{Message, Model, Result, channel, prior};
 
 /// A matrix with a denoiser on each side, which is all that a solver sees.
 pub struct Problem<'a> {
     pub(super) operator: &'a dyn Operator,
     pub(super) input: Box<dyn Denoiser + 'a>,
     pub(super) output: Box<dyn Denoiser + 'a>,
-    pub(super) linear: Option<&'a dyn LinearStep>,
+    pub(crate) linear: Option<&'a dyn LinearStep>,
     /// What is minimised, if the denoisers are its proximal steps.
     pub(super) objective: Option<Objective<'a>>,
+    /// What GAMP and expectation propagation would otherwise work out from the matrix.
+    pub(crate) profile: Option<&'a Profile>,
+    pub(crate) table: Option<&'a Table>,
+    /// Whether the last unknown has a far wider prior than the others.
+    pub(crate) has_intercept: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -35,13 +44,24 @@ impl<'a> Problem<'a> {
                 "columns in the matrix",
             )?;
         }
-        Ok(Self {
+        Ok(Self::unchecked(operator, Box::new(input), Box::new(output)))
+    }
+
+    pub(crate) fn unchecked(
+        operator: &'a dyn Operator,
+        input: Box<dyn Denoiser + 'a>,
+        output: Box<dyn Denoiser + 'a>,
+    ) -> Self {
+        Self {
             operator,
-            input: Box::new(input),
-            output: Box::new(output),
+            input,
+            output,
             linear: None,
             objective: None,
-        })
+            profile: None,
+            table: None,
+            has_intercept: false,
+        }
     }
 
     /// Gives VAMP its linear step, such as a [`Factorisation`](crate::operator::Factorisation) that
@@ -66,6 +86,19 @@ impl<'a> Problem<'a> {
         )
     }
 
+    /// The same, while learning the parameters of the `prior` and the `channel` by
+    /// expectation-maximisation. They start from their present values, and are left at the last.
+    ///
+    /// To learn one of the two, pass a [`PriorLearner`] or a [`ChannelLearner`] to [`new`](Self::new).
+    pub fn learning(
+        operator: &'a dyn Operator,
+        observations: &'a [f64],
+        prior: &'a mut dyn prior::Learn,
+        channel: &'a mut dyn channel::Learn,
+    ) -> Result<Self> {
+        Self::new(operator, PriorLearner::new(prior), ChannelLearner::new(channel, observations)?)
+    }
+
     /// Minimising `sum loss(y, A x) + sum penalty(x)`.
     pub fn penalised(
         operator: &'a dyn Operator,
@@ -78,12 +111,14 @@ impl<'a> Problem<'a> {
 
     /// Minimising any convex objective.
     pub fn convex(objective: Objective<'a>) -> Self {
-        Self {
-            operator: objective.matrix,
-            input: Box::new(PenaltyDenoiser::new(objective.regulariser.penalty)),
-            output: Box::new(objective.costs.clone()),
-            linear: None,
-            objective: Some(objective),
-        }
+        let input = Box::new(PenaltyDenoiser::new(objective.regulariser.penalty));
+        let plain = Self::unchecked(objective.matrix, input, Box::new(objective.costs.clone()));
+        Self { objective: Some(objective), ..plain }
+    }
+
+    /// Lets one side's denoiser learn from its message. Returns the size of the change in its evidence.
+    pub(super) fn learn(&self, side: Side, message: Message<'_>) -> f64 {
+        let learner = [&self.output, &self.input][side].learner();
+        learner.map_or(0.0, |learner| learner.learn(message).abs())
     }
 }

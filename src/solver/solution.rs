@@ -144,6 +144,8 @@ pub struct Start {
     pub(super) offset_precisions: Vec<f64>,
     /// The mean variances of the messages to the two denoisers, if the start is a solution.
     pub(super) message_variances: Option<[f64; 2]>,
+    /// The messages themselves, for expectation propagation.
+    pub(super) messages: Option<[Beliefs; 2]>,
 }
 
 impl Start {
@@ -156,7 +158,14 @@ impl Start {
             scores: Vec::new(),
             offset_precisions: Vec::new(),
             message_variances: None,
+            messages: None,
         }
+    }
+
+    /// A start that keeps every message of a `solution`.
+    pub(crate) fn resuming(solution: &Solution) -> Self {
+        let messages = [solution.projections.clone(), solution.evidence.clone()];
+        Self { messages: Some(messages), ..solution.into() }
     }
 
     pub(super) fn check(&self, shape: Shape) -> Result<()> {
@@ -182,6 +191,7 @@ impl From<&Solution> for Start {
             message_variances: Some(
                 [&solution.projections, &solution.evidence].map(|beliefs| mean(&beliefs.variance)),
             ),
+            messages: None,
         }
     }
 }

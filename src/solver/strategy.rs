@@ -3,6 +3,7 @@
 use super::driver::{Observer, Plan, Step, drive};
 use super::gamp::Gamp;
 use super::profile::Profile;
+use super::propagation::{self, Propagation, Table};
 use super::spectral::Spectral;
 use super::vamp::{self, Vamp};
 use super::{Method, Problem, Solution, Solver, Start, Stop, linear};
@@ -34,13 +35,16 @@ impl Run<'_> {
             let reason = "coordinate descent and Newton's method need a loss and a penalty";
             return Err(Error::Unsupported { reason });
         }
+        if solver.method == Method::Propagation {
+            return self.propagate();
+        }
         let is_automatic = solver.method == Method::Automatic;
         let is_prepared =
             self.problem.linear.is_some() || operator.common_singular_value().is_some();
         if solver.method == Method::Vamp || is_automatic && is_prepared {
             return self.vamp();
         }
-        let profile = Profile::of(operator)?;
+        let profile = self.problem.profile.cloned().map_or_else(|| Profile::of(operator), Ok)?;
         if is_automatic && profile.unusual_spread(operator, SPREAD_FOR_GAMP).is_some() {
             return self.vamp();
         }
@@ -54,7 +58,7 @@ impl Run<'_> {
         } else {
             (solver.max_iterations, LEAST_DAMPING)
         };
-        let first = self.run_from_start(gamp, Some(&profile), limit, least_damping);
+        let first = self.run_from_start(gamp, Some(&profile), limit, 1.0, least_damping);
         if !can_hand_over
             || matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)
             || self.done == solver.max_iterations
@@ -84,6 +88,27 @@ impl Run<'_> {
             |start| Vamp::new(problem, linear, row_power, start, oracle),
             profile,
             limit,
+            1.0,
+            LEAST_DAMPING,
+        ))
+    }
+
+    fn propagate(&mut self) -> Result<Solution> {
+        let problem = self.problem;
+        let copied;
+        let table = match problem.table {
+            Some(table) => table,
+            None => {
+                copied = Table::new(problem.operator)?;
+                &copied
+            }
+        };
+        let plain = Profile::plain(table.row_power / problem.operator.shape().columns as f64);
+        Ok(self.run_from_start(
+            |start| Propagation::new(problem, table, start),
+            problem.output.gaussian().is_none().then_some(&plain),
+            self.solver.max_iterations,
+            propagation::FIRST_DAMPING,
             LEAST_DAMPING,
         ))
     }
@@ -95,6 +120,7 @@ impl Run<'_> {
         step: impl Fn(Start) -> S,
         profile: Option<&Profile>,
         limit: usize,
+        greatest_damping: f64,
         least_damping: f64,
     ) -> Solution {
         let (problem, solver, prior) = (self.problem, self.solver, self.problem.input.start());
@@ -103,7 +129,7 @@ impl Run<'_> {
                 damping: solver.damping,
                 tolerance: solver.tolerance,
                 exact_tolerance: 1e-4 * solver.tolerance,
-                first_damping,
+                first_damping: first_damping.min(greatest_damping),
                 least_damping: least_damping * first_damping,
                 max_iterations,
                 done: self.done,

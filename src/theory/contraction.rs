@@ -1,9 +1,9 @@
 //! When Oracle VAMP, whose precisions are fixed, is sure to converge (sections 3.4, 3.5 and 4.4,
 //! and appendix D.3, of the thesis).
 
-use crate::{Precisions, Result};
 use crate::ensemble::Spectrum;
 use crate::error::{non_negative, require};
+use crate::{Precisions, Result};
 
 /// Bounds on the second derivative of a cost: its strong convexity and its smoothness.
 #[derive(Clone, Copy, Debug, PartialEq)]

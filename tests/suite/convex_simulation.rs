@@ -26,7 +26,10 @@ fn assert_on_theory(
     assert_eq!(outcome.converged(), 40);
     let compare = |name: &str, Average { mean, standard_error }, predicted: f64| {
         let error = standard_error.unwrap();
-        assert!((mean - predicted).abs() <= 3.0 * error, "{name}: {mean} +- {error}, not {predicted}");
+        assert!(
+            (mean - predicted).abs() <= 3.0 * error,
+            "{name}: {mean} +- {error}, not {predicted}"
+        );
         assert!(error < 0.05 * predicted, "{name}: an error of {error} tests nothing");
     };
     match teacher.channel.gaussian_noise() {
@@ -58,14 +61,16 @@ fn robust_regression_follows_its_theory() -> Result<()> {
 
 #[test]
 fn logistic_regression_follows_its_theory() -> Result<()> {
-    let (teacher, ridge) = (Model::new(&prior::Gaussian::STANDARD, &Probit::SIGN), ElasticNet::ridge(0.1)?);
+    let (teacher, ridge) =
+        (Model::new(&prior::Gaussian::STANDARD, &Probit::SIGN), ElasticNet::ridge(0.1)?);
     assert_on_theory(teacher, Minimiser::new(&Logistic, &ridge), &Iid::Gaussian, 2.0)
 }
 
 #[test]
 fn sparse_logistic_regression_follows_its_theory() -> Result<()> {
     let (prior, lasso) = (GaussBernoulli::new(0.2)?, ElasticNet::lasso(1.0)?);
-    let (teacher, student) = (Model::new(&prior, &channel::Logistic), Minimiser::new(&Logistic, &lasso));
+    let (teacher, student) =
+        (Model::new(&prior, &channel::Logistic), Minimiser::new(&Logistic, &lasso));
     assert_on_theory(teacher, student, &Rotational::uniform(2.0, 4.0)?, 1.0)
 }
 
@@ -95,7 +100,9 @@ impl Loss for Shifted {
 
 #[test]
 fn a_kink_is_found_although_the_observation_rounds_it() -> Result<()> {
-    assert!((1..50).all(|at| Shifted.proximal(1e-4 * f64::from(at) - 0.2, 0.1, 1.0).sensitivity == 0.0));
+    assert!(
+        (1..50).all(|at| Shifted.proximal(1e-4 * f64::from(at) - 0.2, 0.1, 1.0).sensitivity == 0.0)
+    );
     let (noise, ridge) = (channel::Gaussian::new(0.2)?, ElasticNet::ridge(0.5)?);
     let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, &noise), 100, 2.0)?;
     experiment.minimiser(Minimiser::new(&Shifted, &ridge)).predicted().map(drop)
@@ -141,7 +148,9 @@ fn a_trial_with_no_minimiser_measures_nothing() -> Result<()> {
     let noise = channel::Gaussian::new(0.1)?;
     let separable = (&Probit::SIGN as _, Minimiser::new(&Logistic, &ElasticNet::NONE));
     let infeasible = (&noise as _, Minimiser::new(&Exact, &ElasticNet::NONE));
-    for ((channel, student), stop) in [(separable, Stop::NoMinimiser), (infeasible, Stop::Contradiction)] {
+    for ((channel, student), stop) in
+        [(separable, Stop::NoMinimiser), (infeasible, Stop::Contradiction)]
+    {
         let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, channel), 30, 2.0)?;
         let outcome = experiment.minimiser(student).traced().run()?;
         assert_eq!(outcome.trials[0].stop, stop);
@@ -169,9 +178,11 @@ fn oracle_vamp_contracts_to_the_minimiser_as_fast_as_its_bound() -> Result<()> {
     let (prior, noise) = (GaussBernoulli::new(0.3)?, channel::Gaussian::new(0.01)?);
     let (penalty, kinked) = (ElasticNet::new(0.1, 2.0)?, Curvature::new(2.0, f64::INFINITY)?);
     let one_layer = (&noise as _, Minimiser::new(&Square, &penalty), Curvature::SQUARE, 0.1);
-    let two_layers = (&Probit::SIGN as _, Minimiser::new(&Logistic, &penalty), Curvature::new(0.0, 0.25)?, 0.5);
+    let two_layers =
+        (&Probit::SIGN as _, Minimiser::new(&Logistic, &penalty), Curvature::new(0.0, 0.25)?, 0.5);
     for (channel, student, curvature, alpha) in [one_layer, two_layers] {
-        let (teacher, shape) = (Model::new(&prior, channel), Shape::new((500.0 * alpha) as usize, 500));
+        let (teacher, shape) =
+            (Model::new(&prior, channel), Shape::new((500.0 * alpha) as usize, 500));
         let precisions = student.theory(teacher, Spectrum::marchenko_pastur)?.at(alpha)?.precisions;
         let instance = Instance::draw(teacher, &Iid::Gaussian, shape, 0)?;
         let objective = student.objective(&*instance.matrix, &instance.observations)?;
@@ -200,6 +211,10 @@ fn douglas_rachford_converges_where_undamped_oracle_vamp_cycles() -> Result<()> 
     assert!(distances(&objective, oracle(0.5))?.last() < Some(&1e-6));
     // Undamped, the messages swing for ever, so the gap stays open even if the estimate settles.
     let undamped = oracle(1.0).minimise(&objective)?;
-    assert!(undamped.stop == Stop::IterationLimit && undamped.gap > Some(1e-3), "{:?}", undamped.gap);
+    assert!(
+        undamped.stop == Stop::IterationLimit && undamped.gap > Some(1e-3),
+        "{:?}",
+        undamped.gap
+    );
     Ok(())
 }

@@ -9,9 +9,9 @@ use crate::solver::profile::{Offset, Profile};
 pub(crate) struct Design<'a> {
     pub matrix: &'a dyn Operator,
     /// Empty if there is no intercept.
-    means: Vec<f64>,
+    pub means: Vec<f64>,
     /// The entries of the constant column, which are as large as the others'.
-    level: f64,
+    pub level: f64,
     /// The norm of each column. One that is zero or constant gets a harmless stand-in.
     pub norms: Vec<f64>,
     /// The norms before centring, which set the rounding errors.

@@ -56,6 +56,14 @@ impl Vectors {
         Block { state, backwards, ..Block::new(work) }
     }
 
+    pub fn message(&self) -> Message<'_> {
+        if self.message.variance.is_empty() {
+            Message::shared(&self.message.mean, self.shared_variance)
+        } else {
+            self.message.message()
+        }
+    }
+
     pub fn take_message(&mut self) -> Beliefs {
         let mut message = std::mem::take(&mut self.message);
         message.variance.resize(message.mean.len(), self.shared_variance);

@@ -192,6 +192,11 @@ impl Step for Gamp<'_> {
         }
     }
 
+    fn learn(&mut self) -> f64 {
+        let learn = |side| self.problem.learn(side, self.current.sides[side].message());
+        Side::BOTH.map(learn).iter().sum()
+    }
+
     fn estimate(&self) -> &[f64] {
         &self.current.sides[Side::Columns].answer
     }

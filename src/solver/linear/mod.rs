@@ -46,7 +46,7 @@ impl LinearStep for Factorisation<'_> {
 }
 
 /// The quickest form of the step for this matrix.
-pub(super) fn choose(matrix: &dyn Operator) -> Result<Box<dyn LinearStep + '_>> {
+pub(crate) fn choose(matrix: &dyn Operator) -> Result<Box<dyn LinearStep + '_>> {
     if let Some(orthogonal) = Orthogonal::new(matrix) {
         return Ok(Box::new(orthogonal));
     }

@@ -20,6 +20,10 @@ impl Isotropic {
         self.variance = other.variance;
     }
 
+    pub fn message(&self) -> Message<'_> {
+        Message::shared(&self.mean, self.variance)
+    }
+
     /// Becomes the belief with these means and this variance.
     pub fn set(&mut self, mean: impl Fn(usize) -> f64, variance: f64) {
         self.mean.iter_mut().enumerate().for_each(|(at, old)| *old = mean(at));

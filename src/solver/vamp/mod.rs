@@ -31,6 +31,8 @@ struct Iterate {
     sent: [Isotropic; 2],
     /// The message to the input denoiser.
     evidence: Isotropic,
+    /// The message to the output denoiser, which is empty unless that learns.
+    projections: Isotropic,
     /// Whether no step has been taken yet.
     is_fresh: bool,
     /// Whether the input message's variance has just plunged, or is at its floor.
@@ -41,6 +43,7 @@ impl Iterate {
     fn copy_from(&mut self, other: &Self) {
         self.sent.iter_mut().zip(&other.sent).for_each(|(ours, theirs)| ours.copy_from(theirs));
         self.evidence.copy_from(&other.evidence);
+        self.projections.clone_from(&other.projections);
         (self.is_fresh, self.has_collapsed) = (other.is_fresh, other.has_collapsed);
     }
 }
@@ -111,6 +114,7 @@ impl<'a> Vamp<'a> {
         };
         let current = Iterate {
             evidence: from_input.clone(),
+            projections: Isotropic { mean: Vec::new(), variance: 1.0 },
             sent: [from_output, from_input],
             is_fresh: true,
             has_collapsed: false,
@@ -189,6 +193,10 @@ impl Step for Vamp<'_> {
         self.current.is_fresh = false;
 
         let Regression { leverage, shortfall } = self.regress(&projections);
+        if self.problem.output.learner().is_some() {
+            let share = leverage / projections.len() as f64;
+            self.current.projections = self.cavity(&projections, share);
+        }
         let (columns, floor) = (self.estimate.len(), VARIANCE_FLOOR * self.start_power);
         let measured = (leverage / columns as f64).clamp(f64::MIN_POSITIVE, 1.0);
         let leverage = self.oracle.map_or(measured, |fixed| fixed.input_share());
@@ -214,6 +222,18 @@ impl Step for Vamp<'_> {
             change: (disagreement / size).sqrt() + row_disagreement + shortfall,
             noise: squared_norm(&self.correction) / leverage / leverage / columns as f64,
         }
+    }
+
+    fn learn(&mut self) -> f64 {
+        let problem = self.problem;
+        let mut change = problem.learn(Side::Columns, self.current.evidence.message());
+        if problem.output.learner().is_some() {
+            change += problem.learn(Side::Rows, self.current.projections.message());
+            if let Some((_, variance)) = problem.output.gaussian() {
+                self.current.sent[Side::Rows].variance = variance;
+            }
+        }
+        change
     }
 
     fn estimate(&self) -> &[f64] {

@@ -67,13 +67,19 @@ impl Vamp<'_> {
         self.current.sent[Side::Rows].variance = noise;
         let measured = self.regress(projections).leverage / projections.len() as f64;
         let leverage = self.oracle.map_or(measured, |fixed| fixed.output_share());
+        (self.cavity(projections, leverage), leverage)
+    }
+
+    /// The last regression's fit to each row, less the pull of a row of this `leverage`.
+    pub(super) fn cavity(&self, projections: &[f64], leverage: f64) -> Isotropic {
+        let noise = self.current.sent[Side::Rows].variance;
         let mut mean = products(self.problem.operator, Side::Rows, &self.correction);
         for ((explained, projection), residual) in
             mean.iter_mut().zip(projections).zip(&self.residual)
         {
             *explained = projection + (*explained - leverage * residual) / (1.0 - leverage);
         }
-        (Isotropic { mean, variance: noise * leverage / (1.0 - leverage) }, leverage)
+        Isotropic { mean, variance: noise * leverage / (1.0 - leverage) }
     }
 
     /// The rows' messages and scores as GAMP has them, for which `A x = message + variance * score`.

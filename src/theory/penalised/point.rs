@@ -5,9 +5,9 @@ use std::f64::consts::FRAC_PI_2;
 use super::prediction::test_errors;
 use super::side::Side;
 use super::system::{State, System};
-use crate::{Precisions, Result};
-use crate::theory::errors::Alignment;
 use crate::theory::Errors;
+use crate::theory::errors::Alignment;
+use crate::{Precisions, Result};
 
 /// A penalised estimate, in the limit.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,11 +1,11 @@
 //! The penalised estimator that `--loss` and `--penalty` describe, and its theory.
 
 use clap::ArgGroup;
+use onsager::Model;
 use onsager::ensemble::Spectrum;
 use onsager::experiment::Minimiser;
 use onsager::loss::Loss;
 use onsager::theory::Penalised;
-use onsager::Model;
 
 use super::flags::PenalisedFlags;
 use crate::failure::Failure;
@@ -45,7 +45,9 @@ impl Estimator {
             minimiser = minimiser.weights(weights.clone());
         }
         match &self.penalty.grouping {
-            Some(Grouping::Size(size)) => minimiser.groups((0..unknowns).map(|at| at / size).collect()),
+            Some(Grouping::Size(size)) => {
+                minimiser.groups((0..unknowns).map(|at| at / size).collect())
+            }
             Some(Grouping::Labels(labels)) => minimiser.groups(labels.clone()),
             None => minimiser,
         }

@@ -186,12 +186,11 @@ fn describe(
     report.number(
         "predicted_mse",
         "error predicted by theory",
-        uncertainty.and_then(|found| found.predicted_mse),
+        uncertainty.and_then(|found| found.predicted_mse.clone().ok()),
     );
 
-    if uncertainty.is_some_and(|found| found.predicted_mse.is_none()) {
-        let reason = "it needs rows and columns of one scale and, unless the noise is additive, of mean zero";
-        report.no_prediction(&Error::NoTheory { reason });
+    if let Some(Err(reason)) = uncertainty.map(|found| &found.predicted_mse) {
+        report.no_prediction(reason);
     }
 
     let estimate = &solution.estimate;

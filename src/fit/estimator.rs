@@ -1,0 +1,161 @@
+//! The choice of a model for a user's data.
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use super::Fit;
+use super::flexible::Flexible;
+use super::parts::{ChannelPart, Parts, PriorPart};
+use super::stages::{Outcome, Stages};
+use super::standardised::{Standardised, Units};
+use super::target::{self, Scaling};
+use crate::channel::{Channel, Gaussian, Probit};
+use crate::error::same_length;
+use crate::operator::Operator;
+use crate::prior::Prior;
+use crate::solver::{Problem, Progress, Solver};
+use crate::{Error, Model, Result};
+
+/// The share of the observations' variance that is first put down to noise.
+const FIRST_NOISE: f64 = 0.25;
+
+/// The power of the log-odds that is first expected.
+const LOGISTIC_POWER: f64 = 4.0;
+
+/// Bayesian regression or two-class classification, with nothing to tune.
+///
+/// Observations that are all -1 or +1 are labels. Whatever is not given is chosen and learned: a
+/// spike and Gaussian slabs for the coefficients of the standardised columns, the noise, and an
+/// intercept.
+///
+/// ```
+/// use onsager::experiment::Instance;
+/// use onsager::fit::Estimator;
+/// use onsager::{Model, channel, ensemble::Iid, operator::Shape, prior};
+///
+/// let (prior, channel) = (prior::GaussBernoulli::new(0.1)?, channel::Gaussian::new(0.01)?);
+/// let data = Instance::draw(Model::new(&prior, &channel), &Iid::Gaussian, Shape::new(300, 200), 0)?;
+///
+/// let fit = Estimator::new().fit(&*data.matrix, &data.observations)?;
+/// assert!(fit.converged() && data.mse(&fit.coefficients) < 0.005);
+///
+/// let assessment = fit.assess(&*data.matrix, &data.observations)?;
+/// assert!(assessment.uncertainty.is_ok_and(|found| found.expected_mse < 0.005));
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Estimator<'a> {
+    prior: Option<&'a dyn Prior>,
+    channel: Option<&'a dyn Channel>,
+    omits_intercept: bool,
+    solver: Solver,
+}
+
+impl<'a> Estimator<'a> {
+    /// The estimator that learns everything.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Uses this prior as it is, for the coefficients of the columns as given. With a channel too,
+    /// the model is exactly that one, and has no intercept.
+    pub fn prior(self, prior: &'a dyn Prior) -> Self {
+        Self { prior: Some(prior), ..self }
+    }
+
+    /// Uses this channel as it is.
+    pub fn channel(self, channel: &'a dyn Channel) -> Self {
+        Self { channel: Some(channel), ..self }
+    }
+
+    /// Fits no intercept, and so leaves the columns uncentred.
+    pub fn without_intercept(self) -> Self {
+        Self { omits_intercept: true, ..self }
+    }
+
+    /// Sets the method, the tolerance, the damping and the limit on all the iterations together. A
+    /// start is used only if both the prior and the channel are given.
+    pub fn solver(self, solver: Solver) -> Self {
+        Self { solver, ..self }
+    }
+
+    /// Fits the model. A solver that stops short still gives its best iterate, with the reason.
+    pub fn fit(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Fit<'a>> {
+        self.fit_observed(matrix, observations, |_| ControlFlow::Continue(()))
+    }
+
+    /// [`fit`](Self::fit), calling `observer` after each iteration. It can break off the run. The
+    /// estimates that it sees are for the standardised columns.
+    pub fn fit_observed(
+        &self,
+        matrix: &dyn Operator,
+        observations: &[f64],
+        mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
+    ) -> Result<Fit<'a>> {
+        if let (Some(prior), Some(channel)) = (self.prior, self.channel) {
+            let model = Model::new(prior, channel);
+            let problem = Problem::bayesian(matrix, observations, model)?;
+            return Ok(Fit::exact(model, matrix, self.solver.solve_observed(&problem, observer)?));
+        }
+        let shape = matrix.shape().non_empty()?;
+        same_length("observations", observations.len(), shape.rows, "rows in the matrix")?;
+        self.solver.check(shape)?;
+        target::check(observations)?;
+        let standardised = Standardised::new(matrix, !self.omits_intercept, self.prior.is_none());
+        if standardised.units.row_power() == 0.0 {
+            let reason = "every column of the matrix is constant, so there is nothing to fit";
+            return Err(Error::Unsupported { reason });
+        }
+        let scaling = self.scaling(observations)?;
+        let scaled = scaling.apply(observations);
+        let parts = self.parts(&standardised.units, &scaled, target::are_labels(observations))?;
+        let stages = Stages {
+            matrix: &standardised,
+            observations: &scaled,
+            solver: &self.solver,
+            observer: &mut observer,
+            done: 0,
+        };
+        let Outcome { parts, solution } = rayon::scope(|_| stages.solve(parts))?;
+        Ok(Fit::new(parts, standardised.units, scaling, solution))
+    }
+
+    /// Only additive noise lets the observations be centred, and only a learned model be scaled.
+    fn scaling(&self, observations: &[f64]) -> Result<Scaling> {
+        if !self.channel.map_or(!target::are_labels(observations), Channel::is_additive) {
+            return Ok(Scaling::NONE);
+        }
+        let is_scaled = self.prior.is_none() && self.channel.is_none();
+        Scaling::new(observations, !self.omits_intercept, is_scaled)
+    }
+
+    /// The parts, with the parameters from which learning starts.
+    fn parts(&self, units: &Units, observations: &[f64], are_labels: bool) -> Result<Parts<'a>> {
+        let (channel, power) = match (self.channel, self.prior) {
+            (Some(channel), _) => {
+                (ChannelPart::Given(channel), target::likely_power(channel, observations))
+            }
+            _ if !are_labels => {
+                let power = target::mean_square(observations);
+                (ChannelPart::Gaussian(Gaussian::new(FIRST_NOISE * power)?), power)
+            }
+            (None, Some(prior)) => {
+                let power = prior.moments().power() * units.row_power();
+                (ChannelPart::Probit(Probit::new(FIRST_NOISE * power)?), power)
+            }
+            (None, None) => (ChannelPart::Logistic, LOGISTIC_POWER),
+        };
+        let prior = match self.prior {
+            Some(prior) => PriorPart::Given(prior),
+            None => PriorPart::Learned(Flexible::gaussian(power / units.row_power())?),
+        };
+        Ok(Parts { prior, channel, intercept: None }.with_intercept(units, power))
+    }
+}
+
+impl fmt::Debug for Estimator<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Estimator").field("solver", &self.solver).finish_non_exhaustive()
+    }
+}

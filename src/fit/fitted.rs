@@ -1,0 +1,113 @@
+//! What the estimator returns.
+
+use std::fmt;
+
+use super::parts::Parts;
+use super::standardised::{Standardised, Units};
+use super::target::Scaling;
+use super::{Covariance, LearnedChannel, LearnedPrior, Predictor};
+use crate::Model;
+use crate::numeric::vector::{dot, mean, product, scaled};
+use crate::operator::Operator;
+use crate::solver::{Method, Solution, Stop};
+
+/// A Bayesian estimate, in the units of the user's columns and observations. All of it is finite.
+#[derive(Clone)]
+pub struct Fit<'a> {
+    /// The posterior mean of each coefficient. Under a learned prior, a constant column gets zero.
+    pub coefficients: Vec<f64>,
+    /// The posterior mean of the intercept, if there is one.
+    pub intercept: Option<f64>,
+    /// The method that found the estimate.
+    pub method: Method,
+    /// Why it stopped.
+    pub stop: Stop,
+    /// The iterations of every stage together.
+    pub iterations: usize,
+    /// The [residual](crate::solver::Progress::residual) of the estimate.
+    pub residual: f64,
+    /// The prior, unless it was given.
+    pub prior: Option<LearnedPrior>,
+    /// The channel, unless it was given.
+    pub channel: Option<LearnedChannel>,
+    pub(super) parts: Parts<'a>,
+    pub(super) units: Units,
+    pub(super) scaling: Scaling,
+    /// The estimate in the solver's units.
+    pub(super) solution: Solution,
+}
+
+impl<'a> Fit<'a> {
+    pub(super) fn new(
+        parts: Parts<'a>,
+        units: Units,
+        scaling: Scaling,
+        solution: Solution,
+    ) -> Self {
+        let (prior, channel) = parts.learned(scaling.scale);
+        let unknowns = scaled(&solution.estimate, scaling.scale);
+        let Solution { method, stop, iterations, residual, .. } = solution;
+        Self {
+            coefficients: units.coefficients(&unknowns),
+            intercept: (units.has_intercept())
+                .then(|| scaling.offset + dot(&units.origin(), &unknowns)),
+            method,
+            stop,
+            iterations,
+            residual,
+            prior,
+            channel,
+            parts,
+            units,
+            scaling,
+            solution,
+        }
+    }
+
+    /// The fit of a model that was given in full.
+    pub(super) fn exact(model: Model<'a>, matrix: &dyn Operator, solution: Solution) -> Self {
+        let units = Standardised::new(matrix, false, false).units;
+        Self::new(Parts::exactly(model), units, Scaling::NONE, solution)
+    }
+
+    /// Whether the solver reached its tolerance.
+    pub fn converged(&self) -> bool {
+        self.stop == Stop::Converged
+    }
+
+    /// A predictor from the solver's own variances. That of an [`Assessment`](super::Assessment) has
+    /// the same means, and better variances on correlated columns.
+    pub fn predictor(&self) -> Predictor {
+        self.diagonal_predictor(&self.solution.variances, mean(&self.solution.projections.variance))
+    }
+
+    /// A predictor that takes the unknowns to be independent, with these `variances` rescaled so
+    /// that the projection on a typical row has the variance `typical`.
+    pub(super) fn diagonal_predictor(&self, variances: &[f64], typical: f64) -> Predictor {
+        let (units, square) = (&self.units, self.scaling.scale.powi(2));
+        let count = units.kept.len();
+        let central = dot(&variances[count..], &units.squares[count..]).min(typical);
+        let gain = (typical - central) / dot(&variances[..count], &units.squares);
+        let gain = if gain.is_finite() { gain } else { 1.0 };
+        let spreads = scaled(&product(variances, &units.gains), gain * square);
+        Predictor {
+            centre: (0..units.columns).map(|column| units.mean(column)).collect(),
+            central_variance: central * square,
+            covariance: Covariance::Diagonal(units.coefficients(&spreads)),
+            ..Predictor::certain(self.coefficients.clone(), self.intercept.unwrap_or(0.0))
+        }
+    }
+}
+
+impl fmt::Debug for Fit<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("Fit"))
+            .field("coefficients", &self.coefficients)
+            .field("intercept", &self.intercept)
+            .field("method", &self.method)
+            .field("stop", &self.stop)
+            .field("prior", &self.prior)
+            .field("channel", &self.channel)
+            .finish_non_exhaustive()
+    }
+}

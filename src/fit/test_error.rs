@@ -1,0 +1,40 @@
+use super::target::are_labels;
+use crate::Result;
+use crate::channel::Channel;
+use crate::numeric::vector::sum_over;
+use crate::solver::Beliefs;
+
+/// The error to expect on a new row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TestError {
+    /// The mean squared error of the predicted observation.
+    pub mse: f64,
+    /// For labels, the mean of minus the natural logarithm of the right one's probability.
+    pub log_loss: Option<f64>,
+    /// For labels, how often the likelier one is wrong.
+    pub error_rate: Option<f64>,
+}
+
+impl TestError {
+    /// The error that these beliefs about the projections make on the `observations`.
+    pub fn of(projections: &Beliefs, observations: &[f64], channel: &dyn Channel) -> Result<Self> {
+        let count = observations.len();
+        crate::error::same_length("observations", count, projections.mean.len(), "projections")?;
+        let average = |term: &dyn Fn(usize) -> f64| sum_over(count, term) / count as f64;
+        if !channel.outputs(0.0, 1.0).labels().is_some_and(are_labels) {
+            let guesses = projections.predict(channel)?;
+            let mse = average(&|at| (observations[at] - guesses[at].mean).powi(2));
+            return Ok(Self { mse, log_loss: None, error_rate: None });
+        }
+        let [mut each, mut slopes, mut curvatures] = [(); 3].map(|()| vec![0.0; count]);
+        let out = crate::Batch::new(&mut slopes, &mut curvatures);
+        let out = crate::Batch { ln_evidence: Some(&mut each), ..out };
+        channel.scores(observations, projections.message(), out);
+        Ok(Self {
+            mse: average(&|at| 4.0 * each[at].exp_m1().powi(2)),
+            log_loss: Some(average(&|at| -each[at])),
+            error_rate: Some(average(&|at| f64::from(each[at] < -std::f64::consts::LN_2))),
+        })
+    }
+}
