@@ -259,3 +259,127 @@ fn theory_and_thresholds_take_a_loss_and_a_penalty() {
     assert_refused(folder, &format!("{thresholds} --penalty l1"), "only the exact one");
     assert_refused(folder, &format!("{thresholds} --loss exact --penalty l2"), "the l1 penalty");
 }
+
+/// Writes `rows` rows of a table whose `y` is `3 a - 2 c + 5` plus a little noise.
+fn write_table(folder: &std::path::Path, name: &str, rows: std::ops::Range<u32>) {
+    let line = |row: u32| {
+        let [a, b, c, noise] = [1.1, 2.3, 3.7, 5.9].map(|rate| (rate * f64::from(row * row)).sin());
+        let kind = if a + 0.7 * noise > 0.0 { "Yes" } else { "no" };
+        format!("r{row},{a},{},{c},{},{kind}\n", 1000.0 * b, 3.0 * a - 2.0 * c + 5.0 + 0.1 * noise)
+    };
+    std::fs::write(
+        folder.join(name),
+        "id,a,b,c,y,kind\n".to_owned() + &rows.map(line).collect::<String>(),
+    )
+    .unwrap();
+}
+
+fn numbers(value: &serde_json::Value) -> Vec<f64> {
+    value.as_array().unwrap().iter().map(|entry| entry.as_f64().unwrap()).collect()
+}
+
+#[test]
+fn a_saved_model_predicts_new_rows_by_their_column_names() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    write_table(here, "train.csv", 0..200);
+    std::fs::write(here.join("new.csv"), "c,note,B,a\n1,x,0,0\n0,y,500,-1\n").unwrap();
+    for model in [
+        "",
+        "--prior gaussian:var=9",
+        "--penalty l1",
+        "--loss huber:delta=1",
+        "--loss absolute --penalty l2:lambda=0.01",
+    ] {
+        let fit = json(
+            here,
+            &format!("fit train.csv --target y --ignore id,kind --out m.json {model}"),
+            0,
+        );
+        let (coefficients, intercept) =
+            (numbers(&fit["coefficients"]), fit["intercept"].as_f64().unwrap());
+        let reply = json(here, "predict m.json new.csv", 0);
+        let (mean, variance) = (numbers(&reply["mean"]), numbers(&reply["variance"]));
+        assert_eq!(mean[0], coefficients[2] + intercept, "{model}");
+        assert!((mean[0] - 3.0).abs() < 0.06 && (mean[1] - 2.0).abs() < 0.06, "{model}: {mean:?}");
+        // The noise has variance 0.005.
+        for error in [variance[0], fit["test_mse"].as_f64().unwrap()] {
+            assert!((0.004..0.0065).contains(&error), "{model}: {error}");
+        }
+        assert!((0.005..0.02).contains(&numbers(&fit["standard_errors"])[0]), "{model}");
+    }
+    std::fs::write(here.join("short.csv"), "a,b\n1,2\n").unwrap();
+    assert_refused(here, "predict m.json short.csv", "\"c\"");
+    assert_refused(here, "predict train.csv new.csv", "not a model");
+    assert_refused(
+        here,
+        "fit train.csv --target y --ignore id,kind --coefficients train.csv",
+        "is an input",
+    );
+}
+
+#[test]
+fn classes_keep_their_words() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    write_table(here, "train.csv", 0..200);
+    std::fs::write(here.join("new.csv"), "a,b,c\n1,0,0\n-1,0,0\n").unwrap();
+    for (model, positive) in [
+        ("", "Yes"),
+        ("--positive NO", "no"),
+        ("--loss hinge", "Yes"),
+        ("--penalty l2:lambda=1", "Yes"),
+    ] {
+        json(here, &format!("fit train.csv --target kind --ignore id,y --out m.json {model}"), 0);
+        let reply = json(here, "predict m.json new.csv", 0);
+        assert_eq!(
+            (&reply["label"], &reply["positive_class"]),
+            (&serde_json::json!(["Yes", "no"]), &positive.into())
+        );
+        assert!(numbers(&reply["probability"])[usize::from(positive == "no")] > 0.85, "{model}");
+    }
+    assert_refused(here, "fit train.csv --target id --ignore kind", "--positive LABEL");
+    assert_refused(here, "fit train.csv --target kind --ignore id --loss square", "needs numbers");
+
+    // These labels are separable, and the earlier model is left as it was.
+    let saved = std::fs::read(here.join("m.json")).unwrap();
+    std::fs::write(here.join("apart.csv"), "a,y\n1,0\n2,0\n3,1\n4,1\n").unwrap();
+    let reply = json(here, "fit apart.csv --target y --penalty none --out m.json", 3);
+    assert_eq!(reply["stop"], "found that no minimiser exists");
+    assert_eq!(std::fs::read(here.join("m.json")).unwrap(), saved);
+}
+
+#[test]
+fn a_path_leaves_unpenalised_columns_free() {
+    let folder = tempfile::tempdir().unwrap();
+    write_table(folder.path(), "train.csv", 0..200);
+    let command = "fit train.csv --target y --ignore id,kind,b --penalty l1:lambda=7 --unpenalised c --path=5";
+    let reply = json(folder.path(), command, 0);
+    let path = reply["path"].as_array().unwrap();
+    let (first, last) = (numbers(&path[0]["coefficients"]), numbers(&path[4]["coefficients"]));
+    assert!(first[0].abs() < 1e-6 && first[1] < -1.0 && (last[0] - 3.0).abs() < 0.03);
+    assert!(reply["lambda"] == 7.0 && reply["gap"].as_f64().unwrap() <= 1e-6);
+    let again = json(folder.path(), &command.replace("=7", &format!("={}", path[2]["lambda"])), 0);
+    assert!(
+        (numbers(&again["coefficients"])[0] - numbers(&path[2]["coefficients"])[0]).abs() < 1e-3
+    );
+}
+
+#[test]
+fn a_model_of_version_one_still_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = r#"{"format": "onsager-model", "version": 1, "description": "", "columns": null,
+        "classes": null, "response": {"channel": "gaussian:var=0.5", "gain": 1.0}, "intercept": 1.0,
+        "coefficients": [2.0, 3.0], "centre": [1.0, 0.0], "central_variance": 0.25,
+        "covariance": {"full": [2.0, 1.0, 1.0, 4.0]}}"#;
+    std::fs::write(folder.path().join("m.json"), model).unwrap();
+    std::fs::write(
+        folder.path().join("later.json"),
+        model.replace("\"version\": 1", "\"version\": 2"),
+    )
+    .unwrap();
+    std::fs::write(folder.path().join("x.csv"), "2,1\n").unwrap();
+    let reply = json(folder.path(), "predict m.json x.csv", 0);
+    assert_eq!([numbers(&reply["mean"]), numbers(&reply["variance"])], [[8.0], [8.75]]);
+    assert_refused(folder.path(), "predict later.json x.csv", "version 2");
+}

@@ -46,7 +46,7 @@ pub fn debias(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Opti
     let live = (0..rows).filter(|&row| objective.costs.weight(row) > 0.0).count();
     let corrected = || corrected(objective, solution);
     let refitted = || refitted(objective, solution);
-    let found = if columns > LARGEST_SYSTEM
+    if columns > LARGEST_SYSTEM
         || live < columns + LEAST_FREEDOM as usize + 2
         || !solution.converged()
     {
@@ -55,13 +55,7 @@ pub fn debias(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Opti
         refitted().or_else(|reason| corrected().map_err(|_| reason))
     } else {
         corrected().or_else(|_| refitted())
-    };
-    let is_sound =
-        |found: &Debiased| found.estimate.is_finite() && found.standard_error.is_normal();
-    let found: Vec<_> = found?.into_iter().map(|found| found.filter(is_sound)).collect();
-    let reason =
-        "the rows leave no residual from which to measure the noise, or no column stands apart";
-    if found.iter().any(Option::is_some) { Ok(found) } else { Err(Error::Unsupported { reason }) }
+    }
 }
 
 /// What the rows say of the noise in any estimate.
@@ -81,6 +75,14 @@ impl Noise {
         if freedom.is_nan() || freedom < LEAST_FREEDOM {
             return Err(Error::Unsupported {
                 reason: "too few rows are left to measure the noise",
+            });
+        }
+        let least = objective.least_mean_loss();
+        if found.loss - least <= 1e-12 * least.abs()
+            || solution.scores.iter().all(|&score| score == 0.0)
+        {
+            return Err(Error::Unsupported {
+                reason: "the rows are fitted exactly, so they show no noise",
             });
         }
         let variance = squared_norm(&solution.scores) / (response * response);
@@ -112,7 +114,15 @@ impl Noise {
             (found.estimate, found.standard_error) =
                 (found.estimate / factor, found.standard_error * self.widening / factor);
         }
-        Ok(found)
+        let is_sound =
+            |found: &Debiased| found.estimate.is_finite() && found.standard_error.is_normal();
+        let found: Vec<_> = found.into_iter().map(|found| found.filter(is_sound)).collect();
+        let reason = "no column stands apart from the others";
+        if found.iter().any(Option::is_some) {
+            Ok(found)
+        } else {
+            Err(Error::Unsupported { reason })
+        }
     }
 }
 
@@ -121,7 +131,9 @@ fn refitted(objective: &Objective<'_>, start: &Solution) -> Result<Vec<Option<De
     let Shape { rows, columns } = objective.matrix.shape();
     let objective = objective.clone().with_penalty_weights(&vec![0.0; columns])?;
     let solution = Solver::new().starting_from(start).minimise(&objective)?;
-    if !solution.converged() {
+    let is_separated =
+        objective.costs.has_labels() && solution.objective.is_some_and(|least| least < 1e-4);
+    if !solution.converged() || is_separated {
         return Err(Error::Unsupported {
             reason: "the data are separable, so they bound no coefficient from above",
         });

@@ -112,8 +112,10 @@ impl Session<'_> {
         let Some(profile) = self.passing.profile(self.design) else { return Ok(None) };
         // Single precision would lose a column's spread under its mean.
         let is_centred = profile.offsets.is_empty() || self.design.has_intercept();
-        let mut may_use_set =
-            method == Method::Gamp && is_centred && self.design.matrix.stored().is_some();
+        let mut may_use_set = method == Method::Gamp
+            && is_centred
+            && !self.rows.has_bounds
+            && self.design.matrix.stored().is_some();
         if method == Method::Vamp {
             self.passing.prepare_linear(self.design)?;
         }
@@ -154,7 +156,7 @@ impl Session<'_> {
             }
             let has_stalled = pace.review(solution.residual, certificate.distance());
             // In exact recovery the messages collapse, and leave no dual variable.
-            let is_spent = solution.residual < if has_stalled && !uses_set { 1e-9 } else { 1e-14 };
+            let is_spent = solution.residual < if has_stalled && !uses_set { 1e-7 } else { 1e-14 };
             if stop.is_some() || !solution.converged() || self.tally.done >= limit || is_spent {
                 let own = if solution.converged() { Stop::Stalled } else { solution.stop };
                 return Ok(stop.or(is_alone.then_some(own)));
