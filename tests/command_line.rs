@@ -214,7 +214,7 @@ fn fit_recovers_the_signal_from_every_kind_of_file() {
     assert_refused(
         here,
         &format!("fit x.npy short.csv {flags}"),
-        "short.csv: there are 2 observations, but 160 rows",
+        "found 2 values, but the matrix has 160 rows",
     );
     assert_refused(here, "fit x.npy y.npy --prior gaussian --channel sign", "y.npy: observation 0");
 }
@@ -293,7 +293,7 @@ fn a_saved_model_predicts_new_rows_by_their_column_names() {
     ] {
         let fit = json(
             here,
-            &format!("fit train.csv --target y --ignore id,kind --out m.json {model}"),
+            format!("fit train.csv --target y --ignore id,kind --out m.json {model}").trim_end(),
             0,
         );
         let (coefficients, intercept) =
@@ -330,7 +330,11 @@ fn classes_keep_their_words() {
         ("--loss hinge", "Yes"),
         ("--penalty l2:lambda=1", "Yes"),
     ] {
-        json(here, &format!("fit train.csv --target kind --ignore id,y --out m.json {model}"), 0);
+        json(
+            here,
+            format!("fit train.csv --target kind --ignore id,y --out m.json {model}").trim_end(),
+            0,
+        );
         let reply = json(here, "predict m.json new.csv", 0);
         assert_eq!(
             (&reply["label"], &reply["positive_class"]),

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use crate::failure::Failure;
+
 /// Checks the name of a file to be written before any work is done. `reason` explains `extensions`.
 pub fn checked_path(text: &str, extensions: &[&str], reason: &str) -> Result<PathBuf, String> {
     let path = PathBuf::from(text);
@@ -50,6 +52,18 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Refuses to write over a file that is being read.
+pub fn keep_apart(inputs: [&PathBuf; 2], output: &Option<PathBuf>) -> Result<(), Failure> {
+    let written = output.as_ref().and_then(|path| path.canonicalize().ok());
+    match inputs.into_iter().find(|input| written.is_some() && input.canonicalize().ok() == written)
+    {
+        Some(input) => {
+            Err(Failure::Usage(format!("{} is an input, so it cannot be written", input.display())))
+        }
+        None => Ok(()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -86,21 +100,5 @@ mod tests {
         fs::set_permissions(&atomic, fs::Permissions::from_mode(0o440)).unwrap();
         assert!(write_atomically(&atomic, b"refused").is_err());
         assert_eq!(fs::read(&atomic).unwrap(), b"through");
-    }
-}
-
-/// Refuses to write over a file that is being read.
-pub fn keep_apart(
-    inputs: [&PathBuf; 2],
-    output: &Option<PathBuf>,
-) -> Result<(), crate::failure::Failure> {
-    let written = output.as_ref().and_then(|path| path.canonicalize().ok());
-    match inputs.into_iter().find(|input| written.is_some() && input.canonicalize().ok() == written)
-    {
-        Some(input) => Err(crate::failure::Failure::Usage(format!(
-            "{} is an input, so it cannot be written",
-            input.display()
-        ))),
-        None => Ok(()),
     }
 }

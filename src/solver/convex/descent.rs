@@ -47,7 +47,8 @@ impl Descent {
         if !costs.is_square() {
             let before = objective(&start.estimate, &projections);
             let mut halvings = 0;
-            while !(objective(&estimate, &image) <= before + 1e-14 * before.abs()) {
+            let is_lower = |after: f64| after <= before + 1e-14 * before.abs();
+            while !is_lower(objective(&estimate, &image)) {
                 halvings += 1;
                 if halvings > 30 {
                     return false;

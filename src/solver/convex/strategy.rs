@@ -62,7 +62,7 @@ impl Session<'_> {
             let few = (16.0 * (shape.columns as f64).sqrt()) as usize;
             let pulled =
                 self.set.most_pulled(&self.columns, &self.best.certificate.pulls, 1.0, few + 1);
-            if is_stored && self.is_path || pulled.len() <= few && is_stored {
+            if is_stored && (self.is_path || pulled.len() <= few) {
                 return Method::CoordinateDescent;
             }
         }

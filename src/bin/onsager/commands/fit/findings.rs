@@ -17,6 +17,8 @@ use crate::report::{Report, digits, rounded};
 
 const LISTED_COEFFICIENTS: usize = 10;
 
+pub const EFFECT: &str = "coefficient x standard deviation of its column";
+
 /// Standard errors on each side of a 95% interval.
 const REACH: f64 = 1.959_963_984_540_054;
 
@@ -74,19 +76,24 @@ pub fn name(table: &Table, column: usize) -> String {
         .map_or_else(|| format!("coefficient {}", column + 1), |names| names[column].clone())
 }
 
-/// The columns, from the largest coefficient to the smallest, as measured by what it adds to the predictions.
-pub fn by_size(coefficients: &[f64], table: &Table) -> Vec<usize> {
-    let margins = table.operator().ok().and_then(|matrix| matrix.margins(None));
-    let spread = |at: usize| {
-        let variance = margins
-            .as_ref()
-            .map(|[_, columns]| columns.squares[at] - columns.sums[at].powi(2) / table.rows as f64);
-        variance.map_or(1.0, |variance| variance.max(0.0).sqrt())
+/// The standard deviation of each column, or the size of one that is constant.
+pub fn spreads(table: &Table) -> Vec<f64> {
+    let rows = table.rows as f64;
+    let spread = |(sum, square): (&f64, &f64)| {
+        let variance = square / rows - (sum / rows).powi(2);
+        if variance > 1e-14 * square / rows { variance } else { square / rows }.sqrt()
     };
-    let sizes: Vec<f64> =
-        coefficients.iter().enumerate().map(|(at, value)| value.abs() * spread(at)).collect();
-    let mut order: Vec<usize> = (0..sizes.len()).collect();
-    order.sort_by(|&left, &right| sizes[right].total_cmp(&sizes[left]));
+    match table.operator().ok().and_then(|matrix| matrix.margins(None)) {
+        Some([_, columns]) => columns.sums.iter().zip(&columns.squares).map(spread).collect(),
+        None => vec![1.0; table.columns],
+    }
+}
+
+/// The columns with a coefficient, from the largest effect on the predictions to the smallest.
+pub fn by_effect(coefficients: &[f64], spreads: &[f64]) -> Vec<usize> {
+    let effect = |at: usize| coefficients[at].abs() * spreads[at];
+    let mut order: Vec<usize> = (0..spreads.len()).filter(|&at| coefficients[at] != 0.0).collect();
+    order.sort_by(|&left, &right| effect(right).total_cmp(&effect(left)));
     order
 }
 
@@ -151,7 +158,9 @@ impl Findings {
             None => &["estimate"],
         };
         report.cells("largest effects", headings.iter().map(|&heading| heading.to_owned()));
-        for column in by_size(&self.coefficients, table).into_iter().take(LISTED_COEFFICIENTS) {
+        for column in
+            by_effect(&self.coefficients, &spreads(table)).into_iter().take(LISTED_COEFFICIENTS)
+        {
             let bar =
                 self.interval(column).zip(self.bars.as_ref()).map(|((centre, reach), bars)| {
                     [
@@ -189,13 +198,15 @@ impl Findings {
         write_table(path, table.names.as_deref(), &columns)
     }
 
-    pub fn chart(&self) -> Chart {
-        let chart = Chart::new(&self.description, "column", "coefficient");
-        let bar = |column: usize| {
-            self.interval(column).map(|(centre, reach)| ((column + 1) as f64, centre, reach))
+    pub fn chart(&self, table: &Table) -> Chart {
+        let (chart, spreads) = (Chart::new(&self.description, "column", EFFECT), spreads(table));
+        let bar = |at: usize| {
+            self.interval(at)
+                .map(|(centre, reach)| ((at + 1) as f64, centre * spreads[at], reach * spreads[at]))
         };
-        let (bars, points) =
-            ((0..self.coefficients.len()).filter_map(bar), by_iteration(&self.coefficients));
+        let effects: Vec<f64> =
+            self.coefficients.iter().zip(&spreads).map(|(value, spread)| value * spread).collect();
+        let (bars, points) = ((0..effects.len()).filter_map(bar), by_iteration(&effects));
         match (&self.chart, &self.bars) {
             (Some(own), _) => own.clone(),
             (_, Some(Bars { centres: Some(_), .. })) => chart

@@ -117,7 +117,7 @@ impl Fit {
         if let Some(path) = &self.coefficients {
             findings.write_table(path, &data.table)?;
         }
-        self.plot.draw(|| Ok(findings.chart()))?;
+        self.plot.draw(|| Ok(findings.chart(&data.table)))?;
         match &self.out {
             Some(path) if !report.stopped_short() => {
                 let (description, (response, predictor)) = (findings.description, findings.saved);

@@ -6,7 +6,7 @@ use onsager::plot::Chart;
 use onsager::solver::{Objective, Solver, Stop};
 use serde_json::json;
 
-use super::findings::{by_size, name};
+use super::findings::{EFFECT, by_effect, name, spreads};
 use crate::input::Table;
 use crate::progress::Progress;
 use crate::report::{Report, digits};
@@ -88,17 +88,20 @@ impl Path {
 
     /// The coefficients that end largest, against the strength.
     pub fn chart(&self, title: &str, table: &Table) -> Chart {
+        let spreads = spreads(table);
         let drawn =
-            self.0.last().map(|last| by_size(&last.coefficients, table)).unwrap_or_default();
+            self.0.last().map(|last| by_effect(&last.coefficients, &spreads)).unwrap_or_default();
         let add = |chart: Chart, column: usize| {
             chart.line(
                 name(table, column),
-                self.0.iter().map(|point| (point.lambda, point.coefficients[column])),
+                self.0
+                    .iter()
+                    .map(|point| (point.lambda, point.coefficients[column] * spreads[column])),
             )
         };
         drawn
             .into_iter()
             .take(DRAWN_COEFFICIENTS)
-            .fold(Chart::new(title, "lambda", "coefficient").log_x(), add)
+            .fold(Chart::new(title, "lambda", EFFECT).log_x(), add)
     }
 }
