@@ -25,6 +25,7 @@ pub mod ensemble;
 mod error;
 pub mod experiment;
 pub mod fit;
+pub mod ising;
 mod linalg;
 pub mod loss;
 mod model;

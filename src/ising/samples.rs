@@ -1,0 +1,83 @@
+use crate::error::{at_least_one, each_non_negative, require, same_length};
+use crate::{Error, Result};
+
+/// Observed states, a row for each, in the order of time unless they have counts.
+///
+/// ```
+/// let samples = onsager::ising::Samples::new(2, vec![1, -1, 1, 1])?.with_counts(vec![3.0, 1.0])?;
+/// assert_eq!(samples.means(), [1.0, -0.5]);
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Samples {
+    size: usize,
+    spins: Vec<i8>,
+    counts: Option<Vec<f64>>,
+}
+
+impl Samples {
+    /// States of `size` spins, one after another. Each value is +1, or else -1 or 0, which means -1.
+    pub fn new(size: usize, mut spins: Vec<i8>) -> Result<Self> {
+        let rows = at_least_one(
+            "the number of samples",
+            spins.len() / at_least_one("the number of spins", size)?,
+        )?;
+        same_length("values", spins.len(), rows * size, "in that many whole samples")?;
+        if let Some(at) = spins.iter().position(|value| !(-1..=1).contains(value)) {
+            let requirement = format!("-1, 0 or +1, in sample {}", at / size);
+            return Err(Error::Element {
+                what: "spin",
+                index: at % size,
+                value: spins[at].into(),
+                requirement,
+            });
+        }
+        spins.iter_mut().for_each(|value| *value = if *value > 0 { 1 } else { -1 });
+        Ok(Self { size, spins, counts: None })
+    }
+
+    /// Says how often each row was seen. Counts need not be whole.
+    pub fn with_counts(self, counts: Vec<f64>) -> Result<Self> {
+        same_length("counts", counts.len(), self.rows(), "rows")?;
+        each_non_negative("count", &counts)?;
+        let total: f64 = counts.iter().sum();
+        require("the sum of the counts", total, total > 0.0, "positive")?;
+        Ok(Self { counts: Some(counts), ..self })
+    }
+
+    /// The number of spins.
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.spins.len() / self.size
+    }
+
+    /// The values, row by row, each -1 or +1.
+    pub fn spins(&self) -> &[i8] {
+        &self.spins
+    }
+
+    /// How often each row was seen, if that was given.
+    pub fn counts(&self) -> Option<&[f64]> {
+        self.counts.as_deref()
+    }
+
+    /// The number of samples: the rows, each as often as it was seen.
+    pub fn total(&self) -> f64 {
+        self.counts().map_or(self.rows() as f64, |counts| counts.iter().sum())
+    }
+
+    /// The mean of each spin.
+    pub fn means(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.size];
+        for (row, state) in self.spins.chunks(self.size).enumerate() {
+            let count = self.counts().map_or(1.0, |counts| counts[row]);
+            sums.iter_mut().zip(state).for_each(|(sum, &spin)| *sum += count * f64::from(spin));
+        }
+        let total = self.total();
+        sums.iter().map(|sum| sum / total).collect()
+    }
+}
