@@ -49,6 +49,10 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
         self.weights.map_or(1.0, |weights| weights[row])
     }
 
+    pub(crate) fn weights(&self) -> Option<&[f64]> {
+        self.weights
+    }
+
     pub(crate) fn observations(&self) -> &[f64] {
         self.observations
     }

@@ -6,6 +6,7 @@ mod cost;
 mod estimator;
 mod fitted;
 mod flexible;
+pub(crate) mod inflation;
 mod intercept;
 mod learned;
 mod parts;

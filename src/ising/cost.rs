@@ -1,7 +1,8 @@
 //! The costs of a spin `s` in the local field `z` of the others.
 
 use crate::loss::{Floor, Logistic, Loss};
-use crate::{Derivatives, Proximal};
+use crate::numeric::Real;
+use crate::{Batch, Derivatives, Proximal};
 
 /// Interaction screening, `exp(-s z)`.
 pub use crate::loss::Exponential as Screening;
@@ -21,13 +22,28 @@ fn doubled(Derivatives { slope, curvature }: Derivatives) -> Derivatives {
     Derivatives { slope: 2.0 * slope, curvature: 4.0 * curvature }
 }
 
+#[inline(always)]
+fn derivatives<R: Real>(spin: R, field: R) -> [R; 2] {
+    let odds = (field.abs() * 2.0).decay();
+    let likelier = (odds + 1.0).recip();
+    [
+        spin * (spin * field).if_positive(odds * likelier, likelier) * -2.0,
+        odds * likelier * likelier * 4.0,
+    ]
+}
+
 impl Loss for PseudoLikelihood {
     fn value(&self, y: f64, z: f64) -> f64 {
         Logistic.value(y, 2.0 * z)
     }
 
     fn derivatives(&self, y: f64, z: f64) -> Derivatives {
-        doubled(Logistic.derivatives(y, 2.0 * z))
+        let [slope, curvature] = derivatives(y, z);
+        Derivatives { slope, curvature }
+    }
+
+    fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
+        out.fill_derivatives(y, z, derivatives);
     }
 
     fn validate(&self, y: f64) -> Result<(), String> {

@@ -17,6 +17,15 @@ pub(crate) struct Gram {
 }
 
 impl Gram {
+    /// The matrix with these entries, which are already known.
+    pub fn from_entries(size: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        Self {
+            entries: (0..size * size).map(|at| entry(at / size, at % size)).collect(),
+            size,
+            stride: size,
+        }
+    }
+
     pub fn row(&self, index: usize) -> &[f64] {
         &self.entries[index * self.stride..][..self.size]
     }

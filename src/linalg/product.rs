@@ -34,11 +34,15 @@ impl<'a> View<'a> {
         self.transposed().rows(range).transposed()
     }
 
-    /// Whether every entry lies inside the slice.
     fn is_in_bounds(self) -> bool {
-        let reach = |axis: usize| (self.counts[axis] - 1).saturating_mul(self.strides[axis]);
-        self.counts.contains(&0) || reach(0).saturating_add(reach(1)) < self.entries.len()
+        is_in_bounds(self.entries.len(), self.counts, self.strides)
     }
+}
+
+/// Whether every entry of a matrix lies inside a slice of this length.
+fn is_in_bounds(length: usize, counts: [usize; 2], strides: [usize; 2]) -> bool {
+    let reach = |axis: usize| (counts[axis] - 1).saturating_mul(strides[axis]);
+    counts.contains(&0) || reach(0).saturating_add(reach(1)) < length
 }
 
 /// What becomes of a product.
@@ -121,6 +125,49 @@ pub(crate) fn multiply(
     in_bands(out, columns, |rows, band| {
         gemm(Combine::Replace, left.rows(rows), right, band, columns)
     });
+}
+
+/// Writes `left * right` in single precision, on one thread. The `counts` are of the rows, the inner
+/// index and the columns. Each factor comes with its two strides, and `out` with that of its rows.
+#[allow(unsafe_code)]
+pub(crate) fn multiply_single(
+    counts: [usize; 3],
+    left: (&[f32], [usize; 2]),
+    right: (&[f32], [usize; 2]),
+    out: &mut [f32],
+    stride: usize,
+) {
+    let [rows, inner, columns] = counts;
+    let fits = [
+        (left.0.len(), [rows, inner], left.1),
+        (right.0.len(), [inner, columns], right.1),
+        (out.len(), [rows, columns], [stride, 1]),
+    ];
+    assert!(
+        columns <= stride
+            && fits.iter().all(|&(length, counts, strides)| is_in_bounds(length, counts, strides))
+    );
+    let [[left_down, left_across], [right_down, right_across]] =
+        [left.1, right.1].map(|strides| strides.map(|stride| stride as isize));
+    // SAFETY: as in `gemm`.
+    unsafe {
+        matrixmultiply::sgemm(
+            rows,
+            inner,
+            columns,
+            1.0,
+            left.0.as_ptr(),
+            left_down,
+            left_across,
+            right.0.as_ptr(),
+            right_down,
+            right_across,
+            0.0,
+            out.as_mut_ptr(),
+            stride as isize,
+            1,
+        );
+    }
 }
 
 #[cfg(test)]

@@ -73,7 +73,7 @@ impl Sequence {
 }
 
 /// A dot product in the best instruction set.
-pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     let mut product = [0.0];
     kernel::multiply(
         Level::new(),

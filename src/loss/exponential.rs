@@ -1,5 +1,7 @@
 use super::{Floor, Loss, Poisson};
+use crate::Batch;
 use crate::error::label;
+use crate::numeric::Real;
 use crate::numeric::convex::{Derivatives, Proximal};
 
 /// The loss of boosting, `exp(-y z)`, for labels -1 and +1.
@@ -18,8 +20,12 @@ impl Loss for Exponential {
     }
 
     fn derivatives(&self, y: f64, z: f64) -> Derivatives {
-        let value = self.value(y, z);
-        Derivatives { slope: -y * value, curvature: value }
+        let [slope, curvature] = derivatives(y, self.value(y, z));
+        Derivatives { slope, curvature }
+    }
+
+    fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
+        out.fill_derivatives(y, z, |y, z| derivatives(y, (-(-y * z).at_most(700.0)).decay()));
     }
 
     fn validate(&self, y: f64) -> Result<(), String> {
@@ -35,4 +41,9 @@ impl Loss for Exponential {
     fn floor(&self, y: f64) -> Floor {
         Floor { point: y * f64::INFINITY, value: 0.0 }
     }
+}
+
+#[inline(always)]
+fn derivatives<R: Real>(y: R, value: R) -> [R; 2] {
+    [-y * value, value]
 }

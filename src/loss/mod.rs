@@ -22,8 +22,8 @@ pub use poisson::Poisson;
 pub use quantile::Quantile;
 pub use square::Square;
 
-use crate::Points;
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+use crate::{Batch, Points};
 
 /// Where a loss is least, and its value there.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,6 +64,14 @@ pub trait Loss: Send + Sync {
         proximal_step(centre, step, self.domain(y), &kinks, |z| {
             sided_derivatives(self, y, &kinks, z)
         })
+    }
+
+    /// [`derivatives`](Self::derivatives) over slices, which a built-in overrides with SIMD lanes.
+    fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
+        out.fill(|at| {
+            let Derivatives { slope, curvature } = self.derivatives(y[at], z[at]);
+            (0.0, slope, curvature)
+        });
     }
 
     /// The least cost for this observation. Override it with a closed form for speed.

@@ -98,6 +98,21 @@ impl<'a> Batch<'a> {
         }
     }
 
+    /// Writes the two derivatives that `formula(y, z)` gives, a few lanes at a time.
+    #[inline(always)]
+    pub(crate) fn fill_derivatives(
+        self,
+        y: &[f64],
+        z: &[f64],
+        formula: impl Fn(Lanes, Lanes) -> [Lanes; 2],
+    ) {
+        for at in (0..z.len()).step_by(WIDTH) {
+            let [slope, curvature] = formula(load(y, at), load(z, at));
+            store(slope, self.first, at);
+            store(curvature, self.second, at);
+        }
+    }
+
     #[inline(always)]
     fn lane_loop(
         mut self,

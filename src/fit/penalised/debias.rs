@@ -1,9 +1,10 @@
 //! Estimates with no bias from the penalty, and their standard errors.
 
 use super::LeaveOneOut;
-use super::calibration::inflation;
+
 use super::leave_one_out::{Curvature, LARGEST_SYSTEM};
 use super::neighbours::{Remainder, remainders};
+use crate::fit::inflation::inflation;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{dot, mean, squared_norm, sum_over};
@@ -108,7 +109,17 @@ impl Noise {
                 / self.found.response;
             let signal = own + 2.0 * cross + pull / self.found.response.powi(2)
                 - found.iter().flatten().count() as f64 * self.variance;
-            factor = inflation(objective, &self.found, signal)?;
+            let (costs, steps) = (&objective.costs, &self.found.projections.variance);
+            let score = |row: usize, label| {
+                -costs.proximal_for(row, label, cavity[row], steps[row].max(1e-30)).envelope.slope
+            };
+            let (found, is_shown) = inflation(
+                &self.found.left_out(costs.observations(), costs.weights()),
+                score,
+                signal,
+            )?;
+            let reason = "the labels are too nearly noiseless to set the scale of the coefficients";
+            factor = is_shown.then_some(found).ok_or(Error::Unsupported { reason })?;
         }
         for found in found.iter_mut().flatten() {
             (found.estimate, found.standard_error) =

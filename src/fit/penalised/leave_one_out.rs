@@ -1,8 +1,8 @@
 //! Each row's prediction had it been left out, from one Newton step away from the solution.
 
-use super::calibration::Calibration;
 use super::corners::Corners;
 use crate::error::same_length;
+use crate::fit::inflation::LeftOut;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::numeric::roots::find_root;
@@ -120,7 +120,15 @@ impl LeaveOneOut {
     /// For `labels` of -1 and +1, the factor that best turns a projection into the log-odds of +1.
     pub fn log_odds_gain(&self, labels: &[f64]) -> Result<f64> {
         same_length("labels", labels.len(), self.projections.mean.len(), "rows")?;
-        Ok(Calibration::fit(&self.projections.mean, labels, false)?.gain.max(0.0))
+        Ok(self.left_out(labels, None).calibrate(false)?[0].max(0.0))
+    }
+
+    pub(super) fn left_out<'a>(
+        &'a self,
+        labels: &'a [f64],
+        weights: Option<&'a [f64]>,
+    ) -> LeftOut<'a> {
+        LeftOut { projections: &self.projections.mean, labels, weights, response: self.response }
     }
 }
 

@@ -1,6 +1,5 @@
 //! What can be said of a penalised estimate: its test error, its best strength, and intervals.
 
-mod calibration;
 mod corners;
 mod debias;
 mod leave_one_out;

@@ -28,5 +28,7 @@ pub(crate) use design::Design;
 pub(crate) use group::Spike;
 pub(crate) use hessian::extend_gram;
 pub use objective::Objective;
+pub(crate) use quadratic::{Point, Quadratic};
+pub(crate) use regulariser::Regulariser;
 pub(crate) use sample::looks_independent;
 pub(super) use session::with_session;

@@ -11,12 +11,12 @@ const MEMORY: usize = 6;
 
 /// Coefficients, with the quadratic's gradient there.
 #[derive(Clone)]
-pub(super) struct Point {
+pub(crate) struct Point {
     pub estimate: Vec<f64>,
     pub gradient: Vec<f64>,
 }
 
-pub(super) struct Quadratic<'a> {
+pub(crate) struct Quadratic<'a> {
     pub hessian: &'a Gram,
     pub regulariser: &'a Regulariser<'a>,
     /// The inverse of the Hessian's diagonal, kept finite.

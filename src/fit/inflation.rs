@@ -1,0 +1,79 @@
+//! How a classifier's projections relate to the log-odds of a logistic model.
+
+use crate::Result;
+use crate::loss::Logistic;
+use crate::numeric::vector::sum_over;
+use crate::operator::{Dense, Order, Shape};
+use crate::penalty::ElasticNet;
+use crate::solver::{Objective, Solver};
+
+/// A logistic function averaged over a variance `v` is flatter by about `sqrt(1 + BLUR v)`.
+const BLUR: f64 = 0.35;
+
+/// Below this, the labels are too nearly noiseless to show the scale of the log-odds.
+const LEAST_SHARPNESS: f64 = 0.15;
+
+/// A classifier's projections, each made without its own row.
+pub(crate) struct LeftOut<'a> {
+    pub projections: &'a [f64],
+    pub labels: &'a [f64],
+    pub weights: Option<&'a [f64]>,
+    /// How fast the rows' scores fall, in all, as their projections rise.
+    pub response: f64,
+}
+
+impl LeftOut<'_> {
+    fn average(&self, term: impl Fn(usize) -> f64) -> f64 {
+        let (rows, weight) =
+            (self.labels.len(), |row: usize| self.weights.map_or(1.0, |weights| weights[row]));
+        sum_over(rows, |row| weight(row) * term(row)) / sum_over(rows, weight)
+    }
+
+    /// The gain and the shift that best turn a projection into log-odds. A faint ridge keeps them finite.
+    pub fn calibrate(&self, has_shift: bool) -> Result<[f64; 2]> {
+        let column =
+            Dense::new(self.projections, Shape::new(self.labels.len(), 1), Order::ColumnMajor)?;
+        let ridge = ElasticNet::ridge(
+            (1e-3 * self.average(|row| self.projections[row].powi(2))).clamp(1e-50, 1e50),
+        )?;
+        let mut objective = Objective::new(&column, self.labels, &Logistic, &ridge)?;
+        if let Some(weights) = self.weights {
+            objective = objective.with_sample_weights(weights)?;
+        }
+        let solution = Solver::new().minimise(&if has_shift {
+            objective.with_intercept()
+        } else {
+            objective
+        })?;
+        Ok([solution.estimate[0], solution.intercept])
+    }
+}
+
+/// The factor by which debiased coefficients exceed those of a logistic model for the labels (Sur
+/// and Candes, 2019), and whether the labels are noisy enough to show it.
+///
+/// It is the ratio of how the scores answer the true log-odds to how they answer the projections.
+/// `score(row, label)` is what a row would give, and `signal` is the projections' variance less their noise.
+pub(crate) fn inflation(
+    rows: &LeftOut<'_>,
+    score: impl Fn(usize, f64) -> f64,
+    signal: f64,
+) -> Result<(f64, bool)> {
+    let (projections, [gain, shift]) = (rows.projections, rows.calibrate(true)?);
+    let centre = rows.average(|row| projections[row]);
+    // With no signal, a row's own absence makes its prediction lean the wrong way.
+    let (gain, shift) = if gain > 0.0 { (gain, shift) } else { (0.0, shift + gain * centre) };
+    let explained = gain * gain * rows.average(|row| (projections[row] - centre).powi(2));
+    let answer = |row: usize| {
+        (score(row, 1.0) - score(row, -1.0)) * 0.25
+            / (0.5 * (gain * projections[row] + shift)).cosh().powi(2)
+    };
+    let sharp = sum_over(projections.len(), answer) / rows.response;
+    // The log-odds have an unseen part, of variance `v`, which flattens the answer. With
+    // `b = 1 + BLUR v`, their whole variance is both `b explained + v` and `b signal / sharp^2`.
+    let sharpness = 1.0 - BLUR * (signal / (sharp * sharp) - explained).max(0.0);
+    Ok((
+        sharp * sharpness.max(LEAST_SHARPNESS).sqrt(),
+        sharpness > LEAST_SHARPNESS && sharp.is_normal(),
+    ))
+}

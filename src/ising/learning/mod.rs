@@ -1,0 +1,246 @@
+//! Learning a network, by regressing each spin on the others.
+
+mod alone;
+mod anderson;
+pub(super) mod selection;
+pub(super) mod series;
+mod together;
+
+use rayon::prelude::*;
+
+use super::{Network, PseudoLikelihood, Samples};
+use crate::error::{non_negative, positive};
+use crate::loss::Loss;
+use crate::{Error, Result};
+use series::Series;
+
+/// How to learn a network. Each spin minimises its mean cost, plus any penalty on its couplings.
+///
+/// With no penalty set, it is unpenalised if the samples allow that. Otherwise each spin's
+/// neighbours are selected by their significance, which gives a finite network from any samples.
+///
+/// ```
+/// use onsager::ising::{Learner, Samples};
+///
+/// // Two spins that agree three times in four have `tanh J = 1 / 2`.
+/// let samples = Samples::new(2, vec![1, 1, -1, -1, 1, -1, -1, 1])?.with_counts(vec![30.0, 30.0, 10.0, 10.0])?;
+/// let learned = Learner::new().learn(&samples)?;
+/// assert!((learned.couplings()[1].tanh() - 0.5).abs() < 1e-9);
+/// # Ok::<(), onsager::Error>(())
+/// ```
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct Learner<'a> {
+    pub(super) cost: &'a dyn Loss,
+    is_logarithmic: bool,
+    pub(super) has_fields: bool,
+    /// The l1 and l2 strengths, if either was set.
+    penalty: Option<[f64; 2]>,
+    tolerance: f64,
+}
+
+/// The estimator that was used.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Approach {
+    /// The minimum of the cost alone.
+    Unpenalised,
+    /// The minimum of the cost plus the penalty that was set.
+    Penalised,
+    /// The minimum over significant neighbours, under a standard Gaussian prior.
+    Selected,
+}
+
+/// How one spin's regression ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Converged,
+    Separable,
+    Unfinished,
+}
+
+/// One spin's couplings to the others, with its field in its own place.
+#[derive(Clone, Debug)]
+pub(super) struct Regression {
+    pub weights: Vec<f64>,
+    pub ending: Ending,
+}
+
+/// A learned network.
+#[derive(Clone, Debug)]
+pub struct Learned {
+    /// The estimator that was used.
+    pub approach: Approach,
+    pub(super) regressions: Vec<Regression>,
+}
+
+impl Default for Learner<'_> {
+    fn default() -> Self {
+        Self {
+            cost: &PseudoLikelihood,
+            is_logarithmic: false,
+            has_fields: true,
+            penalty: None,
+            tolerance: 1e-6,
+        }
+    }
+}
+
+impl<'a> Learner<'a> {
+    /// The learner that maximises the pseudo-likelihood, with fields.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Minimises `cost.value(s, z)` for a spin `s` in the local field `z`.
+    pub fn cost(self, cost: &'a dyn Loss) -> Self {
+        Self { cost, ..self }
+    }
+
+    /// Minimises the logarithm of the mean cost, which matters only beside a penalty.
+    pub fn logarithmic(self) -> Self {
+        Self { is_logarithmic: true, ..self }
+    }
+
+    /// Holds every field at zero.
+    pub fn without_fields(self) -> Self {
+        Self { has_fields: false, ..self }
+    }
+
+    /// Adds `l1 |J| + l2 J^2 / 2` for each coupling to the mean cost. With both zero, it insists on
+    /// the unpenalised estimate.
+    pub fn penalty(self, l1: f64, l2: f64) -> Self {
+        Self { penalty: Some([l1, l2]), ..self }
+    }
+
+    /// Finds each coupling to about this accuracy, by default 1e-6.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// Learns the network.
+    pub fn learn(&self, samples: &Samples) -> Result<Learned> {
+        self.learn_observed(samples, |_| ())
+    }
+
+    /// [`learn`](Self::learn), telling `observer` each time that some more spins are done.
+    pub fn learn_observed(
+        &self,
+        samples: &Samples,
+        observer: impl Fn(usize) + Sync,
+    ) -> Result<Learned> {
+        let [l1, l2] = self.strengths();
+        positive("the tolerance", self.tolerance)?;
+        non_negative("the l1 strength", l1)?;
+        non_negative("the l2 strength", l2)?;
+        for spin in [-1.0, 1.0] {
+            let refusal = |requirement| Error::Unexplained { value: spin, requirement };
+            self.cost.validate(spin).map_err(refusal)?;
+        }
+        rayon::scope(|_| self.learn_from(&Series::new(samples, self.has_fields)?, &observer))
+    }
+
+    pub(super) fn learn_from(
+        &self,
+        series: &Series<'_>,
+        observer: &(dyn Fn(usize) + Sync),
+    ) -> Result<Learned> {
+        if self.penalty.is_some() {
+            let approach =
+                if self.is_penalised() { Approach::Penalised } else { Approach::Unpenalised };
+            return Ok(Learned { approach, regressions: self.regress(series, observer)? });
+        }
+        if series.has_plenty() && !(0..series.size).any(|spin| series.is_plainly_separable(spin)) {
+            let regressions = self.regress(series, observer)?;
+            if regressions.iter().all(|found| found.ending == Ending::Converged) {
+                return Ok(Learned { approach: Approach::Unpenalised, regressions });
+            }
+        }
+        let select = |spin| selection::select(self, series, spin).inspect(|_| observer(1));
+        let regressions = (0..series.size).into_par_iter().map(select).collect::<Result<_>>()?;
+        Ok(Learned { approach: Approach::Selected, regressions })
+    }
+
+    /// This learner, with no penalty set.
+    pub(super) fn automatic(self) -> Self {
+        Self { penalty: None, ..self }
+    }
+
+    fn strengths(&self) -> [f64; 2] {
+        self.penalty.unwrap_or_default()
+    }
+
+    fn is_penalised(&self) -> bool {
+        self.strengths() != [0.0; 2]
+    }
+
+    /// Solves the spins together, and then alone any that resisted.
+    fn regress(
+        &self,
+        series: &Series<'_>,
+        observer: &(dyn Fn(usize) + Sync),
+    ) -> Result<Vec<Regression>> {
+        let mut regressions = together::regress(self, series, observer);
+        if self.penalty.is_none()
+            && regressions.iter().any(|found| found.ending == Ending::Separable)
+        {
+            return Ok(regressions);
+        }
+        let finish = |(spin, found): (usize, &mut Regression)| {
+            if found.ending == Ending::Unfinished {
+                *found = alone::regress(self, series, spin, &found.weights)?;
+                observer(1);
+            }
+            if found.ending == Ending::Separable {
+                found.weights.fill(0.0);
+            }
+            Ok(())
+        };
+        // A large solve uses the threads itself, and copies the samples.
+        let least_share = if series.size * series.rows < 1 << 16 { 1 } else { series.size };
+        regressions.par_iter_mut().enumerate().with_min_len(least_share).try_for_each(finish)?;
+        Ok(regressions)
+    }
+}
+
+impl Learned {
+    /// Whether every spin has an estimate, to the tolerance.
+    pub fn converged(&self) -> bool {
+        self.regressions.iter().all(|found| found.ending == Ending::Converged)
+    }
+
+    /// The spins that have no estimate, since the others can predict them with no mistake on some
+    /// samples and no loss on the rest. Their own couplings and fields count as zero.
+    pub fn separable_spins(&self) -> Vec<usize> {
+        (0..self.regressions.len())
+            .filter(|&spin| self.regressions[spin].ending == Ending::Separable)
+            .collect()
+    }
+
+    /// The coupling of `spin` to `other` in its own regression.
+    pub fn one_sided(&self, spin: usize, other: usize) -> f64 {
+        if spin == other { 0.0 } else { self.regressions[spin].weights[other] }
+    }
+
+    /// The symmetric matrix of couplings, each the mean of its two estimates.
+    pub fn couplings(&self) -> Vec<f64> {
+        symmetric(self.regressions.len(), |spin, other| self.one_sided(spin, other))
+    }
+
+    /// The field on each spin.
+    pub fn fields(&self) -> Vec<f64> {
+        self.regressions.iter().enumerate().map(|(spin, found)| found.weights[spin]).collect()
+    }
+
+    /// The couplings and the fields, as a network.
+    pub fn network(&self) -> Result<Network> {
+        Network::from_matrix(self.fields(), &self.couplings())
+    }
+}
+
+/// The mean of a matrix and its transpose.
+pub(super) fn symmetric(size: usize, entry: impl Fn(usize, usize) -> f64) -> Vec<f64> {
+    (0..size * size)
+        .map(|at| 0.5 * (entry(at / size, at % size) + entry(at % size, at / size)))
+        .collect()
+}

@@ -1,0 +1,245 @@
+//! The samples spin by spin, their second moments, and products with them.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::ising::Samples;
+use crate::ising::significance::autocorrelation;
+use crate::linalg::cholesky::Cholesky;
+use crate::linalg::gram::Gram;
+use crate::linalg::product::multiply_single;
+use crate::numeric::vector::{dot, mean};
+use crate::operator::Shape;
+
+/// With fewer independent samples for each spin, the unpenalised estimate is too noisy to be the default.
+const LEAST_ALPHA: f64 = 4.0;
+
+/// Samples that are widened to single precision at once.
+const TILE: usize = 512;
+
+/// A block of spins has at most this many, and about this many values in all.
+const BLOCK_SPINS: usize = 256;
+const BLOCK_VALUES: usize = 1 << 23;
+
+pub(in crate::ising) struct Series<'a> {
+    pub size: usize,
+    pub rows: usize,
+    pub counts: Option<&'a [f64]>,
+    pub total: f64,
+    spins: Vec<i8>,
+    /// The means, or zeros if there are no fields to absorb them.
+    pub centres: Vec<f64>,
+    /// The second moments about the centres.
+    pub covariance: Gram,
+    has_fields: bool,
+    inflation: OnceLock<f64>,
+}
+
+impl<'a> Series<'a> {
+    pub fn new(samples: &'a Samples, has_fields: bool) -> Result<Self> {
+        let (size, rows, total) = (samples.size(), samples.rows(), samples.total());
+        Shape::new(size, size).with_room_for::<f64>(8.0 * (size as f64).powi(2))?;
+        let mut spins = vec![0; size * rows];
+        spins.par_chunks_mut(64 * rows).enumerate().for_each(|(band, out)| {
+            for (row, state) in samples.spins().chunks(size).enumerate() {
+                out.chunks_mut(rows)
+                    .zip(&state[64 * band..])
+                    .for_each(|(line, &spin)| line[row] = spin);
+            }
+        });
+        let centres = if has_fields { samples.means() } else { vec![0.0; size] };
+        let (counts, covariance, inflation) = (samples.counts(), Gram::default(), OnceLock::new());
+        let mut series =
+            Self { size, rows, counts, total, spins, centres, covariance, has_fields, inflation };
+        // Products of spins are exact in single precision, but not their products with counts.
+        series.covariance =
+            if counts.is_some() { series.weighted_covariance() } else { series.plain_covariance() };
+        Ok(series)
+    }
+
+    fn plain_covariance(&self) -> Gram {
+        let moments = self.in_blocks(|block| {
+            let lines: Vec<f32> = self.spins[block.start * self.rows..block.end * self.rows]
+                .iter()
+                .map(|&spin| spin.into())
+                .collect();
+            self.correlate(&lines)
+        });
+        Gram::from_entries(self.size, |spin, other| {
+            moments[spin * self.size + other] / self.total
+                - self.centres[spin] * self.centres[other]
+        })
+    }
+
+    fn weighted_covariance(&self) -> Gram {
+        let (roots, mut gram): (Vec<f64>, _) = (
+            (0..self.rows).map(|row| (self.count(row) / self.total).sqrt()).collect(),
+            Gram::default(),
+        );
+        gram.extend(self.size, self.rows, |spin, first, out| {
+            let values = self.line(spin)[first..].iter().zip(&roots[first..]);
+            out.iter_mut().zip(values).for_each(|(out, (&value, root))| {
+                *out = root * (f64::from(value) - self.centres[spin])
+            });
+        });
+        gram
+    }
+
+    pub fn line(&self, spin: usize) -> &[i8] {
+        &self.spins[spin * self.rows..][..self.rows]
+    }
+
+    pub fn values(&self, spin: usize) -> Vec<f64> {
+        self.line(spin).iter().map(|&value| value.into()).collect()
+    }
+
+    #[inline]
+    pub fn count(&self, row: usize) -> f64 {
+        self.counts.map_or(1.0, |counts| counts[row])
+    }
+
+    /// The number of independent samples that these are worth, for a product of two spins.
+    pub fn effective_total(&self) -> f64 {
+        let of_spin = |spin: usize| {
+            let correlations =
+                autocorrelation::of(self.line(spin).iter().map(|&value| value.into()).collect());
+            autocorrelation::inflation(&correlations, &correlations)
+        };
+        let measure = || mean(&(0..self.size).into_par_iter().map(of_spin).collect::<Vec<_>>());
+        // No lock may be held while the pool runs other jobs.
+        let inflation = self
+            .inflation
+            .get()
+            .copied()
+            .unwrap_or_else(|| if self.counts.is_some() { 1.0 } else { measure() });
+        self.total / self.inflation.get_or_init(|| inflation)
+    }
+
+    pub fn has_plenty(&self) -> bool {
+        // Chance alone takes a little from the effective number.
+        self.effective_total() >= 0.97 * LEAST_ALPHA * self.size as f64
+    }
+
+    /// Whether a spin never changes, where a field can follow it.
+    pub fn is_constant(&self, spin: usize) -> bool {
+        self.covariance.row(spin)[spin] < 1e-14
+    }
+
+    /// Whether a spin is constant, or is never seen in some state together with another.
+    pub fn is_plainly_separable(&self, spin: usize) -> bool {
+        let own = self.centres[spin];
+        let is_forced = |other: usize| {
+            let (theirs, moment) =
+                (self.centres[other], self.covariance.row(spin)[other] + own * self.centres[other]);
+            let rarest =
+                (1.0 + moment - (own + theirs).abs()).min(1.0 - moment - (own - theirs).abs());
+            other != spin && !self.is_constant(other) && rarest < 1e-13
+        };
+        self.is_constant(spin) || (0..self.size).any(is_forced)
+    }
+
+    /// The inverse of the covariance plus a ridge.
+    pub fn precision(&self, ridge: f64) -> Vec<f64> {
+        let fill = |spin: usize, row: &mut [f64]| {
+            row.copy_from_slice(self.covariance.row(spin));
+            row[spin] += ridge + 1e-10;
+        };
+        Cholesky::new(self.size, fill).inverse()
+    }
+
+    /// What the couplings add to the field at the centre. The spin's own weight is not one.
+    pub fn shift(&self, spin: usize, weights: &[f64]) -> f64 {
+        if self.has_fields {
+            dot(weights, &self.centres) - weights[spin] * self.centres[spin]
+        } else {
+            0.0
+        }
+    }
+
+    /// Runs a job on blocks of spins in parallel, and joins their results in order.
+    pub fn in_blocks<T: Send>(&self, job: impl Fn(Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
+        let (threads, most) =
+            (rayon::current_num_threads(), (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS));
+        let width = self.size.div_ceil(self.size.div_ceil(most).next_multiple_of(threads));
+        let blocks = (0..self.size.div_ceil(width)).into_par_iter().with_max_len(1);
+        blocks
+            .flat_map_iter(|block| job(block * width..self.size.min((block + 1) * width)))
+            .collect()
+    }
+
+    fn each_tile(&self, mut job: impl FnMut(usize, usize, &[f32])) {
+        let mut tile = vec![0.0; self.size * TILE.min(self.rows)];
+        for first in (0..self.rows).step_by(TILE) {
+            let width = TILE.min(self.rows - first);
+            for (spin, out) in tile.chunks_mut(width).take(self.size).enumerate() {
+                out.iter_mut()
+                    .zip(&self.line(spin)[first..])
+                    .for_each(|(out, &value)| *out = value.into());
+            }
+            job(first, width, &tile[..self.size * width]);
+        }
+    }
+
+    /// For some spins with their weights, writes what the others add to each one's field in each sample.
+    pub fn local_fields<'w>(
+        &self,
+        spins: impl Iterator<Item = (usize, &'w [f64])>,
+        out: &mut Vec<f32>,
+    ) {
+        let couplings = |(spin, weights): (usize, &'w [f64])| {
+            weights
+                .iter()
+                .enumerate()
+                .map(move |(other, &weight)| if other == spin { 0.0 } else { weight as f32 })
+        };
+        let weights: Vec<f32> = spins.flat_map(couplings).collect();
+        let count = weights.len() / self.size;
+        out.resize(count * self.rows, 0.0);
+        self.each_tile(|first, width, tile| {
+            multiply_single(
+                [count, self.size, width],
+                (&weights, [self.size, 1]),
+                (tile, [width, 1]),
+                &mut out[first..],
+                self.rows,
+            );
+        });
+    }
+
+    /// The product of one line with one spin.
+    pub fn overlap(&self, spin: usize, line: &[f32]) -> f64 {
+        let (values, mut total) = (self.line(spin), 0.0);
+        for (values, line) in values.chunks(TILE).zip(line.chunks(TILE)) {
+            let (mut sums, (whole, rest)) = ([0.0_f32; 16], values.as_chunks::<16>());
+            for (values, line) in whole.iter().zip(line.as_chunks::<16>().0) {
+                (0..16).for_each(|lane| sums[lane] += f32::from(values[lane]) * line[lane]);
+            }
+            let ends = rest
+                .iter()
+                .zip(&line[16 * whole.len()..])
+                .map(|(&value, entry)| f32::from(value) * entry);
+            total += f64::from(sums.into_iter().chain(ends).sum::<f32>());
+        }
+        total
+    }
+
+    /// The product of each of some `lines`, as long as the samples, with each spin.
+    pub fn correlate(&self, lines: &[f32]) -> Vec<f64> {
+        let count = lines.len() / self.rows;
+        let (mut totals, mut part) = (vec![0.0; count * self.size], vec![0.0; count * self.size]);
+        self.each_tile(|first, width, tile| {
+            multiply_single(
+                [count, width, self.size],
+                (&lines[first..], [self.rows, 1]),
+                (tile, [1, width]),
+                &mut part,
+                self.size,
+            );
+            totals.iter_mut().zip(&part).for_each(|(total, &part)| *total += f64::from(part));
+        });
+        totals
+    }
+}

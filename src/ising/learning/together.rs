@@ -1,0 +1,253 @@
+//! All the spins' regressions at once, so that the work is two matrix products an iteration.
+//!
+//! Each spin's Hessian is close to a multiple of the one covariance matrix. So each step minimises
+//! that model, and Anderson's acceleration makes up the difference.
+
+use std::ops::Range;
+
+use super::anderson::Anderson;
+use super::series::Series;
+use super::{Ending, Learner, Regression};
+use crate::Batch;
+use crate::linalg::product::multiply;
+use crate::numeric::vector::{add_scaled, scaled, squared_norm, sum_over};
+use crate::penalty::ElasticNet;
+use crate::solver::convex::{Point, Quadratic, Regulariser};
+
+const ITERATIONS: usize = 100;
+
+/// Below this much work, each spin's own certified solve costs nothing.
+const LEAST_WORK: usize = 3_000_000;
+
+/// Single precision resolves the couplings to about this.
+const RESOLUTION: f64 = 2e-7;
+
+/// Samples whose costs are evaluated at once.
+const RUN: usize = 512;
+
+struct Spin {
+    index: usize,
+    /// The couplings, with the field at the centre in the spin's own place.
+    point: Vec<f64>,
+    /// Where the shortest step so far led, and its squared length.
+    best: (Vec<f64>, f64),
+    /// The factor on the model's curvature, which grows at each setback.
+    caution: f64,
+    anderson: Anderson,
+    ending: Option<Ending>,
+}
+
+/// Means over the samples of one spin's cost.
+#[derive(Default)]
+struct Means {
+    /// The value, where the logarithm needs it.
+    value: f64,
+    slope: f64,
+    curvature: f64,
+    has_mistakes: bool,
+}
+
+struct Together<'a> {
+    learner: &'a Learner<'a>,
+    series: &'a Series<'a>,
+    /// The inverse of the model's Hessian, or nothing under an l1 penalty.
+    precision: Vec<f64>,
+}
+
+pub(super) fn regress(
+    learner: &Learner<'_>,
+    series: &Series<'_>,
+    observer: &(dyn Fn(usize) + Sync),
+) -> Vec<Regression> {
+    let (size, [l1, l2]) = (series.size, learner.strengths());
+    let is_smooth = [-1.0, 1.0].iter().all(|&spin| learner.cost.kinks(spin).is_empty());
+    if series.rows.saturating_mul(size * size) < LEAST_WORK || !is_smooth {
+        return vec![Regression { weights: vec![0.0; size], ending: Ending::Unfinished }; size];
+    }
+    let precision = if l1 > 0.0 {
+        Vec::new()
+    } else {
+        series.precision(l2 / learner.cost.derivatives(1.0, 0.0).curvature)
+    };
+    let together = Together { learner, series, precision };
+    series.in_blocks(|block| together.solve(block, observer))
+}
+
+impl Together<'_> {
+    fn solve(&self, block: Range<usize>, observer: &(dyn Fn(usize) + Sync)) -> Vec<Regression> {
+        let mut spins: Vec<Spin> = block.map(|index| self.start(index)).collect();
+        let mut lines = Vec::new();
+        for _ in 0..ITERATIONS {
+            let mut open: Vec<&mut Spin> =
+                spins.iter_mut().filter(|spin| spin.ending.is_none()).collect();
+            if open.is_empty() {
+                break;
+            }
+            self.iterate(&mut open, &mut lines);
+            observer(
+                open.iter()
+                    .filter(|spin| spin.ending.is_some_and(|ending| ending != Ending::Unfinished))
+                    .count(),
+            );
+        }
+        let finish = |Spin { index, best: (mut weights, _), ending, .. }: Spin| {
+            weights[index] -= self.series.shift(index, &weights);
+            Regression { weights, ending: ending.unwrap_or(Ending::Unfinished) }
+        };
+        spins.into_iter().map(finish).collect()
+    }
+
+    fn start(&self, index: usize) -> Spin {
+        let is_separable = if self.learner.is_penalised() {
+            self.series.is_constant(index)
+        } else {
+            self.series.is_plainly_separable(index)
+        };
+        let mut point = vec![0.0; self.series.size];
+        point[index] = if is_separable { 0.0 } else { self.series.centres[index].atanh() };
+        let ending = is_separable.then_some(Ending::Separable);
+        Spin {
+            index,
+            best: (point.clone(), f64::INFINITY),
+            point,
+            caution: 1.0,
+            anderson: Anderson::default(),
+            ending,
+        }
+    }
+
+    fn iterate(&self, spins: &mut [&mut Spin], lines: &mut Vec<f32>) {
+        let (series, size, [_, l2]) = (self.series, self.series.size, self.learner.strengths());
+        series.local_fields(spins.iter().map(|spin| (spin.index, &spin.point[..])), lines);
+        let means: Vec<Means> = spins
+            .iter()
+            .zip(lines.chunks_mut(series.rows))
+            .map(|(spin, line)| self.score(spin, line))
+            .collect();
+        let mut gradients = series.correlate(lines);
+        for ((spin, means), gradient) in spins.iter().zip(&means).zip(gradients.chunks_mut(size)) {
+            gradient.iter_mut().for_each(|entry| *entry /= series.total);
+            add_scaled(gradient, -means.slope, &series.centres);
+            add_scaled(gradient, l2 * means.value, &spin.point);
+            gradient[spin.index] = 0.0;
+        }
+        let mut images = vec![0.0; gradients.len()];
+        if !self.precision.is_empty() {
+            multiply(spins.len(), size, size, &gradients, &self.precision, &mut images);
+        }
+        for (at, (spin, means)) in spins.iter_mut().zip(&means).enumerate() {
+            let (gradient, image) = (&gradients[at * size..][..size], &images[at * size..][..size]);
+            let curvature = spin.caution * means.curvature;
+            let mut step = if self.precision.is_empty() {
+                self.sparse_step(spin, gradient, means.value, curvature)
+            } else {
+                self.smooth_step(spin.index, image, curvature)
+            };
+            step[spin.index] = if self.learner.has_fields { -means.slope / curvature } else { 0.0 };
+            if means.has_mistakes || self.learner.is_penalised() {
+                self.advance(spin, &step);
+            } else {
+                spin.ending = Some(Ending::Separable);
+            }
+        }
+    }
+
+    /// Turns a spin's local fields into the slopes of its cost.
+    fn score(&self, spin: &Spin, line: &mut [f32]) -> Means {
+        let (series, cost) = (self.series, self.learner.cost);
+        let offset = spin.point[spin.index] - series.shift(spin.index, &spin.point);
+        let needs_value = self.learner.is_logarithmic && self.learner.is_penalised();
+        let (mut sums, mut buffers) = (Means::default(), [[0.0; RUN]; 4]);
+        for (run, (line, spins)) in
+            line.chunks_mut(RUN).zip(series.line(spin.index).chunks(RUN)).enumerate()
+        {
+            let count = line.len();
+            let [values, fields, slopes, curvatures] =
+                buffers.each_mut().map(|buffer| &mut buffer[..count]);
+            values.iter_mut().zip(spins).for_each(|(value, &spin)| *value = spin.into());
+            fields
+                .iter_mut()
+                .zip(&*line)
+                .for_each(|(field, &sum)| *field = f64::from(sum) + offset);
+            cost.derivatives_of_each(values, fields, Batch::new(slopes, curvatures));
+            if let Some(counts) = series.counts {
+                let weighted =
+                    slopes.iter_mut().zip(curvatures.iter_mut()).zip(&counts[run * RUN..]);
+                weighted.for_each(|((slope, curvature), count)| {
+                    (*slope, *curvature) = (*slope * count, *curvature * count)
+                });
+            }
+            if needs_value {
+                sums.value += sum_over(count, |at| {
+                    series.count(run * RUN + at) * cost.value(values[at], fields[at])
+                });
+            }
+            sums.has_mistakes = sums.has_mistakes
+                || (0..count).any(|at| {
+                    values[at] * fields[at] <= 1e-4 && series.count(run * RUN + at) > 0.0
+                });
+            sums.slope += sum_over(count, |at| slopes[at]);
+            sums.curvature += sum_over(count, |at| curvatures[at]);
+            line.iter_mut().zip(&*slopes).for_each(|(out, &slope)| *out = slope as f32);
+        }
+        let [value, slope, curvature] =
+            [sums.value, sums.slope, sums.curvature].map(|sum| sum / series.total);
+        let has_mistakes = sums.has_mistakes || cost.floor(1.0).point.is_finite();
+        Means { value: if needs_value { value } else { 1.0 }, slope, curvature, has_mistakes }
+    }
+
+    /// The model's minimum, given the precision's `image` of the gradient. The spin's own line is taken out.
+    fn smooth_step(&self, spin: usize, image: &[f64], curvature: f64) -> Vec<f64> {
+        let own = &self.precision[spin * image.len()..][..image.len()];
+        let mut step = scaled(image, -curvature.recip());
+        add_scaled(&mut step, image[spin] / (own[spin] * curvature), own);
+        step
+    }
+
+    /// The same with an l1 penalty, which the logarithm multiplies by the cost's `value`.
+    fn sparse_step(&self, spin: &Spin, gradient: &[f64], value: f64, curvature: f64) -> Vec<f64> {
+        let (covariance, [l1, l2]) = (&self.series.covariance, self.learner.strengths());
+        let Ok(penalty) = ElasticNet::new(l1, l2) else { return vec![f64::NAN; gradient.len()] };
+        let mut regulariser = Regulariser::new(&penalty, gradient.len()).times(value / curvature);
+        regulariser.factors[spin.index] = 1e200;
+        let steps: Vec<f64> =
+            (0..gradient.len()).map(|at| covariance.row(at)[at].max(1e-9).recip()).collect();
+        let mut start =
+            Point { estimate: spin.point.clone(), gradient: scaled(gradient, curvature.recip()) };
+        start.estimate[spin.index] = 0.0;
+        add_scaled(&mut start.gradient, -l2 * value / curvature, &start.estimate);
+        let (model, mut end) = (
+            Quadratic { hessian: covariance, regulariser: &regulariser, steps: &steps },
+            start.clone(),
+        );
+        model.minimise(&mut end, (1e-4 * model.unrest(&start)).max(1e-30), &mut 200);
+        add_scaled(&mut end.estimate, -1.0, &start.estimate);
+        end.estimate
+    }
+
+    fn advance(&self, spin: &mut Spin, step: &[f64]) {
+        let size = squared_norm(step);
+        if size.is_nan() || size > 25.0 * spin.best.1 {
+            (spin.point, spin.anderson) = (spin.best.0.clone(), Anderson::default());
+            (spin.caution, spin.best.1) = (1.5 * spin.caution, 4.0 * spin.best.1);
+            spin.ending = (spin.caution > 20.0).then_some(Ending::Unfinished);
+            return;
+        }
+        let mut image = spin.point.clone();
+        add_scaled(&mut image, 1.0, step);
+        let next = spin.anderson.next(step, &image);
+        // Along a direction that separates some samples the plain step vanishes, but not the leap.
+        let leap =
+            next.iter().zip(&spin.point).fold(0.0, |most, (new, old)| (new - old).abs().max(most));
+        let (tolerance, stride) =
+            (self.learner.tolerance, step.iter().fold(0.0, |most, entry| entry.abs().max(most)));
+        if stride.max(0.3 * leap) <= tolerance.max(RESOLUTION) {
+            spin.ending =
+                Some(if tolerance >= RESOLUTION { Ending::Converged } else { Ending::Unfinished });
+        }
+        if size < spin.best.1 || spin.ending.is_some() {
+            spin.best = (image, size);
+        }
+        spin.point = next;
+    }
+}
