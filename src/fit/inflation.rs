@@ -23,7 +23,7 @@ pub(crate) struct LeftOut<'a> {
 }
 
 impl LeftOut<'_> {
-    fn average(&self, term: impl Fn(usize) -> f64) -> f64 {
+    pub fn average(&self, term: impl Fn(usize) -> f64) -> f64 {
         let (rows, weight) =
             (self.labels.len(), |row: usize| self.weights.map_or(1.0, |weights| weights[row]));
         sum_over(rows, |row| weight(row) * term(row)) / sum_over(rows, weight)

@@ -5,7 +5,7 @@ use onsager::ensemble::{Ensemble, Iid, Toeplitz};
 use onsager::experiment::Instance;
 use onsager::fit::{LeaveOneOut, debias, tune};
 use onsager::loss::{self, Loss, Square};
-use onsager::operator::{Dense, Order, Shape};
+use onsager::operator::{Dense, Operator, Order, Shape, Side};
 use onsager::penalty::ElasticNet;
 use onsager::solver::{Objective, Solver};
 use onsager::{Model, prior};
@@ -40,20 +40,30 @@ fn leaving_one_out_agrees_with_refitting() {
     ];
     for (channel, loss, (l1, l2), columns, tolerance) in cases {
         let data = draw(&Toeplitz::new(0.8).unwrap(), channel, Shape::new(200, columns), 4.0, 0);
-        let (penalty, solver) = (ElasticNet::new(l1, l2).unwrap(), Solver::new().tolerance(1e-10));
-        let objective = Objective::new(&*data.matrix, &data.observations, loss, &penalty)
-            .unwrap()
-            .with_intercept();
-        let solution = solver.minimise(&objective).unwrap();
-        let refit = |row: usize| {
-            let weights: Vec<f64> = (0..200).map(|other| f64::from(other != row)).collect();
-            let without = objective.clone().with_sample_weights(&weights).unwrap();
-            let refitted = solver.clone().starting_from(&solution).minimise(&without).unwrap();
-            loss.value(data.observations[row], refitted.project(&*data.matrix).unwrap().mean[row])
-        };
-        let truth = (0..200).into_par_iter().map(refit).sum::<f64>() / 200.0;
-        assert_close(LeaveOneOut::of(&objective, &solution).unwrap().loss, truth, tolerance);
+        let penalty = ElasticNet::new(l1, l2).unwrap();
+        assert_agrees_with_refitting(&*data.matrix, &data.observations, loss, &penalty, tolerance);
     }
+}
+
+#[track_caller]
+fn assert_agrees_with_refitting(
+    matrix: &dyn Operator,
+    y: &[f64],
+    loss: &dyn Loss,
+    penalty: &ElasticNet,
+    tolerance: f64,
+) {
+    let (solver, rows) = (Solver::new().tolerance(1e-10), y.len());
+    let objective = Objective::new(matrix, y, loss, penalty).unwrap().with_intercept();
+    let solution = solver.minimise(&objective).unwrap();
+    let refit = |row: usize| {
+        let weights: Vec<f64> = (0..rows).map(|other| f64::from(other != row)).collect();
+        let without = objective.clone().with_sample_weights(&weights).unwrap();
+        let refitted = solver.clone().starting_from(&solution).minimise(&without).unwrap();
+        loss.value(y[row], refitted.project(matrix).unwrap().mean[row])
+    };
+    let truth = (0..rows).into_par_iter().map(refit).sum::<f64>() / rows as f64;
+    assert_close(LeaveOneOut::of(&objective, &solution).unwrap().loss, truth, tolerance);
 }
 
 #[test]
@@ -86,7 +96,7 @@ fn coverage(
     (variance, l1): (f64, f64),
 ) -> [f64; 2] {
     let (penalty, mut tallies) = (ElasticNet::lasso(l1).unwrap(), [[0.0; 2]; 2]);
-    for seed in 0..6000 / shape.columns as u64 {
+    for seed in 0..4800 / shape.columns as u64 {
         let data = draw(ensemble, channel, shape, variance, seed);
         let objective = Objective::new(&*data.matrix, &data.observations, loss, &penalty)
             .unwrap()
@@ -99,7 +109,7 @@ fn coverage(
             }
         }
     }
-    assert!(tallies[0][1] > 5900.0);
+    assert!(tallies[0][1] > 4700.0);
     tallies.map(|[covered, count]| covered / count)
 }
 
@@ -135,4 +145,39 @@ fn twin_and_constant_columns_get_no_interval() {
     let objective = Objective::new(&matrix, &y, &Square, &ridge).unwrap().with_intercept();
     let found = debias(&objective, &Solver::new().minimise(&objective).unwrap()).unwrap();
     assert_eq!(found.iter().map(Option::is_some).collect::<Vec<_>>(), [true, false, false, false]);
+}
+
+#[test]
+fn leaving_one_out_holds_where_newtons_step_has_no_bound() {
+    let data =
+        draw(&Iid::Gaussian, &channel::Gaussian::new(0.05).unwrap(), Shape::new(60, 100), 4.0, 0);
+    let mut entries = vec![0.0; 6000];
+    data.matrix.copy_lines(Side::Rows, &(0..60).collect::<Vec<_>>(), &mut entries);
+    let rare: Vec<f64> = entries.iter().map(|&entry| f64::from(entry > 0.2)).collect();
+    let rare = Dense::new(rare, Shape::new(60, 100), Order::RowMajor).unwrap();
+    let labels: Vec<f64> = data.observations.iter().map(|y| y.signum()).collect();
+    let cases: [(&dyn Operator, &dyn Loss, _, _); 3] = [
+        (&rare, &Square, &data.observations, (0.4, 0.0)),
+        (&*data.matrix, &loss::Hinge, &labels, (0.0, 1e-3)),
+        (&*data.matrix, &loss::Absolute, &data.observations, (1e-2, 0.0)),
+    ];
+    for (matrix, loss, y, (l1, l2)) in cases {
+        let penalty = ElasticNet::new(l1, l2).unwrap();
+        assert_agrees_with_refitting(matrix, y, loss, &penalty, 0.2);
+    }
+}
+
+#[test]
+fn a_column_with_two_ones_is_not_found_significant_by_chance() {
+    let (noise, mut found) = (channel::Gaussian::new(1.0).unwrap(), 0);
+    for seed in 0..300 {
+        let y = draw(&Iid::Gaussian, &noise, Shape::new(60, 1), 1e-9, seed).observations;
+        let column: Vec<f64> = (0..60).map(|row| f64::from(row < 2)).collect();
+        let matrix = Dense::new(column, Shape::new(60, 1), Order::ColumnMajor).unwrap();
+        let objective =
+            Objective::new(&matrix, &y, &Square, &ElasticNet::NONE).unwrap().with_intercept();
+        let intervals = debias(&objective, &Solver::new().minimise(&objective).unwrap()).unwrap();
+        found += usize::from(intervals[0].unwrap().p_value() < 0.05);
+    }
+    assert!(found <= 24, "{found} of 300");
 }

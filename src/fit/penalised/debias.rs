@@ -2,7 +2,7 @@
 
 use super::LeaveOneOut;
 
-use super::leave_one_out::{Curvature, LARGEST_SYSTEM};
+use super::curvature::{Curvature, LARGEST_SYSTEM};
 use super::neighbours::{Remainder, remainders};
 use crate::fit::inflation::inflation;
 use crate::linalg::gram::Gram;
@@ -10,11 +10,14 @@ use crate::linalg::product::multiply;
 use crate::numeric::vector::{dot, mean, squared_norm, sum_over};
 use crate::operator::{Operator, Shape, Side, products};
 use crate::solver::convex::{Design, extend_gram, looks_independent};
-use crate::solver::{Objective, Solution, Solver};
+use crate::solver::{Objective, Solution, Solver, Stop};
 use crate::{Error, Result};
 
 /// The fewest degrees of freedom with which the noise can be measured.
 const LEAST_FREEDOM: f64 = 8.0;
+
+/// A coefficient that rests on fewer rows than this takes the variance of even noise, if that is larger.
+const FEW_ROWS: f64 = 30.0;
 
 /// An estimate of one coefficient whose error is Gaussian, with mean zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,7 +78,7 @@ impl Noise {
         let LeaveOneOut { response, freedom, .. } = found;
         if freedom.is_nan() || freedom < LEAST_FREEDOM {
             return Err(Error::Unsupported {
-                reason: "too few rows are left to measure the noise",
+                reason: "too few rows are left free to measure the noise",
             });
         }
         let least = objective.least_mean_loss();
@@ -102,9 +105,10 @@ impl Noise {
         if objective.costs.has_labels() {
             // The variance of the projections on the debiased estimate, less that of its errors.
             let cavity = &self.found.projections.mean;
-            let centre = if objective.has_intercept { mean(cavity) } else { 0.0 };
-            let own =
-                sum_over(cavity.len(), |row| (cavity[row] - centre).powi(2)) / cavity.len() as f64;
+            let rows = self.found.left_out(objective);
+            let centre =
+                if objective.has_intercept { rows.average(|row| cavity[row]) } else { 0.0 };
+            let own = rows.average(|row| (cavity[row] - centre).powi(2));
             let cross = dot(&solution.scores, &solution.project_means(objective.matrix))
                 / self.found.response;
             let signal = own + 2.0 * cross + pull / self.found.response.powi(2)
@@ -113,11 +117,7 @@ impl Noise {
             let score = |row: usize, label| {
                 -costs.proximal_for(row, label, cavity[row], steps[row].max(1e-30)).envelope.slope
             };
-            let (found, is_shown) = inflation(
-                &self.found.left_out(costs.observations(), costs.weights()),
-                score,
-                signal,
-            )?;
+            let (found, is_shown) = inflation(&rows, score, signal)?;
             let reason = "the labels are too nearly noiseless to set the scale of the coefficients";
             factor = is_shown.then_some(found).ok_or(Error::Unsupported { reason })?;
         }
@@ -144,40 +144,54 @@ fn refitted(objective: &Objective<'_>, start: &Solution) -> Result<Vec<Option<De
     let solution = Solver::new().starting_from(start).minimise(&objective)?;
     let is_separated =
         objective.costs.has_labels() && solution.objective.is_some_and(|least| least < 1e-4);
-    if !solution.converged() || is_separated {
+    if solution.stop == Stop::NoMinimiser || is_separated {
         return Err(Error::Unsupported {
             reason: "the data are separable, so they bound no coefficient from above",
         });
     }
     let noise = Noise::of(&objective, &solution)?;
     let mut curvature = Curvature::of(&objective, &solution)?;
-    // The few rows on a corner stand for the curvature of them all.
-    let has_corners = noise.found.has_corners;
-    let typical = noise.found.response / (rows - columns) as f64;
-    if has_corners {
-        curvature.rows.fill(typical);
+    let (count, cavity) = (curvature.loose_count(), &noise.found.projections.variance);
+    let square = |row: usize| {
+        solution.scores[row].powi(2) * (1.0 + curvature.rows[row] * cavity[row]).min(1e6)
+    };
+    let mut squares: Vec<f64> = (0..rows).map(square).collect();
+    if let Some(corners) = &noise.found.corners {
+        let gain = rows as f64 / (rows - columns) as f64;
+        squares = solution.scores.iter().map(|score| gain * score * score).collect();
+        // The rows beside the corners stand for the curvature of them all, evenly if they are few.
+        let own = corners.rows.len() as f64 / (corners.rows.len() + 2 * count) as f64;
+        let total = gain * noise.found.response;
+        curvature.rows.fill((1.0 - own) * total / rows as f64);
+        corners
+            .rows
+            .iter()
+            .for_each(|&(row, bend)| curvature.rows[row] += own * total * bend / corners.curvature);
     }
     let (entries, factor) = curvature.factorise();
-    let (inverse, count) = (factor.inverse(), entries.len() / rows);
-    let weight = |row: usize| {
-        let gain = 1.0 + curvature.rows[row] * noise.found.projections.variance[row];
-        solution.scores[row].powi(2)
-            * if has_corners { rows as f64 / (rows - columns) as f64 } else { gain.min(1e6) }
-    };
-    let (mut scatter, mut image) = (Gram::default(), vec![0.0; count * count]);
-    extend_gram(&mut scatter, &entries, &(0..rows).map(weight).collect::<Vec<_>>());
-    let scatter: Vec<f64> = (0..count).flat_map(|at| scatter.row(at)).copied().collect();
-    multiply(count, count, count, &inverse, &scatter, &mut image);
+    let (inverse, dispersion) = (factor.inverse(), mean(&squares) / mean(&curvature.rows));
+    // What each row's score does to each coefficient.
+    let mut influences = vec![0.0; entries.len()];
+    multiply(count, count, rows, &inverse, &entries, &mut influences);
 
-    let coefficient = |at: usize| {
-        let (line, image) = (&inverse[at * count..][..count], &image[at * count..][..count]);
-        let is_identified = line[at] * curvature.least_curvature(at) < 1e-3;
-        is_identified.then(|| Debiased {
-            estimate: solution.estimate[at],
-            standard_error: dot(line, image).sqrt(),
-        })
+    let coefficient = |(at, influence): (usize, &[f64])| {
+        let sum =
+            |term: &dyn Fn(usize) -> f64| sum_over(rows, |row| influence[row].powi(2) * term(row));
+        let (sandwich, even) = (sum(&|row| squares[row]), dispersion * inverse[at * (count + 1)]);
+        // A sandwich that rests on a few rows may be far too thin.
+        let share = |row: usize| (influence[row] * curvature.rows[row]).powi(2);
+        let bearing = sum(&|row| curvature.rows[row]).powi(2) / sum(&share);
+        let variance = sandwich + (even - sandwich).max(0.0) * FEW_ROWS / (FEW_ROWS + bearing);
+        let is_identified = inverse[at * (count + 1)] * curvature.least_curvature(at) < 1e-3;
+        is_identified
+            .then(|| Debiased { estimate: solution.estimate[at], standard_error: variance.sqrt() })
     };
-    noise.finish(&objective, &solution, 0.0, (0..columns).map(coefficient).collect())
+    noise.finish(
+        &objective,
+        &solution,
+        0.0,
+        influences.chunks(rows).enumerate().take(columns).map(coefficient).collect(),
+    )
 }
 
 /// Moves each coefficient by the scores' pull on what is its own in its column.

@@ -1,9 +1,11 @@
 //! What can be said of a penalised estimate: its test error, its best strength, and intervals.
 
 mod corners;
+mod curvature;
 mod debias;
 mod leave_one_out;
 mod neighbours;
+mod release;
 mod tuning;
 
 pub use debias::{Debiased, debias};

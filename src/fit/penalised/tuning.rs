@@ -13,7 +13,7 @@ const POINTS: i32 = 91;
 /// It ends once the loss is this far above its least for a few points, or has long been flat.
 const RISE: f64 = 0.03;
 const RISING_POINTS: usize = 4;
-const FLAT_POINTS: usize = 20;
+const FLAT_POINTS: usize = 10;
 
 /// The outcome of a search for the best strength.
 #[derive(Clone, Debug)]
@@ -50,6 +50,8 @@ pub fn tune(
     let falling = (0..POINTS).map(|at| range[0] * (range[1] / range[0]).powi(at));
     let strengths: Vec<f64> = falling.take_while(|&strength| strength > 1e-60).collect();
     let (mut best, mut tried) = (None::<(f64, Solution, LeaveOneOut)>, Vec::new());
+    let shape = objective.matrix.shape();
+    let most_parameters = shape.rows.min(shape.columns) as f64;
     let floor = objective.least_mean_loss();
     let (mut failure, mut rising, mut flat) = (None, 0, 0);
     solver.follow_path(objective, &strengths, |strength, solution| {
@@ -74,7 +76,9 @@ pub fn tune(
 
         let unit = least.min(point.loss) - floor;
         rising = if point.loss > least + RISE * unit { rising + 1 } else { 0 };
-        flat = if point.loss < least - 1e-3 * unit { 0 } else { flat + 1 };
+        // Until the fit has nearly all its parameters, columns in small units may be waiting.
+        let is_saturated = found.parameters >= 0.9 * most_parameters;
+        flat = if point.loss < least - 1e-3 * unit || !is_saturated { 0 } else { flat + 1 };
         if point.loss < least {
             best = Some((strength, solution, found));
         }

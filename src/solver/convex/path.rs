@@ -28,7 +28,7 @@ impl Objective<'_> {
             Some(largest) => Some((if largest > 0.0 { largest } else { 1.0 }, 1e-3)),
             None => session.balanced_strength().map(|balanced| (1e3 * balanced, 1e-7_f64)),
         })?;
-        let reason = "a path needs a penalty with a strength, and not only bounds";
+        let reason = "a path needs a penalty whose strength is not zero";
         let (first, ratio) = range.ok_or(Error::Unsupported { reason })?;
         Ok((0..count).map(|at| first * ratio.powf(at as f64 / (count - 1).max(1) as f64)).collect())
     }

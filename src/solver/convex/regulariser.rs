@@ -166,6 +166,9 @@ impl<'a> Regulariser<'a> {
         let (penalty, (lower, upper)) = (self.penalty, self.penalty.domain());
         let [below, above] = [-1.0, 1.0]
             .map(|side| one_sided_slope((lower, upper), 0.0, side, |x| penalty.derivatives(x)));
+        // A smooth penalty's slope is not quite zero beside zero.
+        let [below, above] =
+            [below, above].map(|slope| if slope.abs() < 1e-90 { 0.0 } else { slope });
         let has_corner = penalty.kinks().contains(&0.0) || lower == 0.0 || upper == 0.0;
         (has_corner && (lower..=upper).contains(&0.0) && below <= 0.0 && 0.0 <= above)
             .then_some((below, above))

@@ -114,7 +114,12 @@ pub(in crate::solver) fn with_session<T: Send>(
             certifier.certify(task, &mut iterate)
         };
         let requirement = "finite: the bounds or the start make the loss overflow";
-        require("the objective at the start", certificate.objective, true, requirement)?;
+        require(
+            "the objective at the start",
+            certificate.objective,
+            certificate.objective.is_finite(),
+            requirement,
+        )?;
         let centred = OnceLock::new();
         job(&mut Session {
             solver,

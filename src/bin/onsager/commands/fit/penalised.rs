@@ -81,8 +81,9 @@ impl Fit {
         let mut best = self.solve(&estimators[0], loss, &*matrix, weights, data)?;
         for estimator in &estimators[1..] {
             let rival = self.solve(estimator, loss, &*matrix, weights, data);
-            let test_loss =
-                |solved: &Solved<'_>| solved.leave_one_out.as_ref().map(|found| found.loss);
+            let test_loss = |solved: &Solved<'_>| {
+                solved.leave_one_out.as_ref().map_or(f64::INFINITY, |found| found.loss)
+            };
             best = rival.ok().filter(|rival| test_loss(rival) < test_loss(&best)).unwrap_or(best);
         }
         let Solved { estimator, objective, strength, solution, leave_one_out } = best;
@@ -109,7 +110,7 @@ impl Fit {
         if !self.no_errors || self.out.is_some() {
             let found = leave_one_out.map_or_else(|| LeaveOneOut::of(&objective, &solution), Ok);
             let test_error;
-            (response, test_error) = respond(loss, found.as_ref().ok(), data)?;
+            (response, test_error) = respond(loss, &objective, found.as_ref().ok(), data)?;
             if !self.no_errors {
                 details.field("test_loss", found.ok().map(|found| found.loss));
                 test_error.into_iter().for_each(|error| describe_test_error(&mut details, error));
@@ -193,12 +194,13 @@ fn describe_solution(report: &mut Report, solution: &Solution, lambda: Option<f6
 /// The channel that turns projections into predictions, and its error on the rows left out.
 fn respond(
     loss: &str,
+    objective: &Objective<'_>,
     found: Option<&LeaveOneOut>,
     data: &Data,
 ) -> onsager::Result<(Response, Option<TestError>)> {
     let gain = match found {
         Some(found) if data.classes.is_some() && loss != "logistic" => {
-            found.log_odds_gain(&data.observations)?.max(1e-9)
+            found.log_odds_gain(objective)?.max(1e-9)
         }
         _ => 1.0,
     };
