@@ -84,3 +84,32 @@ fn npy(columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
     bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
     Ok(bytes)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::input::{Target, read_target};
+
+    const VALUES: [f64; 3] = [-0.1, 1e-300, 1.0 / 3.0];
+
+    #[test]
+    fn text_stays_text_and_numbers_are_exact() {
+        let directory = tempfile::tempdir().unwrap();
+        let [csv, npy] = ["a.csv", "a.NPY"].map(|name| directory.path().join(name));
+        let names = ["=1+1", "a,b", "-1"].map(String::from);
+        for path in [&csv, &npy] {
+            write_table(path, Some(&names), &[("mean", Column::Numbers(&VALUES))]).unwrap();
+        }
+        let expected = "name,mean\n'=1+1,-0.1\n\"a,b\",1e-300\n-1,0.3333333333333333\n";
+        assert_eq!(std::fs::read_to_string(csv).unwrap(), expected);
+        assert!(write_table(&npy, None, &[("label", Column::Words(&names))]).is_err());
+        assert_eq!(read_target(&npy, 3).unwrap(), Target::Numbers(VALUES.to_vec()));
+    }
+
+    #[test]
+    fn a_bad_path_is_refused() {
+        assert!(table_path("a.CSV").is_ok());
+        assert!(table_path("a.xlsx").unwrap_err().ends_with("must end in .csv or .npy"));
+        assert_eq!(table_path("absent/a.npy").unwrap_err(), "there is no folder absent");
+    }
+}

@@ -1,6 +1,6 @@
 //! Finds the columns that the user named.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::error::Problem;
 
@@ -58,7 +58,12 @@ impl Query<'_> {
             return Err(Problem::TargetAsWeights(name.to_owned()));
         }
         let features = if heading.names.is_some() && !self.features.is_empty() {
-            self.features.iter().map(|name| find(name)).collect::<Result<_, _>>()?
+            let mut taken = HashSet::new();
+            let find_once = |name: &String| match find(name)? {
+                column if taken.insert(column) => Ok(column),
+                _ => Err(Problem::SharedColumn(name.clone())),
+            };
+            self.features.iter().map(find_once).collect::<Result<_, _>>()?
         } else {
             let mut is_feature = vec![true; heading.columns];
             for name in self.request.names() {

@@ -91,6 +91,8 @@ pub enum Problem {
     UnknownName { name: String, names: Vec<String> },
     #[error("more than one column is named {0:?}")]
     RepeatedName(String),
+    #[error("the only column like {0:?} also matches another name of the model")]
+    SharedColumn(String),
     #[error("there is no column {name:?}; with no header, columns are numbered 1 to {columns}")]
     UnknownNumber { name: String, columns: usize },
     #[error(
@@ -127,6 +129,16 @@ pub enum MarketProblem {
 }
 
 impl Problem {
+    /// Drops the advice to ignore a column, for a file to which `--ignore` does not apply.
+    pub fn without_advice(self) -> Self {
+        match self {
+            Self::Cell { place, fault: Fault::Text { cell, .. } } => {
+                Self::Cell { place, fault: Fault::NotNumber(cell) }
+            }
+            other => other,
+        }
+    }
+
     pub fn in_file(self, path: &Path) -> InputError {
         let path = path.to_owned();
         match self {
@@ -143,8 +155,8 @@ pub enum Fault {
     Missing,
     #[error("{:?} marks a missing value", shorten(.0))]
     MarkedMissing(String),
-    #[error("{:?} is not a number; to leave out a column of text, pass --ignore {column:?}", shorten(.cell))]
-    Text { cell: String, column: String },
+    #[error("{:?} is not a number; to leave out a column of text, pass --ignore {ignore}", shorten(.cell))]
+    Text { cell: String, ignore: String },
     #[error("{:?} is a number in a column of words", shorten(.0))]
     AmongWords(String),
     #[error("{:?} is not a whole number from {least} to {most}", shorten(.cell))]
@@ -165,9 +177,13 @@ pub enum Fault {
 impl Fault {
     /// The fault of a feature that holds text from its first row.
     pub fn text(cell: &str, selection: &Selection, column: usize) -> Self {
-        let names = selection.heading.names.as_ref();
-        let column = names.map_or_else(|| (column + 1).to_string(), |names| names[column].clone());
-        Self::Text { cell: cell.to_owned(), column }
+        let ignore = match &selection.heading.names {
+            Some(names) => format!("{:?}", names[column]),
+            None => {
+                format!("{}, or --ignore {:?} if this line is a header", column + 1, shorten(cell))
+            }
+        };
+        Self::Text { cell: cell.to_owned(), ignore }
     }
 }
 

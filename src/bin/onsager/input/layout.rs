@@ -120,6 +120,7 @@ fn find_header(records: &[Record], columns: usize, query: Query) -> Result<Optio
     if is_all_names(first)
         || names_requested_column(first, query)
         || is_numbered_header(first, &records[at + 1..])?
+        || lists_features(first, query.features)
     {
         return Ok(Some(at));
     }
@@ -155,6 +156,12 @@ fn names_requested_column(record: &Record, query: Query) -> bool {
     query.names().any(|name| words.contains(&folded(name)))
 }
 
+/// `2019,2020` is a header to a model whose columns have those names.
+fn lists_features(record: &Record, features: &[String]) -> bool {
+    let mut cells = record.cells();
+    features.len() > 1 && features.iter().all(|name| cells.any(|cell| cell == name))
+}
+
 /// Recognises the `0,1,2` that pandas writes for unnamed columns, perhaps beside named ones.
 fn is_numbered_header(record: &Record, below: &[Record]) -> Result<bool, Problem> {
     let has_index = record.cell(0).is_empty();
@@ -184,8 +191,11 @@ fn is_numbered_header(record: &Record, below: &[Record]) -> Result<bool, Problem
 }
 
 /// R's `write.table` has no header cell for its row names, which it quotes or counts from 1.
+/// Between spaces, neither has pandas, which counts from 0.
 fn has_r_row_names(rows: &[Record]) -> bool {
-    rows.iter().filter(|row| !row.is_comment()).zip(1..).all(|(row, number)| {
+    let rows = || rows.iter().filter(|row| !row.is_comment());
+    let start = usize::from(rows().next().is_none_or(|row| row.cell(0) != "0"));
+    rows().zip(start..).all(|(row, number)| {
         let is_bare = |column| !row.is_quoted(column);
         let quoted_unlike_numbers = row.is_quoted(0) && (1..row.width()).any(is_bare);
         let counted = row.width() > 2 && row.cell(0).parse() == Ok(number);

@@ -9,6 +9,7 @@ mod market;
 mod npy;
 mod number;
 mod records;
+mod scanner;
 mod table;
 mod target;
 #[cfg(test)]

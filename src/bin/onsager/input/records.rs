@@ -57,23 +57,29 @@ impl<R: BufRead> Lines<R> {
         Ok(length > 0)
     }
 
-    /// Reads and splits the next record that is not blank. A quoted cell may span lines.
+    /// Reads and splits the next record that is not blank.
     pub fn read_record(&mut self, record: &mut Record, by: Separator) -> Result<bool, Problem> {
         while self.read_line(record)? {
-            let mut lines = 1;
-            while !record.split(by) && !record.is_comment() {
-                let mut next = Record::default();
-                if lines == MOST_LINES_IN_A_RECORD || !self.read_line(&mut next)? {
-                    return Err(Problem::Quote { line: record.line });
-                }
-                record.text += &next.text;
-                lines += 1;
-            }
+            self.complete(record, by)?;
             if !record.is_blank() {
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Splits the line just read, and adds any more lines that its quoted cells span.
+    pub fn complete(&mut self, record: &mut Record, by: Separator) -> Result<(), Problem> {
+        let mut lines = 1;
+        while !record.split(by) && !record.is_comment() {
+            let mut next = Record::default();
+            if lines == MOST_LINES_IN_A_RECORD || !self.read_line(&mut next)? {
+                return Err(Problem::Quote { line: record.line });
+            }
+            record.text += &next.text;
+            lines += 1;
+        }
+        Ok(())
     }
 }
 
@@ -87,18 +93,41 @@ pub enum Separator {
 }
 
 impl Separator {
-    fn find(self, text: &str) -> Option<usize> {
+    #[inline]
+    pub fn matches(self, byte: u8) -> bool {
         let (one, other) = match self {
             Self::Tab => (b'\t', b'\t'),
             Self::Semicolon => (b';', b';'),
             Self::Comma => (b',', b','),
             Self::Spaces => (b' ', b'\t'),
         };
-        text.bytes().position(|byte| byte == one || byte == other)
+        byte == one || byte == other
     }
 
-    fn is_padding(self, byte: u8) -> bool {
-        byte == b' ' || (byte == b'\t' && self != Self::Tab)
+    #[inline]
+    pub fn skip_padding(self, text: &str, mut start: usize) -> usize {
+        let is_padding = |&byte: &u8| byte == b' ' || (byte == b'\t' && self != Self::Tab);
+        while text.as_bytes().get(start).is_some_and(is_padding) {
+            start += 1;
+        }
+        start
+    }
+
+    /// The cell at `start` without its quotes, and the position of the separator after it.
+    ///
+    /// There is none past the end, or if a quoted cell does not end with its closing quote.
+    pub fn cut(self, text: &str, start: usize) -> Option<(Range<usize>, usize)> {
+        let start = self.skip_padding(text, start);
+        let end_after = |at: usize| {
+            text[at..].bytes().position(|byte| self.matches(byte)).map_or(text.len(), |n| at + n)
+        };
+        if !text.get(start..)?.starts_with('"') {
+            let end = end_after(start);
+            return Some((start..end, end));
+        }
+        let quote = closing_quote(text, start + 1)?;
+        let end = end_after(quote);
+        text[quote + 1..end].trim().is_empty().then_some((start + 1..quote, end))
     }
 }
 
@@ -115,31 +144,20 @@ impl Record {
     /// Finds the cells. Returns false if a quoted cell does not end with its closing quote.
     pub fn split(&mut self, separator: Separator) -> bool {
         self.cells.clear();
-        let text = self.text.trim_end_matches(['\r', '\n', ' ']);
-        let mut start = 0;
-        loop {
-            let is_padding = |&byte: &u8| separator.is_padding(byte);
-            start += text[start..].bytes().take_while(is_padding).count();
-            let end_after = |at: usize| separator.find(&text[at..]).map_or(text.len(), |n| at + n);
-            let (cell, end) = if text[start..].starts_with('"') {
-                let Some(quote) = closing_quote(text, start + 1) else {
-                    return false;
-                };
-                let end = end_after(quote);
-                if !text[quote + 1..end].trim().is_empty() {
-                    return false;
-                }
-                (start + 1..quote, end)
-            } else {
-                let end = end_after(start);
-                (start..end, end)
-            };
+        let (length, mut start) = (self.content().len(), 0);
+        while let Some((cell, end)) = separator.cut(&self.text[..length], start) {
             self.cells.push(cell);
-            if end == text.len() {
+            if end == length {
                 return true;
             }
             start = end + 1;
         }
+        false
+    }
+
+    /// The text without its line end.
+    pub fn content(&self) -> &str {
+        self.text.trim_end_matches(['\r', '\n', ' '])
     }
 
     pub fn cell(&self, column: usize) -> &str {
@@ -170,7 +188,7 @@ impl Record {
         Err(Problem::Ragged { line: self.line, expected, found })
     }
 
-    fn is_blank(&self) -> bool {
+    pub fn is_blank(&self) -> bool {
         // A lone `""` is how pandas writes a missing value in a single column.
         self.width() == 0 && self.text.trim() != "\"\""
     }

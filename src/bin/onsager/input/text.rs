@@ -10,29 +10,40 @@ use super::error::{Fault, Place, Problem};
 use super::layout::Layout;
 use super::number::{Numbers, is_label};
 use super::records::{Lines, Record, Separator};
+use super::scanner::{Others, Scanner};
 use super::table::{Array, Matrix, Storage, Table};
 use super::target::Cells;
 
-pub fn read(reader: impl BufRead, query: Query) -> Result<Data, Problem> {
+const BLOCK_VALUES: usize = 1 << 19;
+
+pub fn read(reader: impl BufRead + Send, query: Query) -> Result<Data, Problem> {
     let mut lines = Lines::new(reader)?;
     let Layout { separator, heading } = Layout::read(&mut lines, query)?;
     let mut rows = Rows::new(query.select(heading)?, separator);
-    let mut record = Record::default();
-    while lines.read_record(&mut record, separator)? {
-        if !rows.is_comment(&record) {
-            rows.push(&record)?;
-        }
+    let (mut matrix, mut block) = (Vec::new(), Vec::new());
+    let mut has_more = true;
+    // Touching fresh memory costs as much as reading short numbers, so another thread does that.
+    while has_more || !block.is_empty() {
+        let (read, stored) = rayon::join(
+            || if has_more { rows.read_block(&mut lines, separator) } else { Ok(false) },
+            || matrix.try_reserve(block.len()).map(|()| matrix.append(&mut block)),
+        );
+        has_more = read?;
+        stored?;
+        std::mem::swap(&mut block, &mut rows.values);
     }
-    rows.finish()
+    rows.finish(matrix)
 }
 
 /// The rows read so far.
 struct Rows {
     selection: Selection,
+    scanner: Scanner,
     /// Whether the first column is read as a feature or as the weights.
     starts_with_number: bool,
     numbers: Numbers,
     count: usize,
+    /// The features of the latest block of rows.
     values: Vec<f64>,
     target: Cells,
     weights: Vec<f64>,
@@ -44,6 +55,7 @@ impl Rows {
     fn new(selection: Selection, separator: Separator) -> Self {
         Self {
             starts_with_number: selection.features.contains(&0) || selection.weights == Some(0),
+            scanner: Scanner::new(&selection, separator),
             selection,
             numbers: Numbers::new(if separator == Separator::Semicolon { ',' } else { '.' }),
             count: 0,
@@ -54,6 +66,27 @@ impl Rows {
         }
     }
 
+    /// Reads rows until a block is full. Returns false at the end of the file.
+    fn read_block(
+        &mut self,
+        lines: &mut Lines<impl BufRead>,
+        by: Separator,
+    ) -> Result<bool, Problem> {
+        let mut record = Record::default();
+        while self.values.len() < BLOCK_VALUES {
+            if !lines.read_line(&mut record)? {
+                return Ok(false);
+            }
+            if !self.try_push(&record)? {
+                lines.complete(&mut record, by)?;
+                if !record.is_blank() && !self.is_comment(&record) {
+                    self.push(&record)?;
+                }
+            }
+        }
+        Ok(true)
+    }
+
     /// A first column of text may hold anything, even what looks like a comment.
     fn is_comment(&self, record: &Record) -> bool {
         let is_no_row = || record.check_width(self.selection.heading.columns).is_err();
@@ -62,6 +95,24 @@ impl Rows {
         record.is_comment() && (self.starts_with_number || is_no_target())
     }
 
+    /// Takes a line that has not been split, if it is an ordinary row.
+    fn try_push(&mut self, record: &Record) -> Result<bool, Problem> {
+        let (length, features) = (self.values.len(), self.selection.features.len());
+        if features == 0 || record.is_comment() {
+            return Ok(false);
+        }
+        self.values.try_reserve(features)?;
+        self.values.resize(length + features, 0.0);
+        match self.scanner.scan(record, &mut self.numbers, &mut self.values[length..]) {
+            Some(others) => self.push_others(others, record.line).map(|()| true),
+            None => {
+                self.values.truncate(length);
+                Ok(false)
+            }
+        }
+    }
+
+    /// Takes any row, or says what is wrong with it.
     fn push(&mut self, record: &Record) -> Result<(), Problem> {
         let (selection, line) = (&self.selection, record.line);
         record.check_width(selection.heading.columns)?;
@@ -75,22 +126,27 @@ impl Rows {
             });
             self.values.push(value?);
         }
+        let cell = |column: Option<usize>| column.map_or("", |column| record.cell(column));
+        let (target, weight) = (cell(selection.target), cell(selection.weights));
+        self.push_others(Others { first: record.cell(0), target, weight }, line)
+    }
+
+    fn push_others(&mut self, others: Others, line: usize) -> Result<(), Problem> {
+        let selection = &self.selection;
         let at = |column| move |fault| locate(selection, (line, column, fault));
         if let Some(column) = selection.target {
-            let cell = record.cell(column);
-            self.target.push(cell, line, column, &mut self.numbers).map_err(at(column))?;
+            self.target.push(others.target, line, column, &mut self.numbers).map_err(at(column))?;
         }
         if let Some(column) = selection.weights {
-            let weight = self.numbers.read(record.cell(column), line, column);
-            self.weights.push(weight.map_err(at(column))?);
+            self.weights.push(self.numbers.read(others.weight, line, column).map_err(at(column))?);
         }
         self.count += 1;
-        self.totals_line = (!self.starts_with_number && is_totals(record.cell(0))).then_some(line);
+        self.totals_line = (!self.starts_with_number && is_totals(others.first)).then_some(line);
         Ok(())
     }
 
-    fn finish(self) -> Result<Data, Problem> {
-        let Self { selection, mut values, .. } = self;
+    fn finish(self, mut values: Vec<f64>) -> Result<Data, Problem> {
+        let selection = self.selection;
         if let Some(line) = self.totals_line {
             return Err(Problem::Totals { line });
         }

@@ -48,7 +48,8 @@ pub fn from_text(bytes: &[u8], expected: usize) -> Result<Target, Problem> {
     if is_words(&first) || is_zero_above_fractions(&first) {
         from_records(&records(bytes, separator, usize::MAX)?, expected)
     } else {
-        from_table(&text::read(bytes, Query::default())?.table, expected)
+        let data = text::read(bytes, Query::default()).map_err(Problem::without_advice)?;
+        from_table(&data.table, expected)
     }
 }
 
@@ -65,23 +66,25 @@ fn records(bytes: &[u8], separator: Separator, most: usize) -> Result<Vec<Record
     Ok(records)
 }
 
-/// Labels often hold spaces, so spaces separate only a single row, or R's quoted cells.
+/// Labels often hold spaces, so spaces separate only a single row, or quoted or numbered rows.
 fn choose_separator(bytes: &[u8]) -> Separator {
     use Separator::{Comma, Semicolon, Spaces, Tab};
     let separates = |&separator: &Separator| {
         records(bytes, separator, SAMPLE_RECORDS).is_ok_and(|first| {
-            let is_cut = |record: &Record| {
-                record.width() > 1
-                    && (separator != Spaces || first.len() == 1 || record.is_quoted(0))
+            let cut = first.iter().filter(|record| record.width() > 1);
+            let is_labelled = || match &first[..] {
+                [_, second] => second.is_quoted(0),
+                [_, rest @ ..] => {
+                    rest.iter().all(|row| row.is_quoted(0))
+                        || is_numbered(rest)
+                        || is_numbered(&first)
+                }
+                [] => false,
             };
-            most(&first, is_cut)
+            2 * cut.count() > first.len() && (separator != Spaces || is_labelled())
         })
     };
     [Tab, Semicolon, Comma, Spaces].into_iter().find(separates).unwrap_or(Comma)
-}
-
-fn most(records: &[Record], holds: impl Fn(&Record) -> bool) -> bool {
-    2 * records.iter().filter(|record| holds(record)).count() > records.len()
 }
 
 fn last_cell(record: &Record) -> &str {
@@ -149,14 +152,15 @@ fn value_column(header: Option<&Record>, rows: &[Record]) -> Result<usize, Probl
         let is_r_header = header.width() + 1 == columns && rows[0].is_quoted(0);
         is_r_header || is_unnamed(header.cell(0))
     };
-    let is_numbered = || {
-        let numbers: Result<Vec<f64>, _> = rows.iter().map(|row| row.cell(0).parse()).collect();
-        numbers.is_ok_and(|numbers| counts_rows(&numbers))
-    };
-    if columns == 1 || (columns == 2 && (header.is_some_and(is_labelled) || is_numbered())) {
+    if columns == 1 || (columns == 2 && (header.is_some_and(is_labelled) || is_numbered(rows))) {
         return Ok(columns - 1);
     }
     Err(Problem::NotVector { rows: rows.len(), columns })
+}
+
+fn is_numbered(rows: &[Record]) -> bool {
+    let numbers: Result<Vec<f64>, _> = rows.iter().map(|row| row.cell(0).parse()).collect();
+    numbers.is_ok_and(|numbers| counts_rows(&numbers))
 }
 
 /// Whether the values count up from 0, as in pandas, or from 1, as in R.

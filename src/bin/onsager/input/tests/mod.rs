@@ -1,4 +1,6 @@
+mod market;
 mod npy;
+mod targets;
 mod text;
 
 use std::io::Write;

@@ -59,6 +59,18 @@ fn a_target_is_taken_out_in_either_order() {
 }
 
 #[test]
+fn a_target_may_be_text_but_not_nan() {
+    let read = |descriptor, data: &[u8]| {
+        read_target(file(npy(descriptor, "False", "(2,)", data)).path(), 2)
+    };
+    let expected = Target::Words { classes: strings(&["a", "no"]), indices: vec![1, 0] };
+    assert_eq!(read("'|S2'", b"noa\0").unwrap(), expected);
+    assert_eq!(read("'<U2'", b"n\0\0\0o\0\0\0a\0\0\0\0\0\0\0").unwrap(), expected);
+    let error = read("'<f2'", &[0, 0, 0, 0x7e]).unwrap_err();
+    assert!(error.to_string().ends_with("row 2, column 1: NaN is not a finite number"));
+}
+
+#[test]
 fn unusable_arrays_are_refused() {
     let array = |descriptor, shape| npy(descriptor, "False", shape, &[0; 16]);
     let short = "the file is cut short: shape [2, 3] needs 176 bytes, but it has 144";

@@ -38,6 +38,7 @@ fn dialects_with_a_header_agree() {
         ",Unnamed: 0,a,b\n0,0,1.5,-2\n1,1,3,0.25\n",
         "\"\",\"a\",\"b\"\n\"x\",1.5,-2\n\"y\",3,0.25\n",
         "\"a\" \"b\"\n\"7\" 1.5 -2\n\"9\" 3 0.25\n",
+        " a b\n0 1.5 -2\n1 3 0.25\n",
         "a\tb\n1\t1.5\t-2\n2\t3\t0.25\n",
     ] {
         assert_reads(text, Some(&["a", "b"]), VALUES);
@@ -130,6 +131,69 @@ fn rows_beyond_the_sample_keep_their_values_and_lines() {
     let expected: Vec<_> = (1..=20_000).map(|n| f64::from(n) + 0.5).collect();
     assert_eq!(read_target(file(&text).path(), 20_000).unwrap(), Target::Numbers(expected));
     assert_refused(text + "x", "line 20001, column 1");
+}
+
+#[test]
+fn blocks_are_joined_in_order() {
+    let values: Vec<_> = (1..=1_200_000).map(f64::from).collect();
+    let text: String = values.chunks(2).map(|row| format!("{},{}\n", row[0], row[1])).collect();
+    let table = read_matrix(file(text).path(), &[]).unwrap();
+    assert!(array(&table).values() == Values::Double(&values));
+}
+
+#[test]
+fn a_text_column_suggests_ignoring_it() {
+    let hint = "is not a number; to leave out a column of text, pass --ignore";
+    assert_refused("a,town\n1,Ely", &format!(r#"line 2, column 2 ("town"): "Ely" {hint} "town""#));
+    assert_refused("1,Ely\n2,Rye", &format!(r#"line 1, column 2: "Ely" {hint} 2, or"#));
+}
+
+#[test]
+fn named_columns_come_in_the_order_asked() {
+    let names = strings(&["a", "b"]);
+    for (text, ignore) in [
+        ("note,B,a,y\n\"x,\ny\",-2,1.5,\nNA,0.25,3,", "absent"),
+        ("b,2019,a\n-2,,1.5\n0.25,z,3", "a"),
+        ("x,1.5,-2\nz,3,0.25", "1"),
+    ] {
+        let table = read_named(file(text).path(), &names, &strings(&[ignore])).unwrap();
+        assert_eq!(array(&table).values(), VALUES, "{text:?}");
+    }
+    let years = strings(&["2019", "2020"]);
+    let table = read_named(file("2019,2020\n1.5,-2\n3,0.25").path(), &years, &[]).unwrap();
+    assert_eq!(array(&table).values(), VALUES);
+    let error = read_named(file("a,c\n1,2").path(), &names, &[]).unwrap_err();
+    assert!(error.to_string().contains(r#"no column is named "b""#));
+    assert!(read_named(file("a,c\n1,2").path(), &strings(&["a", "A"]), &[]).is_err());
+}
+
+#[test]
+fn weights_are_set_apart_and_features_keep_their_numbers() {
+    for (header, [target, weights, feature]) in
+        [("y,a,w,b\n", ["y", "w", "B"]), ("", ["1", "3", "4"])]
+    {
+        let file = file(format!("{header}7,1.5,2,-2\n8,3,0.5,0.25"));
+        let request = Request { target: Some(target), weights: Some(weights), ignore: &[] };
+        let data = read_table(file.path(), request).unwrap();
+        assert_eq!((array(&data.table).values(), data.weights), (VALUES, Some(vec![2.0, 0.5])));
+        assert_eq!(data.table.find(feature).unwrap(), 1);
+        assert!(data.table.find(weights).unwrap_err().to_string().contains("is not a feature"));
+        assert!(read_table(file.path(), Request { weights: Some(target), ..request }).is_err());
+    }
+}
+
+#[test]
+fn numbers_of_every_length_are_rounded_correctly() {
+    let mut cells = vec!["-0.0".to_owned(), "9007199254740993".to_owned()];
+    for n in 1..4000 {
+        let (value, decimals) = (f64::from(n).tan() * 1e3, n as usize % 22);
+        cells.extend([format!("{value:.decimals$}"), format!("{value:.decimals$e}")]);
+    }
+    let expected: Vec<f64> = cells.iter().map(|cell| cell.parse().unwrap()).collect();
+    let text = cells.chunks(2).map(|row| row.join(";") + "\n").collect::<String>();
+    for text in [text.replace('.', ","), text] {
+        assert_reads(&text, None, Values::Double(&expected));
+    }
 }
 
 #[test]
