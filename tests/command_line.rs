@@ -194,7 +194,7 @@ fn fit_recovers_the_signal_from_every_kind_of_file() {
     assert_refused(
         here,
         &format!("fit x.npy short.csv {flags}"),
-        "short.csv: there are 2 observations, but 160 rows",
+        "short.csv: found 2 values, but the matrix has 160 rows",
     );
     assert_refused(here, "fit x.npy y.npy --prior gaussian --channel sign", "y.npy: observation 0");
 }
