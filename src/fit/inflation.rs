@@ -23,10 +23,22 @@ pub(crate) struct LeftOut<'a> {
 }
 
 impl LeftOut<'_> {
-    pub fn average(&self, term: impl Fn(usize) -> f64) -> f64 {
+    fn average(&self, term: impl Fn(usize) -> f64) -> f64 {
         let (rows, weight) =
             (self.labels.len(), |row: usize| self.weights.map_or(1.0, |weights| weights[row]));
         sum_over(rows, |row| weight(row) * term(row)) / sum_over(rows, weight)
+    }
+
+    /// The variance of the projections, or their mean square if they are not to be centred.
+    pub fn spread(&self, is_centred: bool) -> f64 {
+        let centre = if is_centred { self.average(|row| self.projections[row]) } else { 0.0 };
+        self.average(|row| (self.projections[row] - centre).powi(2))
+    }
+
+    /// The factor by which projections with no noise exceed the log-odds, if they lack a part of this variance.
+    pub fn inflation_beside(&self, missing: f64) -> Result<f64> {
+        let [gain, _] = self.calibrate(true)?;
+        Ok((1.0 - BLUR * gain * gain * missing).max(LEAST_SHARPNESS).sqrt() / gain)
     }
 
     /// The gain and the shift that best turn a projection into log-odds. A faint ridge keeps them finite.
@@ -63,7 +75,7 @@ pub(crate) fn inflation(
     let centre = rows.average(|row| projections[row]);
     // With no signal, a row's own absence makes its prediction lean the wrong way.
     let (gain, shift) = if gain > 0.0 { (gain, shift) } else { (0.0, shift + gain * centre) };
-    let explained = gain * gain * rows.average(|row| (projections[row] - centre).powi(2));
+    let explained = gain * gain * rows.spread(true);
     let answer = |row: usize| {
         (score(row, 1.0) - score(row, -1.0)) * 0.25
             / (0.5 * (gain * projections[row] + shift)).cosh().powi(2)

@@ -21,7 +21,7 @@ const LARGEST_COPY: usize = 1 << 29;
 const CHEAP_OPERATIONS: usize = 1 << 30;
 
 /// A row with less than this share of the mean of one minus the leverage is followed more closely.
-const LEAST_SLACK: f64 = 0.5;
+const LEAST_SLACK: f64 = 0.85;
 
 /// The objective's Hessian at a solution, on the coefficients that are off their corners.
 pub(super) struct Curvature<'a> {

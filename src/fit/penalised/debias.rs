@@ -17,7 +17,7 @@ use crate::{Error, Result};
 const LEAST_FREEDOM: f64 = 8.0;
 
 /// A coefficient that rests on fewer rows than this takes the variance of even noise, if that is larger.
-const FEW_ROWS: f64 = 30.0;
+const FEW_ROWS: f64 = 20.0;
 
 /// An estimate of one coefficient whose error is Gaussian, with mean zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,9 +106,7 @@ impl Noise {
             // The variance of the projections on the debiased estimate, less that of its errors.
             let cavity = &self.found.projections.mean;
             let rows = self.found.left_out(objective);
-            let centre =
-                if objective.has_intercept { rows.average(|row| cavity[row]) } else { 0.0 };
-            let own = rows.average(|row| (cavity[row] - centre).powi(2));
+            let own = rows.spread(objective.has_intercept);
             let cross = dot(&solution.scores, &solution.project_means(objective.matrix))
                 / self.found.response;
             let signal = own + 2.0 * cross + pull / self.found.response.powi(2)
@@ -160,7 +158,7 @@ fn refitted(objective: &Objective<'_>, start: &Solution) -> Result<Vec<Option<De
         let gain = rows as f64 / (rows - columns) as f64;
         squares = solution.scores.iter().map(|score| gain * score * score).collect();
         // The rows beside the corners stand for the curvature of them all, evenly if they are few.
-        let own = corners.rows.len() as f64 / (corners.rows.len() + 2 * count) as f64;
+        let own = (1.0 - 2.0 * count as f64 / corners.rows.len() as f64).max(0.0);
         let total = gain * noise.found.response;
         curvature.rows.fill((1.0 - own) * total / rows as f64);
         corners
@@ -181,7 +179,8 @@ fn refitted(objective: &Objective<'_>, start: &Solution) -> Result<Vec<Option<De
         // A sandwich that rests on a few rows may be far too thin.
         let share = |row: usize| (influence[row] * curvature.rows[row]).powi(2);
         let bearing = sum(&|row| curvature.rows[row]).powi(2) / sum(&share);
-        let variance = sandwich + (even - sandwich).max(0.0) * FEW_ROWS / (FEW_ROWS + bearing);
+        let doubt = 1.0 / (1.0 + (bearing / FEW_ROWS).powi(2));
+        let variance = sandwich + doubt * (even - sandwich).max(0.0);
         let is_identified = inverse[at * (count + 1)] * curvature.least_curvature(at) < 1e-3;
         is_identified
             .then(|| Debiased { estimate: solution.estimate[at], standard_error: variance.sqrt() })

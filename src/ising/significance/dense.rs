@@ -7,10 +7,13 @@ use crate::fit::inflation::{LeftOut, inflation};
 use crate::ising::Learner;
 use crate::ising::learning::series::Series;
 use crate::numeric::roots::find_root;
-use crate::numeric::vector::sum_over;
+use crate::numeric::vector::{add_scaled, sum_over};
 
 /// Past this many samples for each spin, the bias is below what the samples can measure of it.
 const UNBIASED_ALPHA: f64 = 500.0;
+
+/// A coupling this many standard errors from zero is taken to be real.
+const STRONG_SCORE: f64 = 4.0;
 
 /// The evidence on each coupling of a spin, and the scores of the samples.
 pub(super) fn weigh(
@@ -46,33 +49,49 @@ pub(super) fn weigh(
     let (response, noise) = (response(variance), sum(&|row| costs[row].slope.powi(2)));
     let error = noise / (response * response);
 
+    let own = &precision[spin * size..][..size];
+    let plain_score = |other: usize| {
+        // The inverse of a sample covariance is too large by this factor.
+        let unexplained = (precision[other * (size + 1)] - own[other] * own[other] / own[spin])
+            * (1.0 - freedom / series.total);
+        if other == spin { 0.0 } else { weights[other] / (error * unexplained).sqrt() }
+    };
+
     let mut bias = 1.0;
     if series.total < UNBIASED_ALPHA * size as f64 {
         let left_out: Vec<f64> =
             fields.iter().zip(&costs).map(|(field, cost)| field + variance * cost.slope).collect();
-        let centre =
-            if learner.has_fields { sum(&|row| left_out[row]) / series.total } else { 0.0 };
-        let signal = sum(&|row| (left_out[row] - centre).powi(2)) / series.total - freedom * error;
-        let score = |row: usize, label| {
-            -series.count(row) * cost.proximal(label, left_out[row], variance).envelope.slope
-        };
-        let rows =
-            LeftOut { projections: &left_out, labels: &values, weights: series.counts, response };
-        // The log-odds of a spin are twice its field.
-        bias = 2.0 * inflation(&rows, score, signal)?.0;
-    }
-
-    let own = &precision[spin * size..][..size];
-    let of_other = |other: usize| {
-        if other == spin {
-            return Evidence::default();
+        let mut strong = vec![0.0; series.rows];
+        for other in (0..size).filter(|&other| plain_score(other).abs() > STRONG_SCORE) {
+            add_scaled(&mut strong, weights[other], &series.values(other));
         }
-        // The inverse of a sample covariance is too large by this factor.
-        let unexplained = (precision[other * (size + 1)] - own[other] * own[other] / own[spin])
-            * (1.0 - freedom / series.total);
-        let coupling = weights[other] / bias;
+        let [rows, strong] = [&left_out, &strong].map(|projections| LeftOut {
+            projections,
+            labels: &values,
+            weights: series.counts,
+            response,
+        });
+        let signal = rows.spread(learner.has_fields) - freedom * error;
+        let explained = strong.spread(learner.has_fields);
+        // The log-odds of a spin are twice its field.
+        bias = 2.0
+            * if explained > 0.5 * signal.max(0.0) {
+                // The field of a few neighbours is far from Gaussian, but it can be refitted with no bias.
+                let weak = Some(signal - explained)
+                    .filter(|&weak| weak > 4.0 * (2.0 * freedom).sqrt() * error);
+                strong.inflation_beside(weak.unwrap_or(0.0))?
+            } else {
+                let score = |row: usize, label| {
+                    -series.count(row)
+                        * cost.proximal(label, left_out[row], variance).envelope.slope
+                };
+                inflation(&rows, score, signal)?.0
+            };
+    }
+    let of_other = |other: usize| {
+        let coupling = if other == spin { 0.0 } else { weights[other] / bias };
         let skew = Pair([series.centres[spin], series.centres[other]]).skew_of_coupling(coupling);
-        Evidence { coupling, score: skew * weights[other] / (error * unexplained).sqrt() }
+        Evidence { coupling, score: skew * plain_score(other) }
     };
     Ok(((0..size).map(of_other).collect(), costs.iter().map(|cost| cost.slope as f32).collect()))
 }
