@@ -72,6 +72,14 @@ pub enum Error {
     #[error("there is no unique minimiser: {reason}")]
     NoUniqueMinimiser { reason: &'static str },
 
+    /// Monte Carlo chains did not forget their states within the effort allowed.
+    #[error(
+        "the chains did not mix in {sweeps} sweeps: their autocorrelation at a lag of {lag} is still \
+         {autocorrelation:.2}; the network may be frozen or glassy, so weaken its couplings or \
+         allow more sweeps"
+    )]
+    Unmixed { sweeps: usize, lag: usize, autocorrelation: f64 },
+
     /// An integral missed its tolerance.
     #[error(
         "the integral over [{from:?}, {to:?}] missed its tolerance: it is {value:?} with an error \

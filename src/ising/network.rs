@@ -1,4 +1,4 @@
-use crate::error::{at_least_one, each_element, finite, index_below, same_length};
+use crate::error::{at_least_one, each_element, ensure, finite, index_below, require, same_length};
 use crate::{Error, Result};
 
 /// A coupling between two spins.
@@ -93,6 +93,25 @@ impl Network {
     /// The couplings that are not zero, in order, each with its lower spin first.
     pub fn edges(&self) -> &[Edge] {
         &self.edges
+    }
+
+    /// Each spin's neighbours, in order, with their couplings to it.
+    pub fn neighbours(&self) -> Vec<Vec<(usize, f64)>> {
+        let mut neighbours = vec![Vec::new(); self.size()];
+        for &Edge { spins: [first, second], coupling } in &self.edges {
+            neighbours[first].push((second, coupling));
+            neighbours[second].push((first, coupling));
+        }
+        neighbours
+    }
+
+    /// Refuses terms so strong that the others would be lost in rounding beside them.
+    pub(super) fn check_strengths(&self) -> Result<()> {
+        const LIMIT: &str = "at most 10000 in size";
+        let holds = |value: f64| value.abs() <= 1e4;
+        each_element("field", &self.fields, |field| ensure(holds(field), LIMIT))?;
+        let check = |edge: &Edge| require("a coupling", edge.coupling, holds(edge.coupling), LIMIT);
+        self.edges.iter().try_for_each(|edge| check(edge).map(drop))
     }
 
     /// The couplings as a symmetric matrix.

@@ -77,7 +77,7 @@ fn transform(input: &[f64], scale: f64, out: &mut [f64]) {
 
 /// Turns the transforms of consecutive parts of this `size` into the transform of the whole.
 #[inline(always)]
-fn join_parts(values: &mut [f64], size: usize) {
+pub(crate) fn join_parts(values: &mut [f64], size: usize) {
     for doublings in 0..(values.len() / size).checked_ilog2().unwrap_or(0) {
         let half = size << doublings;
         for pair in values.chunks_exact_mut(2 * half) {

@@ -6,7 +6,7 @@ mod dense;
 mod diagonal;
 mod factorisation;
 mod haar_wavelet;
-mod hadamard;
+pub(crate) mod hadamard;
 mod lines;
 mod pointer;
 mod product;

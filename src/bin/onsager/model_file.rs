@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use onsager::fit::{Covariance, Predictor};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::classes::Classes;
@@ -89,22 +90,7 @@ impl SavedModel {
     }
 
     pub fn read(path: &Path) -> Result<Self, Failure> {
-        let fault = |cause: String| Failure::Usage(format!("{}: {cause}", path.display()));
-        let foreign = |cause: String| {
-            fault(format!("this is not a model that `onsager fit --out` wrote: {cause}"))
-        };
-        let bytes = std::fs::read(path).map_err(|error| fault(error.to_string()))?;
-        let Heading { format, version } =
-            serde_json::from_slice(&bytes).map_err(|error| foreign(error.to_string()))?;
-        if format != FORMAT {
-            return Err(foreign(format!("its format is {format:?}")));
-        } else if version != VERSION {
-            return Err(fault(format!(
-                "the model has version {version}, but this program reads version {VERSION}"
-            )));
-        }
-        let contents = serde_json::from_slice(&bytes)
-            .map_err(|error| fault(format!("the model is damaged: {error}")))?;
+        let contents = read_versioned(path, FORMAT, VERSION, "onsager fit --out")?;
         let Contents {
             description,
             columns,
@@ -124,4 +110,27 @@ impl SavedModel {
         let predictor = Predictor { coefficients, intercept, centre, central_variance, covariance };
         Ok(Self { description, columns, classes, response, predictor })
     }
+}
+
+/// Reads a JSON file that the command `writer` wrote, after checking its format and version.
+pub fn read_versioned<T: DeserializeOwned>(
+    path: &Path,
+    expected_format: &str,
+    known_version: u64,
+    writer: &str,
+) -> Result<T, Failure> {
+    let fault = |cause: String| Failure::Usage(format!("{}: {cause}", path.display()));
+    let foreign =
+        |cause: String| fault(format!("this is not a model that `{writer}` wrote: {cause}"));
+    let bytes = std::fs::read(path).map_err(|error| fault(error.to_string()))?;
+    let Heading { format, version } =
+        serde_json::from_slice(&bytes).map_err(|error| foreign(error.to_string()))?;
+    if format != expected_format {
+        return Err(foreign(format!("its format is {format:?}")));
+    } else if version != known_version {
+        return Err(fault(format!(
+            "the model has version {version}, but this program reads version {known_version}"
+        )));
+    }
+    serde_json::from_slice(&bytes).map_err(|error| fault(format!("the model is damaged: {error}")))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
 use crate::input::NPY_MAGIC;
-use crate::save::{checked_path, has_extension, write_atomically};
+use crate::save::{checked_path, has_extension, write_file};
 
 #[derive(Clone, Copy)]
 pub enum Column<'a> {
@@ -43,9 +43,7 @@ pub fn write_table(
     names: Option<&[String]>,
     columns: &[(&str, Column)],
 ) -> Result<(), Failure> {
-    let contents = if has_extension(path, "npy") { npy(columns) } else { csv(names, columns) };
-    let written = contents.and_then(|contents| write_atomically(path, &contents));
-    written.map_err(|source| Failure::Write { path: path.to_owned(), source })
+    write_file(path, || if has_extension(path, "npy") { npy(columns) } else { csv(names, columns) })
 }
 
 /// The text on one line, with an apostrophe first if a spreadsheet would take it for a formula.
@@ -57,6 +55,29 @@ pub fn text_cell(text: &str) -> String {
     } else {
         line
     }
+}
+
+/// One line of CSV.
+pub fn csv_line(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let quoted = |cell: String| {
+        if cell.contains([',', '"', ';']) {
+            format!("\"{}\"", cell.replace('"', "\"\""))
+        } else {
+            cell
+        }
+    };
+    let cells: Vec<_> = cells.into_iter().map(|cell| quoted(text_cell(cell.as_ref()))).collect();
+    cells.join(",") + "\n"
+}
+
+/// The start of a `.npy` file that holds values of NumPy's type `kind`, row by row.
+pub fn npy_header(kind: &str, shape: &[usize]) -> Vec<u8> {
+    // With the ten bytes before it, this aligns the values to 64 bytes, as NumPy does.
+    const HEADER_BYTES: u8 = 118;
+    let shape: String = shape.iter().map(|length| format!("{length},")).collect();
+    let header = format!("{{'descr': '{kind}', 'fortran_order': False, 'shape': ({shape}), }}");
+    let header = format!("{header:width$}\n", width = usize::from(HEADER_BYTES) - 1);
+    [NPY_MAGIC, &[1, 0, HEADER_BYTES, 0], header.as_bytes()].concat()
 }
 
 fn csv(names: Option<&[String]>, columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
@@ -71,18 +92,13 @@ fn csv(names: Option<&[String]>, columns: &[(&str, Column)]) -> io::Result<Vec<u
 }
 
 fn npy(columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
-    // With the ten bytes before it, this aligns the values to 64 bytes, as NumPy does.
-    const HEADER_BYTES: u8 = 118;
     let numbers = columns.iter().find_map(|(_, column)| match column {
         Column::Numbers(values) => Some(values),
         Column::Words(_) => None,
     });
     let no_numbers = || io::Error::new(ErrorKind::InvalidInput, "there are no numbers; use .csv");
     let values = numbers.ok_or_else(no_numbers)?;
-    let rows = values.len();
-    let header = format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({rows},), }}");
-    let header = format!("{header:width$}\n", width = usize::from(HEADER_BYTES) - 1);
-    let mut bytes = [NPY_MAGIC, &[1, 0, HEADER_BYTES, 0], header.as_bytes()].concat();
+    let mut bytes = npy_header("<f8", &[values.len()]);
     bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
     Ok(bytes)
 }

@@ -52,6 +52,15 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// Writes what `contents` gives, and names the file in any failure.
+pub fn write_file(
+    path: &Path,
+    contents: impl FnOnce() -> io::Result<Vec<u8>>,
+) -> Result<(), Failure> {
+    let written = contents().and_then(|contents| write_atomically(path, &contents));
+    written.map_err(|source| Failure::Write { path: path.to_owned(), source })
+}
+
 /// Refuses to write over a file that is being read.
 pub fn keep_apart(inputs: [&PathBuf; 2], output: &Option<PathBuf>) -> Result<(), Failure> {
     let written = output.as_ref().and_then(|path| path.canonicalize().ok());

@@ -3,6 +3,7 @@
 mod estimator;
 mod fit;
 mod flags;
+mod ising;
 mod predict;
 mod simulate;
 mod sweep;
@@ -26,6 +27,9 @@ pub enum Command {
     Fit(fit::Fit),
     /// Predict for new rows, from a saved model
     Predict(predict::Predict),
+    /// Sample Ising networks, and learn them from samples
+    #[command(subcommand)]
+    Ising(ising::Ising),
     /// Run a command over a grid, with a CSV row for each point
     Sweep(crate::sweep::SweepArgs),
 }
@@ -38,6 +42,7 @@ impl Command {
             Self::Thresholds(command) => command.run(),
             Self::Fit(command) => command.run(),
             Self::Predict(command) => command.run(),
+            Self::Ising(command) => command.run(seed.unwrap_or(0)),
             Self::Sweep(arguments) => sweep::run(arguments, seed),
         }
     }

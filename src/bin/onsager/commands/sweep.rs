@@ -39,6 +39,8 @@ fn parse(arguments: &[String]) -> Result<Arguments, String> {
         Command::Predict(command) if command.out.is_some() => return Err(ONE_FILE.into()),
         Command::Fit(command) => &command.plot,
         Command::Predict(command) => &command.plot,
+        Command::Ising(command) if command.writes_file() => return Err(ONE_FILE.into()),
+        Command::Ising(command) => command.plot(),
         Command::Sweep(_) => {
             return Err("a sweep cannot run another sweep; add a --vary instead".into());
         }

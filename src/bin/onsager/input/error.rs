@@ -45,6 +45,8 @@ pub enum Problem {
     Matrix(#[from] onsager::Error),
     #[error(transparent)]
     Market(#[from] MarketProblem),
+    #[error(transparent)]
+    Edges(#[from] super::edges::EdgeProblem),
     #[error("this is a zip archive, such as .npz or .xlsx; save the array as .npy or CSV")]
     Zip,
     #[error("the file is compressed with gzip; decompress it first")]

@@ -3,6 +3,7 @@
 
 mod array;
 mod columns;
+mod edges;
 mod error;
 mod layout;
 mod market;
@@ -19,6 +20,8 @@ mod vector;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
+
+use onsager::ising::Network;
 
 use columns::Query;
 pub use columns::Request;
@@ -65,6 +68,11 @@ pub fn read_target(path: &Path, rows: usize) -> Result<Target, InputError> {
             vector::from_text(&bytes, rows)
         }
     })
+}
+
+/// Reads an edge list, and the names of its spins unless they are numbered.
+pub fn read_edges(path: &Path) -> Result<(Network, Option<Vec<String>>), InputError> {
+    with_file(path, |_, reader| edges::read(reader))
 }
 
 fn read(path: &Path, query: Query) -> Result<Data, InputError> {

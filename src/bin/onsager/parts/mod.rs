@@ -1,9 +1,11 @@
 //! The parts of a model, written `name` or `name:key=value,key=value`.
 
 mod catalogue;
+mod graphs;
 mod penalised;
 
 pub use catalogue::{CHANNELS, ENSEMBLES, PRIORS};
+pub use graphs::GRAPHS;
 pub use penalised::{ChosenPenalty, Grouping, LOSSES, PENALTIES};
 
 use std::fmt;

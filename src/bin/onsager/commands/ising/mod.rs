@@ -1,0 +1,36 @@
+//! `onsager ising`.
+
+mod flags;
+mod network_file;
+mod sample;
+
+use super::flags::PlotFlag;
+use crate::failure::Failure;
+use crate::report::Report;
+
+#[derive(clap::Subcommand)]
+pub enum Ising {
+    /// Draw independent states of a random or saved network
+    Sample(sample::Sample),
+}
+
+impl Ising {
+    pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        match self {
+            Self::Sample(command) => command.run(seed),
+        }
+    }
+
+    /// Whether it writes any file but a plot.
+    pub fn writes_file(&self) -> bool {
+        match self {
+            Self::Sample(command) => command.out.is_some() || command.network.is_some(),
+        }
+    }
+
+    pub fn plot(&self) -> &PlotFlag {
+        match self {
+            Self::Sample(_) => &PlotFlag { plot: None },
+        }
+    }
+}
