@@ -68,6 +68,20 @@ pub enum Error {
     #[error("the theory does not apply: {reason}")]
     NoTheory { reason: &'static str },
 
+    /// An Ising teacher is too strongly coupled for the theory of learning it.
+    #[error(
+        "the theory needs a paramagnetic teacher: the coupling is {coupling:?}, but {setting} it \
+         must be below {critical:.6} in size"
+    )]
+    NotParamagnetic { coupling: f64, critical: f64, setting: &'static str },
+
+    /// In the limit, so few samples leave a spin's couplings with no unpenalised estimate.
+    #[error(
+        "alpha is {alpha:?}, but an unpenalised estimate exists only above {least:.6}: with fewer \
+         samples, the other spins predict a spin without error"
+    )]
+    TooFewSamples { alpha: f64, least: f64 },
+
     /// In the limit, a penalised problem has no minimiser, or has many.
     #[error("there is no unique minimiser: {reason}")]
     NoUniqueMinimiser { reason: &'static str },

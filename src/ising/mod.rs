@@ -8,6 +8,7 @@ mod graph;
 mod network;
 mod sampler;
 mod samples;
+pub mod theory;
 
 pub use cost::{PseudoLikelihood, Screening};
 pub use enumeration::Enumeration;

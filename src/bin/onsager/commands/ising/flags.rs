@@ -15,6 +15,19 @@ pub struct GraphFlags {
     /// The strength of each coupling; on the complete graph they are Gaussian, of variance K^2 / N
     #[arg(long, value_name = "K", default_value_t = 0.4, allow_negative_numbers = true)]
     pub coupling: f64,
+
+    /// The signs of the couplings, unless the graph is complete
+    #[arg(long, default_value = "random", ignore_case = true)]
+    signs: SignsName,
+}
+
+impl GraphFlags {
+    pub fn signs(&self) -> Signs {
+        match self.signs {
+            SignsName::Random => Signs::Random,
+            SignsName::Positive => Signs::Positive,
+        }
+    }
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -31,10 +44,6 @@ pub struct TeacherFlags {
     #[command(flatten)]
     pub law: GraphFlags,
 
-    /// The signs of the couplings, unless the graph is complete
-    #[arg(long, default_value = "random", ignore_case = true)]
-    signs: SignsName,
-
     /// The field on every spin
     #[arg(long, value_name = "H", default_value_t = 0.0, allow_negative_numbers = true)]
     pub field: f64,
@@ -48,16 +57,9 @@ impl TeacherFlags {
     /// The arguments, for a flag that replaces them.
     pub const NAMES: [&str; 5] = ["graph", "coupling", "signs", "field", "n"];
 
-    pub fn signs(&self) -> Signs {
-        match self.signs {
-            SignsName::Random => Signs::Random,
-            SignsName::Positive => Signs::Positive,
-        }
-    }
-
     pub fn draw(&self, seed: u64) -> Result<Network, Failure> {
-        let GraphFlags { graph, coupling } = &self.law;
-        Ok(graph.build()?.draw(self.n, *coupling, self.signs(), self.field, seed)?)
+        let GraphFlags { graph, coupling, .. } = &self.law;
+        Ok(graph.build()?.draw(self.n, *coupling, self.law.signs(), self.field, seed)?)
     }
 
     pub fn description(&self) -> String {
