@@ -2,14 +2,25 @@
 //!
 //! A state of spins `s`, each -1 or +1, has the weight `exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i)`.
 
+mod comparison;
 mod cost;
+mod enumeration;
+mod graph;
 mod learning;
 mod network;
+mod reproduction;
+mod sampler;
 mod samples;
 mod significance;
+pub mod theory;
 
+pub use comparison::{Comparison, Recovery, SpinComparison};
 pub use cost::{PseudoLikelihood, Screening};
+pub use enumeration::Enumeration;
+pub use graph::{Graph, Signs};
 pub use learning::{Approach, Learned, Learner};
 pub use network::{Edge, Network};
+pub use reproduction::Reproduction;
+pub use sampler::{Autocorrelations, Mixing, Sampler};
 pub use samples::Samples;
 pub use significance::{Control, Significance};

@@ -126,8 +126,8 @@ fn intervals_cover_as_often_as_they_claim() {
     ];
     for (channel, loss, (rows, columns), sizes) in cases {
         // A loss with corners is slower, and meets only the harder design.
-let ensembles = [&toeplitz as &dyn Ensemble, &Iid::Gaussian];
-for &ensemble in &ensembles[..if loss.kinks(1.0).is_empty() { 2 } else { 1 }] {
+        let ensembles = [&toeplitz as &dyn Ensemble, &Iid::Gaussian];
+        for &ensemble in &ensembles[..if loss.kinks(1.0).is_empty() { 2 } else { 1 }] {
             let [all, non_zero] =
                 coverage(ensemble, channel, loss, Shape::new(rows, columns), sizes);
             assert!(
@@ -159,9 +159,8 @@ fn leaving_one_out_holds_where_newtons_step_has_no_bound() {
     let rare = Dense::new(rare, Shape::new(60, 100), Order::RowMajor).unwrap();
     let labels: Vec<f64> = data.observations.iter().map(|y| y.signum()).collect();
     let cases: [(&dyn Operator, &dyn Loss, _, _); 2] = [
-(&rare, &Square, &data.observations, (0.4, 0.0)),
+        (&rare, &Square, &data.observations, (0.4, 0.0)),
         (&*data.matrix, &loss::Hinge, &labels, (0.0, 1e-3)),
-        
     ];
     for (matrix, loss, y, (l1, l2)) in cases {
         let penalty = ElasticNet::new(l1, l2).unwrap();
@@ -186,9 +185,11 @@ fn a_column_with_two_ones_is_not_found_significant_by_chance() {
 
 #[test]
 fn a_fit_through_every_row_is_cross_validated() {
-    let data = draw(&Iid::Gaussian, &channel::Gaussian::new(0.05).unwrap(), Shape::new(150, 250), 1.0, 0);
+    let data =
+        draw(&Iid::Gaussian, &channel::Gaussian::new(0.05).unwrap(), Shape::new(150, 250), 1.0, 0);
     let lasso = ElasticNet::lasso(1e-3).unwrap();
-    let objective = Objective::new(&*data.matrix, &data.observations, &loss::Absolute, &lasso).unwrap();
+    let objective =
+        Objective::new(&*data.matrix, &data.observations, &loss::Absolute, &lasso).unwrap();
     let solution = Solver::new().minimise(&objective).unwrap();
     // The mean size of a Gaussian error, which 150 rows measure to 6%.
     let truth = (std::f64::consts::FRAC_2_PI * (0.05 + data.mse(&solution.estimate))).sqrt();

@@ -1,8 +1,10 @@
 //! Learned networks against their optimality conditions, the truth and the theory.
 
 use onsager::experiment::Average;
+use onsager::ising::theory::Learning;
 use onsager::ising::{
-    Approach, Control, Edge, Learned, Learner, Network, PseudoLikelihood, Samples, Screening,
+    Approach, Comparison, Control, Edge, Graph, Learned, Learner, Network, PseudoLikelihood,
+    Recovery, Reproduction, Sampler, Samples, Screening, Signs,
 };
 use onsager::loss::Loss;
 use onsager::rand::RngExt;
@@ -202,5 +204,56 @@ fn debiased_couplings_have_the_true_size() {
             (debiased - 1.0).abs() < 0.04 && (plain > 1.25 || rows == 500),
             "{plain} {debiased}"
         );
+    }
+}
+
+const CUBIC: Graph = Graph::Regular { degree: 3 };
+
+fn cubic(size: usize, alpha: usize, seed: u64) -> (Network, Samples) {
+    let truth = CUBIC.draw(size, 0.4, Signs::Random, 0.0, seed).unwrap();
+    let samples = Sampler::new(&truth).seed(seed).draw(alpha * size).unwrap();
+    (truth, samples)
+}
+
+#[test]
+fn simulations_follow_the_theory_and_recover_the_graph() {
+    let (mut errors, mut exact, mut false_shares) = ([vec![], vec![]], 0, Vec::new());
+    for seed in 0..10 {
+        let (truth, samples) = cubic(400, 10, seed);
+        let learners = [&PseudoLikelihood as &dyn Loss, &Screening]
+            .map(|cost| Learner::new().cost(cost).without_fields());
+        let learned = learners.map(|learner| learner.learn(&samples).unwrap());
+        for (errors, learned) in errors.iter_mut().zip(&learned) {
+            errors.extend(Comparison::of(&truth, learned).unwrap().mean(|spin| Some(spin.rss)));
+        }
+        let tests = learners[0].significance(&samples, &learned[0]).unwrap();
+        let recovery = |control| Recovery::of(&truth, &tests.edges(control).unwrap());
+        exact += usize::from(recovery(Control::FamilyWise(0.01)).is_exact());
+        false_shares.push(recovery(Control::FalseDiscovery(0.05)).false_share());
+    }
+    assert!(exact >= 9 && Average::of(&false_shares).mean <= 0.06, "{exact} {false_shares:?}");
+    for (errors, cost) in errors.iter().zip([&PseudoLikelihood as &dyn Loss, &Screening]) {
+        let (found, predicted) = (
+            Average::of(errors),
+            Learning::new(CUBIC, 0.4, Signs::Random, cost).unwrap().at(10.0).unwrap(),
+        );
+        assert!(
+            (found.mean - predicted.rss).abs() < 3.0 * found.standard_error.unwrap(),
+            "{found:?} {}",
+            predicted.rss
+        );
+    }
+}
+
+#[test]
+fn only_the_right_network_reproduces_the_moments() {
+    for size in [12, 40] {
+        let (truth, samples) = cubic(size, 100, 0);
+        let misfit = |network: &Network| {
+            let found = Reproduction::of(network, &samples, 1).unwrap();
+            found.covariances / found.chance[1]
+        };
+        let wrong = CUBIC.draw(size, 0.4, Signs::Random, 0.0, 1).unwrap();
+        assert!((0.6..1.4).contains(&misfit(&truth)) && misfit(&wrong) > 4.0);
     }
 }

@@ -8,6 +8,7 @@ mod convex_theory;
 mod gamp;
 mod inference;
 mod ising_learning;
+mod ising_theory;
 mod losses;
 mod matrices;
 mod models;

@@ -209,6 +209,11 @@ impl Learned {
         self.regressions.iter().all(|found| found.ending == Ending::Converged)
     }
 
+    /// Whether every spin has an estimate, or is known to have none.
+    pub fn is_finished(&self) -> bool {
+        self.regressions.iter().all(|found| found.ending != Ending::Unfinished)
+    }
+
     /// The spins that have no estimate, since the others can predict them with no mistake on some
     /// samples and no loss on the rest. Their own couplings and fields count as zero.
     pub fn separable_spins(&self) -> Vec<usize> {

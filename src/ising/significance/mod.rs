@@ -38,6 +38,14 @@ pub enum Control {
     FalseDiscovery(f64),
 }
 
+impl Control {
+    /// The rate, if it is strictly between 0 and 1.
+    pub fn rate(self) -> Result<f64> {
+        let (Self::FamilyWise(rate) | Self::FalseDiscovery(rate)) = self;
+        open_fraction("the error rate", rate)
+    }
+}
+
 impl Learner<'_> {
     /// Tests every pair, given what this learner `learned` from the samples.
     pub fn significance(&self, samples: &Samples, learned: &Learned) -> Result<Significance> {
@@ -125,8 +133,7 @@ impl Significance {
     pub fn edges(&self, control: Control) -> Result<Vec<Edge>> {
         let size = self.p_values.len().isqrt();
         let p_value = |[first, second]: [usize; 2]| self.p_values[first * size + second];
-        let (Control::FamilyWise(level) | Control::FalseDiscovery(level)) = control;
-        open_fraction("the error rate", level)?;
+        let level = control.rate()?;
         let mut ranked: Vec<_> = pairs(size).filter(|&pair| p_value(pair) <= level).collect();
         ranked.sort_by(|&one, &other| p_value(one).total_cmp(&p_value(other)));
         let (tests, mut ranks) = ((size * (size - 1) / 2) as f64, 0..ranked.len());

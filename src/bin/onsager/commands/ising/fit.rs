@@ -1,0 +1,232 @@
+//! `onsager ising fit`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use onsager::ising::{Approach, Edge, Learned, Network, Reproduction, Significance};
+use onsager::plot::Chart;
+use serde_json::Value;
+
+use super::learner::LearnerFlags;
+use super::network_file::{self, network_path};
+use super::spins::Spins;
+use crate::commands::flags::PlotFlag;
+use crate::failure::Failure;
+use crate::progress::Progress;
+use crate::report::{Report, digits, rounded};
+use crate::save::keep_apart;
+
+const LISTED_EDGES: usize = 10;
+
+const OPTIONAL_KEYS: [&str; 8] = [
+    "couplings",
+    "fields",
+    "debiased_couplings",
+    "p_values",
+    "edges",
+    "effective_samples",
+    "reproduction",
+    "error_seconds",
+];
+
+#[derive(clap::Args)]
+pub struct Fit {
+    /// The samples, a row for each in the order of time, with values -1 and +1 or 0 and 1
+    #[arg(value_name = "SAMPLES")]
+    samples: PathBuf,
+
+    /// The first column says how often each row was seen
+    #[arg(long)]
+    counts: bool,
+
+    /// Columns to leave out, separated by commas
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    ignore: Vec<String>,
+
+    /// Hold every field at zero
+    #[arg(long)]
+    no_fields: bool,
+
+    /// Skip the tests of the edges, and of the fitted moments
+    #[arg(long, conflicts_with = "edges")]
+    no_errors: bool,
+
+    /// Save the fitted network, with every coupling
+    #[arg(long, value_name = "FILE.json|npy|csv|edges", value_parser = network_path)]
+    pub out: Option<PathBuf>,
+
+    /// Save the significant edges alone, with their debiased couplings and no fields
+    #[arg(long, value_name = "FILE.json|npy|csv|edges", value_parser = network_path)]
+    pub edges: Option<PathBuf>,
+
+    #[command(flatten)]
+    learner: LearnerFlags,
+    #[command(flatten)]
+    pub plot: PlotFlag,
+}
+
+impl Fit {
+    pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        [&self.out, &self.edges]
+            .into_iter()
+            .try_for_each(|output| keep_apart([&self.samples; 2], output))?;
+        let (control, rate) = self.learner.control()?;
+        let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
+        let (samples, size) = (&spins.samples, spins.samples.size());
+        let learner = if self.no_fields {
+            self.learner.build().without_fields()
+        } else {
+            self.learner.build()
+        };
+
+        let (clock, progress) = (Instant::now(), Progress::new("spins", Some(size)));
+        let learned = learner.learn_observed(samples, |done| progress.advance(done as u64))?;
+        let seconds = clock.elapsed().as_secs_f64();
+        drop(progress);
+        let mut report = Report::new(format!(
+            "Network of {size} spins from {} samples, by {}",
+            digits(samples.total()),
+            self.learner.cost
+        ));
+        report
+            .nulls(&OPTIONAL_KEYS)
+            .field("names", spins.names.clone())
+            .converged(learned.converged());
+        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+        if !describe_estimate(&mut report, &spins, &learned) {
+            return Ok(report);
+        }
+
+        let network = learned.network()?;
+        let mut shown = network.edges().to_vec();
+        if !self.no_errors {
+            let clock = Instant::now();
+            let tests = learner.significance(samples, &learned)?;
+            shown = tests.edges(control)?;
+            describe_reproduction(&mut report, Reproduction::of(&network, samples, seed));
+            describe_edges(&mut report, &spins, &tests, &shown, &rate);
+            report.field("error_seconds", clock.elapsed().as_secs_f64());
+        }
+        self.plot.draw(|| {
+            Ok(chart(
+                size,
+                &shown,
+                if self.no_errors { "Couplings".into() } else { format!("Edges {rate}") },
+            ))
+        })?;
+        if let Some(path) = &self.edges {
+            network_file::write(
+                path,
+                &Network::new(vec![0.0; size], shown)?,
+                spins.names.as_deref(),
+            )?;
+        }
+        match &self.out {
+            Some(path) if learned.converged() => {
+                network_file::write(path, &network, spins.names.as_deref())?
+            }
+            Some(path) => crate::tell(&format!(
+                "{} is not written, since the solver stopped short",
+                path.display()
+            )),
+            None => {}
+        }
+        Ok(report)
+    }
+}
+
+fn matrix(entries: &[f64]) -> Value {
+    entries.chunks(entries.len().isqrt()).collect()
+}
+
+/// Reports the estimate, and says whether there is one.
+fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> bool {
+    let (name, meaning) = match learned.approach {
+        Approach::Unpenalised => ("unpenalised", ""),
+        Approach::Selected => ("selected", " neighbours, as the samples cannot fix every coupling"),
+        _ => ("penalised", ""),
+    };
+    report.field("estimator", name).row("the estimator", format!("{name}{meaning}"));
+    let means = spins.samples.means();
+    let constant: Vec<usize> = (0..means.len()).filter(|&spin| means[spin].abs() == 1.0).collect();
+    if !constant.is_empty() {
+        report.row("never changing", spins.list(&constant));
+    }
+    let separable = learned.separable_spins();
+    report.field("constant_spins", constant).field("separable_spins", separable.clone());
+    if separable.is_empty() {
+        report.field("couplings", matrix(&learned.couplings())).field("fields", learned.fields());
+        return true;
+    }
+    let cause = format!(
+        "the samples of {} are separable, so no estimate exists; leave out --l1 and --l2 for a finite one",
+        spins.list(&separable)
+    );
+    crate::tell(&cause);
+    report.field("no_estimate", &*cause).row("no network, because", cause);
+    false
+}
+
+fn describe_reproduction(report: &mut Report, found: onsager::Result<Reproduction>) {
+    match found {
+        Ok(Reproduction { means, covariances, chance, .. }) => {
+            let beside = |error: f64, chance: f64| {
+                format!("{} (chance alone gives {})", rounded(error, 3), rounded(chance, 3))
+            };
+            let fields = serde_json::json!({ "means": means, "covariances": covariances, "means_by_chance": chance[0], "covariances_by_chance": chance[1] });
+            report
+                .field("reproduction", fields)
+                .row("rms misfit of the means", beside(means, chance[0]));
+            report.row("rms misfit of the covariances", beside(covariances, chance[1]))
+        }
+        Err(reason) => report
+            .field("no_reproduction", reason.to_string())
+            .row("moments not checked, because", reason.to_string()),
+    };
+}
+
+fn describe_edges(
+    report: &mut Report,
+    spins: &Spins,
+    tests: &Significance,
+    edges: &[Edge],
+    rate: &str,
+) {
+    report
+        .field("debiased_couplings", matrix(&tests.couplings))
+        .field("p_values", matrix(&tests.p_values));
+    report.field("edges", edges.iter().map(|edge| &edge.spins[..]).collect::<Value>());
+    report
+        .field("effective_samples", tests.effective_samples)
+        .row("worth in independent samples", rounded(tests.effective_samples, 3));
+    report.row("edges", format!("{} {rate}", edges.len()));
+    let mut strongest = edges.to_vec();
+    strongest.sort_by(|one, other| other.coupling.abs().total_cmp(&one.coupling.abs()));
+    if !edges.is_empty() {
+        report.line("").cells("strongest edges", ["coupling".into(), "p-value".into()]);
+    }
+    for Edge { spins: pair @ [first, second], coupling } in strongest.into_iter().take(LISTED_EDGES)
+    {
+        let p_value = tests.p_values[first * spins.samples.size() + second];
+        report.cells(&spins.list(&pair), [rounded(coupling, 4), rounded(p_value, 2)]);
+    }
+}
+
+/// The places in the matrix of the edges of each sign.
+fn chart(size: usize, edges: &[Edge], title: String) -> Chart {
+    let places = |sign: f64| {
+        let pairs = edges
+            .iter()
+            .filter(move |edge| edge.coupling * sign > 0.0)
+            .map(|edge| edge.spins.map(|spin| (spin + 1) as f64));
+        pairs.flat_map(|[first, second]| [(first, second), (second, first)])
+    };
+    let chart = Chart::new(title, "spin", "spin")
+        .x_range(0.0, (size + 1) as f64)
+        .y_range(0.0, (size + 1) as f64);
+    let own = (1..=size).map(|spin| (spin as f64, spin as f64));
+    chart
+        .points("positive coupling", places(1.0))
+        .points("negative coupling", places(-1.0))
+        .dashed("each spin with itself", own)
+}

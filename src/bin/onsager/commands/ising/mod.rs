@@ -1,0 +1,56 @@
+//! `onsager ising`.
+
+mod cost;
+mod fit;
+mod flags;
+mod learner;
+mod network_file;
+mod sample;
+mod simulate;
+mod spins;
+mod theory;
+
+use super::flags::PlotFlag;
+use crate::failure::Failure;
+use crate::report::Report;
+
+#[derive(clap::Subcommand)]
+pub enum Ising {
+    /// Draw independent states of a random or saved network
+    Sample(sample::Sample),
+    /// Learn a network from your samples, and test its edges
+    Fit(fit::Fit),
+    /// Draw networks, sample and learn them, and show theory beside the result
+    Simulate(simulate::Simulate),
+    /// Predict the error of learning a large network with no penalty
+    Theory(theory::Theory),
+}
+
+impl Ising {
+    pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        match self {
+            Self::Sample(command) => command.run(seed),
+            Self::Fit(command) => command.run(seed),
+            Self::Simulate(command) => command.run(seed),
+            Self::Theory(command) => command.run(),
+        }
+    }
+
+    /// Whether it writes any file but a plot.
+    pub fn writes_file(&self) -> bool {
+        match self {
+            Self::Sample(command) => command.out.is_some() || command.network.is_some(),
+            Self::Fit(command) => command.out.is_some() || command.edges.is_some(),
+            Self::Simulate(_) | Self::Theory(_) => false,
+        }
+    }
+
+    pub fn plot(&self) -> &PlotFlag {
+        match self {
+            Self::Sample(_) => &PlotFlag { plot: None },
+            Self::Fit(command) => &command.plot,
+            Self::Simulate(command) => &command.plot,
+            Self::Theory(command) => &command.plot,
+        }
+    }
+}

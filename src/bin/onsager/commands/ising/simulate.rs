@@ -1,0 +1,191 @@
+//! `onsager ising simulate`.
+
+use std::time::Instant;
+
+use onsager::Error;
+use onsager::experiment::Average;
+use onsager::ising::theory::{Learning, Prediction};
+use onsager::ising::{Approach, Comparison, Control, Learner, Recovery, Sampler};
+use onsager::plot::Chart;
+use onsager::random::derive_seed;
+
+use super::flags::{TeacherFlags, sample_count};
+use super::learner::LearnerFlags;
+use crate::commands::flags::{PlotFlag, by_iteration};
+use crate::failure::Failure;
+use crate::progress::Progress;
+use crate::report::{Report, digits, rounded};
+
+#[derive(clap::Args)]
+pub struct Simulate {
+    #[command(flatten)]
+    teacher: TeacherFlags,
+
+    /// Samples for each spin
+    #[arg(long, default_value_t = 10.0, allow_negative_numbers = true)]
+    alpha: f64,
+
+    /// Independent networks to average over
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    trials: u32,
+
+    #[command(flatten)]
+    learner: LearnerFlags,
+    #[command(flatten)]
+    pub plot: PlotFlag,
+}
+
+struct Trial {
+    rss: Option<f64>,
+    bias: Option<f64>,
+    separable: usize,
+    is_finished: bool,
+    is_penalised: bool,
+    recovery: Recovery,
+    seconds: f64,
+}
+
+impl Simulate {
+    pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        let (count, (control, rate)) =
+            (sample_count(self.alpha, self.teacher.n)?, self.learner.control()?);
+        // The theory is of the unpenalised estimate, with no fields.
+        let mut learner = if self.learner.has_penalty() {
+            self.learner.build()
+        } else {
+            self.learner.build().penalty(0.0, 0.0)
+        };
+        if self.teacher.field == 0.0 {
+            learner = learner.without_fields();
+        }
+        let progress = Progress::new("trials", Some(self.trials as usize));
+        let trial = |index| {
+            self.trial(learner, count, control, derive_seed(seed, u64::from(index)))
+                .inspect(|_| progress.advance(1))
+        };
+        let trials: Vec<Trial> = (0..self.trials).map(trial).collect::<Result<_, _>>()?;
+        drop(progress);
+
+        let description = self.teacher.description();
+        let mut report = Report::new(format!(
+            "Learning {} spins from {count} samples by {}: {description}",
+            self.teacher.n, self.learner.cost
+        ));
+        let predicted = self.predict(count, trials[0].is_penalised)?;
+        let theory = predicted.as_ref().ok();
+        let rss: Vec<f64> = trials.iter().filter_map(|trial| trial.rss).collect();
+        describe(
+            &mut report,
+            "rss",
+            "squared error for each spin",
+            &rss,
+            theory.map(|theory| theory.rss),
+        );
+        let biases: Vec<f64> = trials.iter().filter_map(|trial| trial.bias).collect();
+        describe(
+            &mut report,
+            "bias",
+            "factor on the true couplings",
+            &biases,
+            theory.and_then(|theory| theory.bias),
+        );
+        if let Err(reason) = &predicted {
+            report.no_prediction(reason);
+        }
+
+        let mean = |quantity: &dyn Fn(&Trial) -> f64| {
+            Average::of(&trials.iter().map(quantity).collect::<Vec<_>>()).mean
+        };
+        report
+            .number(
+                "separable_spins",
+                "spins with no estimate",
+                mean(&|trial| trial.separable as f64),
+            )
+            .line("")
+            .line(format!("The graph, {rate}"));
+        report.number(
+            "exact_recovery",
+            "share of trials exactly right",
+            mean(&|trial| f64::from(trial.recovery.is_exact())),
+        );
+        report.number(
+            "false_share",
+            "share of edges that are false",
+            mean(&|trial| trial.recovery.false_share()),
+        );
+        report.number(
+            "missed_edges",
+            "true edges missed",
+            mean(&|trial| trial.recovery.missed as f64),
+        );
+        let seconds: f64 = trials.iter().map(|trial| trial.seconds).sum();
+        report
+            .converged(trials.iter().all(|trial| trial.is_finished && trial.rss.is_some()))
+            .field("trials", self.trials);
+        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+        self.plot.draw(|| {
+            let level = theory
+                .into_iter()
+                .flat_map(|theory| [(0.5, theory.rss), (rss.len() as f64 + 0.5, theory.rss)]);
+            Ok(Chart::new(description, "trial", "squared error for each spin")
+                .line("theory", level)
+                .points("simulation", by_iteration(&rss)))
+        })?;
+        Ok(report)
+    }
+
+    fn trial(
+        &self,
+        learner: Learner<'_>,
+        count: usize,
+        control: Control,
+        seed: u64,
+    ) -> Result<Trial, Failure> {
+        let truth = self.teacher.draw(derive_seed(seed, 0))?;
+        let samples = Sampler::new(&truth).seed(derive_seed(seed, 1)).draw(count)?;
+        let clock = Instant::now();
+        let learned = learner.learn(&samples)?;
+        let (seconds, comparison) =
+            (clock.elapsed().as_secs_f64(), Comparison::of(&truth, &learned)?);
+        Ok(Trial {
+            rss: comparison.mean(|spin| Some(spin.rss)),
+            bias: comparison.mean(|spin| spin.bias),
+            separable: learned.separable_spins().len(),
+            is_finished: learned.is_finished(),
+            is_penalised: learned.approach == Approach::Penalised,
+            recovery: Recovery::of(
+                &truth,
+                &learner.significance(&samples, &learned)?.edges(control)?,
+            ),
+            seconds,
+        })
+    }
+
+    fn predict(
+        &self,
+        count: usize,
+        is_penalised: bool,
+    ) -> Result<onsager::Result<Prediction>, Failure> {
+        if is_penalised || self.teacher.field != 0.0 {
+            return Ok(Err(Error::NoTheory {
+                reason: "it is of learning with no penalty and no fields",
+            }));
+        }
+        let law = &self.teacher.law;
+        let theory =
+            Learning::new(law.graph.build()?, law.coupling, law.signs(), self.learner.cost.loss());
+        Ok(theory.and_then(|theory| theory.at(count as f64 / self.teacher.n as f64)))
+    }
+}
+
+fn describe(report: &mut Report, key: &str, label: &str, values: &[f64], predicted: Option<f64>) {
+    let average = (!values.is_empty()).then(|| Average::of(values));
+    let error = average.and_then(|average| average.standard_error);
+    let doubt = error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
+    report
+        .field(key, average.map(|average| average.mean))
+        .field(&format!("{key}_standard_error"), error);
+    report.row(label, average.map_or("none".into(), |average| digits(average.mean) + &doubt));
+    report.number(&format!("predicted_{key}"), "  predicted by theory", predicted);
+}
