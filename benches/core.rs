@@ -1,4 +1,4 @@
-//! Criterion benchmarks of the kernel, the denoisers, the solvers and the theory.
+//! Criterion benchmarks of the kernel, the denoisers, the solvers, the theory and the sampler.
 
 use std::hint::black_box;
 
@@ -6,6 +6,7 @@ use criterion::{Criterion, Throughput};
 use onsager::channel::{self, Channel};
 use onsager::ensemble::Iid;
 use onsager::experiment::Instance;
+use onsager::ising::{Graph, Sampler, Signs};
 use onsager::operator::{Block, Operator, Shape, Side, Sums};
 use onsager::prior::{self, Prior};
 use onsager::solver::{Method, Problem, Solver};
@@ -119,9 +120,28 @@ fn theory(criterion: &mut Criterion) -> Result<()> {
     Ok(())
 }
 
+/// Whole draws with their mixing check, as spin updates a second.
+fn sampler(criterion: &mut Criterion) -> Result<()> {
+    let mut group = criterion.benchmark_group("sampler");
+    let graphs = [
+        ("regular", Graph::Regular { degree: 3 }),
+        ("square", Graph::Square),
+        ("complete", Graph::Complete),
+    ];
+    for (name, graph) in graphs {
+        let network = graph.draw(400, 0.4, Signs::Random, 0.1, 0)?;
+        let draw = || Sampler::new(black_box(&network)).draw_with_mixing(4000);
+        group.throughput(Throughput::Elements(draw()?.1.map_or(0, |mixing| mixing.updates)));
+        group.bench_function(name, |bencher| bencher.iter(draw));
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
-    [kernel, denoisers, solvers, theory].into_iter().try_for_each(|suite| suite(&mut criterion))?;
+    [kernel, denoisers, solvers, theory, sampler]
+        .into_iter()
+        .try_for_each(|suite| suite(&mut criterion))?;
     criterion.final_summary();
     Ok(())
 }

@@ -80,6 +80,10 @@ pub enum Error {
     )]
     Unmixed { sweeps: usize, lag: usize, autocorrelation: f64 },
 
+    /// Every state of a factor graph has weight zero.
+    #[error("the factors forbid every value of variable {variable} (counting from 0)")]
+    Contradiction { variable: usize },
+
     /// An integral missed its tolerance.
     #[error(
         "the integral over [{from:?}, {to:?}] missed its tolerance: it is {value:?} with an error \

@@ -387,3 +387,39 @@ fn a_model_of_version_one_still_opens() {
     assert_eq!([numbers(&reply["mean"]), numbers(&reply["variance"])], [[8.0], [8.75]]);
     assert_refused(folder.path(), "predict later.json x.csv", "version 2");
 }
+
+#[test]
+fn ising_sample_reads_back_the_networks_that_it_writes() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    let sample = |flags: &str| json(here, &format!("ising sample --samples 40 {flags}"), 0);
+    for file in ["net.json", "net.npy", "net.csv", "net.edges"] {
+        let drawn = sample(&format!("--graph complete --n 24 --field -0.1 --network {file}"));
+        assert!(drawn["exact"] == false && number(&drawn["spin_autocorrelation"]) < 0.1);
+        assert_eq!(drawn["samples"], sample(&format!("--model {file}"))["samples"], "{file}");
+    }
+
+    let expected = "first,second,coupling\n1,2,0.5\n2,3,-1.0\n";
+    let named = "first,second,coupling\na,a,0.0\nb,b,0.0\nc,c,0.0\na,b,0.5\nb,c,-1.0\n";
+    for (text, expected) in [
+        ("0 1 0.5\n1 0 0.5\n1 2 -1\n2 1 -1\n", expected),
+        ("0,0.5,0\n0,0,-1\n0,0,0\n", expected),
+        ("source,target,weight\na,b,0.5\nb,c,-1\n", named),
+        (",a,b,c\na,0,0.5,0\nb,0.5,0,-1\nc,0,-1,0\n", named),
+    ] {
+        std::fs::write(here.join("mine.txt"), text).unwrap();
+        assert_eq!(sample("--model mine.txt --network out.edges --out rows.csv")["exact"], true);
+        assert_eq!(std::fs::read_to_string(here.join("out.edges")).unwrap(), expected);
+    }
+    assert!(std::fs::read_to_string(here.join("rows.csv")).unwrap().starts_with("a,b,c\n"));
+
+    std::fs::write(here.join("skew.csv"), "0,0.5\n0.4,0\n").unwrap();
+    for (flags, words) in [
+        ("--model skew.csv", "row 1, column 2 holds 0.5"),
+        ("--model net.csv --out net.csv", "is an input"),
+        ("--model net.csv --n 5", "cannot be used with"),
+        ("--coupling 5 --max-sweeps 500", "did not mix"),
+    ] {
+        assert_refused(here, &format!("ising sample --alpha 1 {flags}"), words);
+    }
+}

@@ -2,16 +2,23 @@
 //!
 //! A state of spins `s`, each -1 or +1, has the weight `exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i)`.
 
+mod belief;
+mod bethe;
 mod cost;
 mod enumeration;
+mod factor_graph;
 mod graph;
 mod network;
 mod sampler;
 mod samples;
+mod spin_glass;
 
+pub use belief::{BeliefPropagation, Beliefs};
 pub use cost::{PseudoLikelihood, Screening};
 pub use enumeration::Enumeration;
+pub use factor_graph::FactorGraph;
 pub use graph::{Graph, Signs};
 pub use network::{Edge, Network};
 pub use sampler::{Autocorrelations, Mixing, Sampler};
 pub use samples::Samples;
+pub use spin_glass::SpinGlass;

@@ -66,14 +66,11 @@ pub fn read(path: &Path) -> Result<Named, Failure> {
         Ok(table) if is_matrix(&table) => return from_matrix(path, table),
         other => other,
     };
-    // Other files may be edge lists too, or matrices whose first column labels the rows.
+    // Other files may be edge lists too.
     let list = match read_edges(path) {
         Err(error) => error,
         Ok(named) => return Ok(named),
     };
-    if let Some(table) = read_matrix(path, &["1".into()]).ok().filter(is_matrix) {
-        return from_matrix(path, table);
-    }
     let Table { rows, columns, .. } = table?;
     if columns == EDGE_HEADER.len() {
         return Err(list.into());
