@@ -2,9 +2,12 @@
 //!
 //! A state of spins `s`, each -1 or +1, has the weight `exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i)`.
 
+mod belief;
+mod bethe;
 mod comparison;
 mod cost;
 mod enumeration;
+mod factor_graph;
 mod graph;
 mod learning;
 mod network;
@@ -12,11 +15,14 @@ mod reproduction;
 mod sampler;
 mod samples;
 mod significance;
+mod spin_glass;
 pub mod theory;
 
+pub use belief::{BeliefPropagation, Beliefs};
 pub use comparison::{Comparison, Recovery, SpinComparison};
 pub use cost::{PseudoLikelihood, Screening};
 pub use enumeration::Enumeration;
+pub use factor_graph::FactorGraph;
 pub use graph::{Graph, Signs};
 pub use learning::{Approach, Learned, Learner};
 pub use network::{Edge, Network};
@@ -24,3 +30,4 @@ pub use reproduction::Reproduction;
 pub use sampler::{Autocorrelations, Mixing, Sampler};
 pub use samples::Samples;
 pub use significance::{Control, Significance};
+pub use spin_glass::SpinGlass;

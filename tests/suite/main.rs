@@ -9,6 +9,7 @@ mod gamp;
 mod inference;
 mod ising_learning;
 mod ising_theory;
+mod ising_models;
 mod losses;
 mod matrices;
 mod models;
