@@ -2,7 +2,8 @@
 
 use super::checks::{self, Withheld};
 use super::standardised::Standardised;
-use super::{Covariance, Fit, Predictor, TestError, Uncertainty, cost, uncertainty};
+use super::target::are_labels;
+use super::{Covariance, Fit, Predictor, TestError, Uncertainty, calibration, cost, uncertainty};
 use crate::Result;
 use crate::error::same_length;
 use crate::numeric::vector::{dot, mean, product, scaled};
@@ -11,10 +12,7 @@ use crate::solver::profile::Profile;
 use crate::solver::propagation::{Regression, Table, linearise};
 use crate::solver::{Beliefs, Method, Solver, Start};
 
-/// Below this cost the variances are refined without asking whether they need it, and above the
-/// next they cannot be. Refinement as a whole stays within the third.
-const CHEAP: f64 = 3e8;
-const AFFORDABLE: f64 = 6e10;
+/// Refinement stays within this cost, and this many iterations.
 const BUDGET: f64 = 2e12;
 const REFINEMENTS: f64 = 300.0;
 
@@ -51,14 +49,21 @@ pub(super) struct Findings {
 impl Fit<'_> {
     /// Assesses the fit, given the data that it was made from.
     pub fn assess(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Assessment> {
-        let Findings { uncertainty, rows, predictor } = self.examine(matrix, observations)?;
+        let Findings { uncertainty, rows, mut predictor } = self.examine(matrix, observations)?;
         let (offset, scale) = (self.scaling.offset, self.scaling.scale);
-        let leave_one_out = rows.map(|rows| Beliefs {
+        let mut leave_one_out = rows.map(|rows| Beliefs {
             mean: rows.mean.iter().map(|mean| offset + scale * mean).collect(),
             variance: scaled(&rows.variance, scale * scale),
         });
         let learned = self.channel.map(|learned| learned.channel()).transpose()?;
         let channel = learned.as_deref().unwrap_or(self.parts.model().channel);
+        if let (Some(beliefs), Some(channel)) = (&mut leave_one_out, &learned)
+            && are_labels(observations)
+        {
+            let factor = calibration::variance_factor(beliefs, observations, &**channel)?;
+            beliefs.variance = scaled(&beliefs.variance, factor);
+            calibration::rescale(&mut predictor, factor);
+        }
         let test_error = (leave_one_out.as_ref())
             .map(|beliefs| TestError::of(beliefs, observations, channel))
             .transpose()?;
@@ -87,8 +92,8 @@ impl Fit<'_> {
 
         let cost = cost::of_factorisation(shape);
         let is_refined = solution.method == Method::Propagation;
-        let can_refine = is_refined || cost::can_copy(raw) && cost <= AFFORDABLE;
-        let is_due = can_refine && (is_refined || cost <= CHEAP);
+        let can_refine = is_refined || cost::can_copy(raw) && cost <= cost::AFFORDABLE;
+        let is_due = can_refine && (is_refined || cost <= cost::CHEAP);
         let can_share =
             (is_given || !is_due) && checks::can_share_variances(solution, matrix, model, &profile);
         let predicted_mse = if is_given && can_share {

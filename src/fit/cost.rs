@@ -2,6 +2,11 @@
 
 use crate::operator::{Operator, Shape};
 
+/// Below the first cost, expectation propagation is run without asking whether it is needed. Above
+/// the second it is never run.
+pub(super) const CHEAP: f64 = 3e8;
+pub(super) const AFFORDABLE: f64 = 6e10;
+
 /// A matrix that is sparse or implicit is copied only if it has at most this many entries.
 const COPIED_ENTRIES: f64 = 2e7;
 

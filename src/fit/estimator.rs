@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use super::Fit;
 use super::flexible::Flexible;
 use super::parts::{ChannelPart, Parts, PriorPart};
-use super::stages::{Outcome, Stages};
+use super::stages::{self, Outcome};
 use super::standardised::{Standardised, Units};
 use super::target::{self, Scaling};
 use crate::channel::{Channel, Gaussian, Probit};
@@ -110,14 +110,9 @@ impl<'a> Estimator<'a> {
         let scaling = self.scaling(observations)?;
         let scaled = scaling.apply(observations);
         let parts = self.parts(&standardised.units, &scaled, target::are_labels(observations))?;
-        let stages = Stages {
-            matrix: &standardised,
-            observations: &scaled,
-            solver: &self.solver,
-            observer: &mut observer,
-            done: 0,
-        };
-        let Outcome { parts, solution } = rayon::scope(|_| stages.solve(parts))?;
+        let Outcome { parts, solution } = rayon::scope(|_| {
+            stages::solve(&standardised, &scaled, parts, &self.solver, &mut observer)
+        })?;
         Ok(Fit::new(parts, standardised.units, scaling, solution))
     }
 

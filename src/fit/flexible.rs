@@ -5,11 +5,12 @@ use rand::Rng;
 use crate::prior::{Component, Learn, Mixture, Posterior, Prior, Support, Tally};
 use crate::{Batch, Message, Moments, Result};
 
-/// The weights and relative variances with which the spike and its slabs start.
-const FIRST_PARTS: [(f64, f64); 3] = [(0.4, 0.0), (0.4, 0.75), (0.2, 3.5)];
-
-/// Steps on each message, which are far cheaper than the solver's.
-const STEPS: usize = 3;
+/// Another slab starts this many times wider or narrower than the others, and is kept if after so
+/// many rounds of learning it has raised the log-evidence by so much.
+const SPACING: f64 = 10.0;
+const TRIAL_ROUNDS: usize = 20;
+const WORTHWHILE: f64 = 3.0;
+const MOST_SLABS: usize = 4;
 
 /// A mixture of centred Gaussians, whose parameters have a weak prior of their own.
 ///
@@ -29,15 +30,40 @@ impl Flexible {
         Ok(Self { mixture: Mixture::new(&[only])?, reference })
     }
 
-    /// A spike and slabs, with the variance of this prior.
+    /// A spike and one slab, with the variance of this prior.
     pub fn with_spike(&self) -> Result<Self> {
-        let whole = self.moments().variance;
-        let parts = FIRST_PARTS.map(|(weight, share)| Component {
-            weight,
-            mean: 0.0,
-            variance: share * whole,
-        });
-        Ok(Self { mixture: Mixture::new(&parts)?, ..*self })
+        let part = |variance| Component { weight: 0.5, mean: 0.0, variance };
+        self.of(&[part(0.0), part(2.0 * self.moments().variance)])
+    }
+
+    /// This prior with one more slab, if that explains the `evidence` clearly better. A slab that is
+    /// not needed would pass for the spike, and make every coefficient look non-zero.
+    pub fn with_another_slab(&self, evidence: Message<'_>) -> Option<Self> {
+        let parts = self.components();
+        let slabs = || parts.iter().map(|part| part.variance).filter(|&variance| variance > 0.0);
+        if slabs().count() == MOST_SLABS {
+            return None;
+        }
+        let wider = slabs().reduce(f64::max)? * SPACING;
+        let narrower = slabs().reduce(f64::min)? / SPACING;
+        let trial = |(weight, variance)| {
+            let slab = Component { weight, mean: 0.0, variance };
+            let mut prior = self.of(&[&parts[..], &[slab]].concat()).ok()?;
+            (0..TRIAL_ROUNDS).for_each(|_| prior.learn(evidence));
+            Some((prior.ln_evidence(evidence), prior))
+        };
+        let trials = [(0.02, wider), (0.2, narrower)].into_iter().filter_map(trial);
+        let (merit, prior) = trials.max_by(|left, right| left.0.total_cmp(&right.0))?;
+        (merit > self.ln_evidence(evidence) + WORTHWHILE).then_some(prior)
+    }
+
+    fn of(&self, parts: &[Component]) -> Result<Self> {
+        Ok(Self { mixture: Mixture::new(parts)?, ..*self })
+    }
+
+    fn ln_evidence(&self, evidence: Message<'_>) -> f64 {
+        let each = |at| self.posterior(evidence.mean[at], evidence.variance.at(at)).ln_evidence;
+        (0..evidence.mean.len()).map(each).sum()
     }
 
     pub fn components(&self) -> Vec<Component> {
@@ -48,14 +74,12 @@ impl Flexible {
 impl Learn for Flexible {
     fn learn(&mut self, evidence: Message<'_>) {
         let mut parts = self.components();
-        for _ in 0..STEPS {
-            let tallies = Tally::of(&parts, evidence);
-            for (Component { weight, variance, .. }, tally) in parts.iter_mut().zip(tallies) {
-                let pull = tally.precision + 2.0 / (*variance + self.reference);
-                *weight = tally.count + 1.0;
-                if *variance > 0.0 {
-                    *variance = (*variance * tally.square + 1.0) / pull;
-                }
+        let tallies = Tally::of(&parts, evidence);
+        for (Component { weight, variance, .. }, tally) in parts.iter_mut().zip(tallies) {
+            let pull = tally.precision + 2.0 / (*variance + self.reference);
+            *weight = tally.count + 1.0;
+            if *variance > 0.0 {
+                *variance = (*variance * tally.square + 1.0) / pull;
             }
         }
         if let Ok(mixture) = Mixture::new(&parts) {

@@ -1,8 +1,10 @@
 //! Estimates from a user's data, with what can honestly be said of their errors.
 
 mod assessment;
+mod calibration;
 mod checks;
 mod cost;
+mod engines;
 mod estimator;
 mod fitted;
 mod flexible;

@@ -3,27 +3,29 @@
 //! Independent columns go to GAMP. Any others start with a Gaussian prior, whose posterior has one
 //! mode. That is the start for the spike and slabs, and the answer if those do not converge.
 
+use std::cell::OnceCell;
+use std::ops::ControlFlow;
+
 use super::checks::looks_independent;
 use super::cost;
+use super::engines::Engines;
+use super::flexible::Flexible;
 use super::parts::{Parts, PriorPart};
 use super::standardised::Standardised;
-use crate::operator::Operator;
-use crate::solver::profile::Profile;
-use crate::solver::propagation::Table;
-use crate::solver::{
-    LinearStep, Method, Observer, Progress, Solution, Solver, Start, Stop, linear,
-};
-use crate::{Error, Result};
+use crate::Result;
+use crate::operator::{Operator, Shape};
+use crate::solver::{Method, Observer, Progress, Solution, Solver, Start, Stop};
 
-/// Expectation propagation is chosen while an iteration costs less than this.
-const PROPAGATION_COST: f64 = 3e8;
-
-/// The iterations after which GAMP, and the spike and slabs, make way for the next stage.
-const GAMP_ITERATIONS: usize = 300;
-const SPIKE_ITERATIONS: usize = 600;
+/// The iterations after which a run makes way for the next, unless its residual is this near. It
+/// may then have half of those that are left.
+const PATIENCE: usize = 250;
+const NEAR: f64 = 1e-2;
 
 /// The tolerance of a run that only gives the next its start.
 const ROUGH: f64 = 1e-3;
+
+/// The leave-one-out log-evidence of a sparse fit to few rows can be too high by this much.
+const MARGIN: f64 = 4.0;
 
 /// A solution, with the parts that it ended on.
 pub(super) struct Outcome<'a> {
@@ -31,123 +33,188 @@ pub(super) struct Outcome<'a> {
     pub solution: Solution,
 }
 
-/// A method, with what all of its runs share.
-#[derive(Clone, Copy)]
-enum Engine<'a> {
-    Gamp(&'a Profile),
-    Vamp(&'a dyn Operator, &'a dyn LinearStep),
-    Propagation(&'a Table),
+/// What a run is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Start,
+    Attempt,
+    LastResort,
 }
 
-pub(super) struct Stages<'a> {
-    pub matrix: &'a Standardised<'a>,
-    pub observations: &'a [f64],
-    pub solver: &'a Solver,
-    pub observer: Observer<'a>,
-    /// The iterations so far.
-    pub done: usize,
+struct Stages<'a> {
+    engines: Engines<'a>,
+    observations: &'a [f64],
+    solver: &'a Solver,
+    observer: Observer<'a>,
+    /// The iterations so far, and why there can be no more.
+    done: usize,
+    end: Option<Stop>,
+}
+
+pub(super) fn solve<'p>(
+    matrix: &Standardised<'_>,
+    observations: &[f64],
+    parts: Parts<'p>,
+    solver: &Solver,
+    observer: Observer<'_>,
+) -> Result<Outcome<'p>> {
+    let table = OnceCell::new();
+    let engines = Engines::new(matrix, &table);
+    let mut stages = Stages { engines, observations, solver, observer, done: 0, end: None };
+    let mut outcome = match solver.method {
+        Method::Automatic => stages.choose(parts)?,
+        method => stages.climb(&[method], &[method], parts)?,
+    };
+    outcome.solution.iterations = stages.done;
+    Ok(outcome)
+}
+
+fn has_few_rows(shape: Shape) -> bool {
+    shape.rows < 2 * shape.columns
 }
 
 impl Stages<'_> {
-    pub fn solve<'p>(mut self, parts: Parts<'p>) -> Result<Outcome<'p>> {
-        let (matrix, profile) = (self.matrix, self.matrix.units.profile());
+    fn choose<'p>(&mut self, parts: Parts<'p>) -> Result<Outcome<'p>> {
+        use Method::{Gamp, Propagation, Vamp};
+        let matrix = self.engines.matrix;
+        let shape = matrix.shape();
         let is_gaussian = parts.model().channel.gaussian_noise().is_some();
-        let is_small = cost::can_copy(matrix.raw())
-            && cost::of_iteration(matrix.shape(), is_gaussian) <= PROPAGATION_COST;
-        let method = match self.solver.method {
-            Method::Automatic if is_small => Method::Propagation,
-            Method::Automatic => {
-                if looks_independent(matrix, &profile) {
-                    let (engine, spiked) = (Engine::Gamp(&profile), parts.with_spike()?);
-                    let outcome = self.run(engine, spiked, None, GAMP_ITERATIONS, 0.0)?;
-                    if self.is_last(&outcome) {
-                        return Ok(outcome);
-                    }
-                }
-                Method::Vamp
-            }
-            method => method,
+        let cost = if cost::can_copy(matrix.raw()) {
+            cost::of_iteration(shape, is_gaussian)
+        } else {
+            f64::INFINITY
         };
-        match method {
-            Method::Gamp => self.climb(Engine::Gamp(&profile), parts),
-            Method::Propagation => self.climb(Engine::Propagation(&Table::new(matrix)?), parts),
-            Method::Vamp => {
-                // A stored matrix factorises many times faster than its products would.
-                let copy = matrix.raw().stored().and_then(|_| Table::new(matrix).ok());
-                let matrix = copy.as_ref().map_or(matrix as &dyn Operator, Table::matrix);
-                self.climb(Engine::Vamp(matrix, &*linear::choose(matrix)?), parts)
-            }
-            _ => Err(Error::Unsupported {
-                reason: "coordinate descent and Newton's method need a loss and a penalty",
-            }),
+        if cost <= cost::CHEAP {
+            // Expectation propagation understates the leverage of a coefficient that is in doubt.
+            // Where the rows are few, it would then learn too little noise.
+            return if is_gaussian && has_few_rows(shape) {
+                self.climb(&[Vamp, Propagation], &[Vamp], parts)
+            } else {
+                self.climb(&[Propagation, Vamp], &[Propagation, Vamp], parts)
+            };
         }
+        if looks_independent(matrix, &self.engines.profile) {
+            let outcome = self.run(Gamp, parts.with_spike()?, None, Purpose::Attempt)?;
+            if self.is_final(&outcome) {
+                return self.enrich(outcome);
+            }
+        }
+        let methods: &[Method] =
+            if cost <= cost::AFFORDABLE { &[Vamp, Propagation] } else { &[Vamp] };
+        self.climb(methods, &[Vamp], parts)
     }
 
-    /// From the Gaussian prior to the spike and slabs, and back if need be.
-    fn climb<'p>(&mut self, engine: Engine<'_>, parts: Parts<'p>) -> Result<Outcome<'p>> {
+    /// From the Gaussian prior to the spike and slabs, and back if need be. Each has its methods.
+    fn climb<'p>(
+        &mut self,
+        plain: &[Method],
+        spiked: &[Method],
+        parts: Parts<'p>,
+    ) -> Result<Outcome<'p>> {
         if matches!(parts.prior, PriorPart::Given(_)) {
-            return self.run(engine, parts, None, usize::MAX, 0.0);
+            return self.try_each(plain, &parts, None, Purpose::LastResort);
         }
-        let ridge = self.run(engine, parts, None, SPIKE_ITERATIONS, ROUGH)?;
-        if self.must_end(&ridge) {
-            let stop = Some(ridge.solution.stop).filter(|&stop| stop != Stop::Converged);
-            let mut ridge = ridge;
-            ridge.solution.stop = stop.unwrap_or(Stop::IterationLimit);
+        let mut ridge = self.try_each(plain, &parts, None, Purpose::Start)?;
+        let start = Some(&ridge.solution).filter(|solution| solution.converged());
+        let parts = if start.is_some() { &ridge.parts } else { &parts };
+        if self.end.is_none() {
+            let outcome = self.try_each(spiked, &parts.with_spike()?, start, Purpose::Attempt)?;
+            let is_worse = start.is_some() && self.is_no_better(&outcome, &ridge);
+            if self.end.is_some() || self.is_final(&outcome) && !is_worse {
+                return self.enrich(outcome);
+            }
+        }
+        if let Some(stop) = self.end {
+            ridge.solution.stop = stop;
             return Ok(ridge);
         }
-        let start = Some(&ridge.solution);
-        let spiked = self.run(engine, ridge.parts.with_spike()?, start, SPIKE_ITERATIONS, 0.0)?;
-        if self.is_last(&spiked) {
-            return Ok(spiked);
-        }
-        self.run(engine, ridge.parts, start, usize::MAX, 0.0)
+        let first = plain.iter().position(|&method| method == ridge.solution.method).unwrap_or(0);
+        self.try_each(&plain[first..], parts, start, Purpose::LastResort)
     }
 
-    fn must_end(&self, outcome: &Outcome<'_>) -> bool {
-        outcome.solution.stop == Stop::Interrupted || self.done >= self.solver.max_iterations
+    /// Whether labels that are too few to settle the prior gain nothing from its spike.
+    fn is_no_better(&self, spiked: &Outcome<'_>, ridge: &Outcome<'_>) -> bool {
+        let merit = |Outcome { parts, solution }: &Outcome<'_>| -> f64 {
+            let (channel, rows) = (parts.model().channel, &solution.projections);
+            let each = self.observations.iter().zip(&rows.mean).zip(&rows.variance);
+            each.map(|((&y, &mean), &variance)| channel.score(y, mean, variance).ln_evidence).sum()
+        };
+        has_few_rows(self.engines.matrix.shape())
+            && ridge.parts.model().channel.gaussian_noise().is_none()
+            && merit(spiked) < merit(ridge) + MARGIN
+    }
+
+    /// Adds slabs to the prior for as long as the evidence calls for them and the solver converges.
+    fn enrich<'p>(&mut self, outcome: Outcome<'p>) -> Result<Outcome<'p>> {
+        let Outcome { parts, solution } = &outcome;
+        let evidence = solution.evidence.message().slice(0..self.engines.matrix.units.kept.len());
+        let richer: Option<Flexible> = match &parts.prior {
+            PriorPart::Learned(prior) if self.end.is_none() => prior.with_another_slab(evidence),
+            _ => None,
+        };
+        let Some(prior) = richer else { return Ok(outcome) };
+        let parts = Parts { prior: PriorPart::Learned(prior), ..*parts };
+        let next = self.run(solution.method, parts, Some(solution), Purpose::Attempt)?;
+        if next.solution.converged() { self.enrich(next) } else { Ok(outcome) }
+    }
+
+    /// Tries each of the `methods` until one converges.
+    fn try_each<'p>(
+        &mut self,
+        methods: &[Method],
+        parts: &Parts<'p>,
+        start: Option<&Solution>,
+        purpose: Purpose,
+    ) -> Result<Outcome<'p>> {
+        let has_next = methods.len() > 1;
+        let own =
+            if has_next && purpose == Purpose::LastResort { Purpose::Attempt } else { purpose };
+        let outcome = self.run(methods[0], parts.clone(), start, own)?;
+        if self.is_final(&outcome) || !has_next {
+            return Ok(outcome);
+        }
+        self.try_each(&methods[1..], parts, start, purpose)
     }
 
     /// A tolerance of zero cannot be met, so falling short of it is no failure.
-    fn is_last(&self, outcome: &Outcome<'_>) -> bool {
-        outcome.solution.converged() || self.must_end(outcome) || self.solver.tolerance == 0.0
+    fn is_final(&self, outcome: &Outcome<'_>) -> bool {
+        outcome.solution.converged() || self.end.is_some() || self.solver.tolerance == 0.0
     }
 
     fn run<'p>(
         &mut self,
-        engine: Engine<'_>,
+        method: Method,
         mut parts: Parts<'p>,
         start: Option<&Solution>,
-        limit: usize,
-        least_tolerance: f64,
+        purpose: Purpose,
     ) -> Result<Outcome<'p>> {
-        let matrix = match engine {
-            Engine::Gamp(_) => self.matrix,
-            Engine::Vamp(matrix, _) => matrix,
-            Engine::Propagation(table) => table.matrix(),
-        };
-        let (mut problem, mut solver) =
-            (parts.learning(matrix, self.observations)?, self.solver.clone());
-        match engine {
-            Engine::Gamp(profile) => {
-                (solver.method, problem.profile) = (Method::Gamp, Some(profile))
-            }
-            Engine::Vamp(_, linear) => {
-                (solver.method, problem.linear) = (Method::Vamp, Some(linear))
-            }
-            Engine::Propagation(table) => {
-                (solver.method, problem.table) = (Method::Propagation, Some(table));
-            }
-        }
+        let problem =
+            self.engines.problem(method, |matrix| parts.learning(matrix, self.observations))?;
+        let (done, mut solver) = (self.done, self.solver.clone().method(method));
         solver.start = start.map(Start::resuming);
-        solver.tolerance = solver.tolerance.max(least_tolerance);
-        solver.max_iterations = limit.min(solver.max_iterations - self.done);
-        let (done, observer) = (self.done, &mut *self.observer);
+        solver.max_iterations -= done;
+        if purpose != Purpose::LastResort {
+            solver.max_iterations =
+                solver.max_iterations.min(PATIENCE.max(solver.max_iterations / 2));
+        }
+        if purpose == Purpose::Start {
+            solver.tolerance = solver.tolerance.max(ROUGH);
+        }
+        let (observer, end) = (&mut *self.observer, &mut self.end);
         let mut solution = solver.solve_observed(&problem, |&progress| {
-            observer(&Progress { iteration: done + progress.iteration, ..progress })
+            let wish = observer(&Progress { iteration: done + progress.iteration, ..progress });
+            *end = wish.is_break().then_some(Stop::Interrupted);
+            let is_lost = progress.iteration >= PATIENCE && progress.residual > NEAR;
+            if is_lost && purpose != Purpose::LastResort { ControlFlow::Break(()) } else { wish }
         })?;
         drop(problem);
         self.done += solution.iterations;
-        solution.iterations = self.done;
+        if solution.stop == Stop::Interrupted {
+            solution.stop = self.end.unwrap_or(Stop::IterationLimit);
+        }
+        if self.done == self.solver.max_iterations {
+            self.end = self.end.or(Some(Stop::IterationLimit));
+        }
         Ok(Outcome { parts, solution })
     }
 }

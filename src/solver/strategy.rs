@@ -3,7 +3,7 @@
 use super::driver::{Observer, Plan, Step, drive};
 use super::gamp::Gamp;
 use super::profile::Profile;
-use super::propagation::{self, Propagation, Table};
+use super::propagation::{Propagation, Table};
 use super::spectral::Spectral;
 use super::vamp::{self, Vamp};
 use super::{Method, Problem, Solution, Solver, Start, Stop, linear};
@@ -58,7 +58,7 @@ impl Run<'_> {
         } else {
             (solver.max_iterations, LEAST_DAMPING)
         };
-        let first = self.run_from_start(gamp, Some(&profile), limit, 1.0, least_damping);
+        let first = self.run_from_start(gamp, Some(&profile), limit, least_damping);
         if !can_hand_over
             || matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)
             || self.done == solver.max_iterations
@@ -88,7 +88,6 @@ impl Run<'_> {
             |start| Vamp::new(problem, linear, row_power, start, oracle),
             profile,
             limit,
-            1.0,
             LEAST_DAMPING,
         ))
     }
@@ -108,7 +107,6 @@ impl Run<'_> {
             |start| Propagation::new(problem, table, start),
             problem.output.gaussian().is_none().then_some(&plain),
             self.solver.max_iterations,
-            propagation::FIRST_DAMPING,
             LEAST_DAMPING,
         ))
     }
@@ -120,7 +118,6 @@ impl Run<'_> {
         step: impl Fn(Start) -> S,
         profile: Option<&Profile>,
         limit: usize,
-        greatest_damping: f64,
         least_damping: f64,
     ) -> Solution {
         let (problem, solver, prior) = (self.problem, self.solver, self.problem.input.start());
@@ -129,7 +126,7 @@ impl Run<'_> {
                 damping: solver.damping,
                 tolerance: solver.tolerance,
                 exact_tolerance: 1e-4 * solver.tolerance,
-                first_damping: first_damping.min(greatest_damping),
+                first_damping,
                 least_damping: least_damping * first_damping,
                 max_iterations,
                 done: self.done,

@@ -13,9 +13,6 @@ use crate::numeric::mix;
 use crate::numeric::vector::{mean, squared_norm};
 use crate::operator::{Block, Side, Sums, products};
 
-/// Undamped, the sites of correlated columns overshoot together.
-pub(super) const FIRST_DAMPING: f64 = 0.7;
-
 /// A coefficient's site is at most this much vaguer than the signal is large. Under a prior that is
 /// not log-concave it would otherwise have a negative variance.
 const VAGUEST: f64 = 10.0;
