@@ -19,9 +19,28 @@ pub struct TestError {
 impl TestError {
     /// The error that these beliefs about the projections make on the `observations`.
     pub fn of(projections: &Beliefs, observations: &[f64], channel: &dyn Channel) -> Result<Self> {
+        Self::weighted(projections, observations, None, channel)
+    }
+
+    /// The same, with each row counted by its weight, if there are weights.
+    pub fn weighted(
+        projections: &Beliefs,
+        observations: &[f64],
+        weights: Option<&[f64]>,
+        channel: &dyn Channel,
+    ) -> Result<Self> {
         let count = observations.len();
         crate::error::same_length("observations", count, projections.mean.len(), "projections")?;
-        let average = |term: &dyn Fn(usize) -> f64| sum_over(count, term) / count as f64;
+        crate::error::same_length(
+            "weights",
+            weights.map_or(count, <[f64]>::len),
+            count,
+            "observations",
+        )?;
+        let weight = |at: usize| weights.map_or(1.0, |weights| weights[at]);
+        let average = |term: &dyn Fn(usize) -> f64| {
+            sum_over(count, |at| weight(at) * term(at)) / sum_over(count, weight)
+        };
         if !channel.outputs(0.0, 1.0).labels().is_some_and(are_labels) {
             let guesses = projections.predict(channel)?;
             let mse = average(&|at| (observations[at] - guesses[at].mean).powi(2));
