@@ -12,13 +12,14 @@ use crate::solver::profile::Profile;
 use crate::solver::propagation::{Regression, Table, linearise};
 use crate::solver::{Beliefs, Method, Solver, Start};
 
-/// Refinement stays within this cost, and this many iterations.
-const BUDGET: f64 = 2e12;
-const REFINEMENTS: f64 = 300.0;
+/// Refinement takes as many iterations as this cost allows, within these bounds.
+const BUDGET: f64 = 1e11;
+const FEWEST_REFINEMENTS: f64 = 15.0;
+const MOST_REFINEMENTS: f64 = 300.0;
 
-/// Refinement aims at the first residual, and is trusted within the second. Neither is more than a
-/// hundred times that in standard errors.
-const AIM: f64 = 2e-4;
+/// Refinement aims at the first residual, and is trusted within the second. In standard errors,
+/// they are at most a hundred times these.
+const AIM: f64 = 5e-4;
 const TRUSTED: f64 = 1e-2;
 
 /// The most columns for which a predictor has their whole covariance.
@@ -150,7 +151,8 @@ impl Fit<'_> {
         let mut posterior = &self.solution;
         if self.method != Method::Propagation {
             let is_gaussian = self.parts.model().channel.gaussian_noise().is_some();
-            let limit = (BUDGET / cost::of_iteration(matrix.shape(), is_gaussian)).min(REFINEMENTS);
+            let limit = (BUDGET / cost::of_iteration(matrix.shape(), is_gaussian))
+                .clamp(FEWEST_REFINEMENTS, MOST_REFINEMENTS);
             let solver = Solver::new().method(Method::Propagation).tolerance(AIM);
             let solver = solver.max_iterations(limit as usize);
             propagated = solver.starting_from(Start::resuming(posterior)).solve(&problem)?;

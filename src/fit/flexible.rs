@@ -5,6 +5,11 @@ use rand::Rng;
 use crate::prior::{Component, Learn, Mixture, Posterior, Prior, Support, Tally};
 use crate::{Batch, Message, Moments, Result};
 
+/// The share of non-zeros from which learning starts, and the count that is added to theirs. Where
+/// the data leave that share in doubt, too low a one does more harm to the error bars.
+const FIRST_DENSITY: f64 = 0.75;
+const EXTRA_NON_ZEROS: f64 = 3.0;
+
 /// Another slab starts this many times wider or narrower than the others, and is kept if after so
 /// many rounds of learning it has raised the log-evidence by so much.
 const SPACING: f64 = 10.0;
@@ -32,8 +37,9 @@ impl Flexible {
 
     /// A spike and one slab, with the variance of this prior.
     pub fn with_spike(&self) -> Result<Self> {
-        let part = |variance| Component { weight: 0.5, mean: 0.0, variance };
-        self.of(&[part(0.0), part(2.0 * self.moments().variance)])
+        let variance = self.moments().variance / FIRST_DENSITY;
+        let slab = Component { weight: FIRST_DENSITY, mean: 0.0, variance };
+        self.of(&[Component { weight: 1.0 - FIRST_DENSITY, variance: 0.0, ..slab }, slab])
     }
 
     /// This prior with one more slab, if that explains the `evidence` clearly better. A slab that is
@@ -75,10 +81,12 @@ impl Learn for Flexible {
     fn learn(&mut self, evidence: Message<'_>) {
         let mut parts = self.components();
         let tallies = Tally::of(&parts, evidence);
+        let slabs = parts.iter().filter(|part| part.variance > 0.0).count() as f64;
         for (Component { weight, variance, .. }, tally) in parts.iter_mut().zip(tallies) {
             let pull = tally.precision + 2.0 / (*variance + self.reference);
             *weight = tally.count + 1.0;
             if *variance > 0.0 {
+                *weight += EXTRA_NON_ZEROS / slabs;
                 *variance = (*variance * tally.square + 1.0) / pull;
             }
         }

@@ -7,6 +7,7 @@ mod convex_simulation;
 mod convex_theory;
 mod gamp;
 mod inference;
+mod learning;
 mod losses;
 mod matrices;
 mod models;
