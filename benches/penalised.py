@@ -170,7 +170,9 @@ def classifiers() -> Iterator[Case]:
     matrix, z = design(6000, 2000)
     for loss in ("logistic", "hinge"):
         for strength in (1.0, 0.1):
-            yield Case(f"6000 x 2000, {loss}, l2 {strength}", matrix, np.sign(z), loss, "l2", strength)
+            yield Case(
+                f"6000 x 2000, {loss}, l2 {strength}", matrix, np.sign(z), loss, "l2", strength
+            )
 
 
 def correlated() -> Iterator[Case]:

@@ -2,7 +2,8 @@
 
 use super::checks::{self, Withheld};
 use super::standardised::Standardised;
-use super::{Covariance, Fit, Predictor, TestError, Uncertainty, cost, uncertainty};
+use super::target::are_labels;
+use super::{Covariance, Fit, Predictor, TestError, Uncertainty, calibration, cost, uncertainty};
 use crate::Result;
 use crate::error::same_length;
 use crate::numeric::vector::{dot, mean, product, scaled};
@@ -11,16 +12,14 @@ use crate::solver::profile::Profile;
 use crate::solver::propagation::{Regression, Table, linearise};
 use crate::solver::{Beliefs, Method, Solver, Start};
 
-/// Below this cost the variances are refined without asking whether they need it, and above the
-/// next they cannot be. Refinement as a whole stays within the third.
-const CHEAP: f64 = 3e8;
-const AFFORDABLE: f64 = 6e10;
-const BUDGET: f64 = 2e12;
-const REFINEMENTS: f64 = 300.0;
+/// Refinement takes as many iterations as this cost allows, within these bounds.
+const BUDGET: f64 = 1e11;
+const FEWEST_REFINEMENTS: f64 = 15.0;
+const MOST_REFINEMENTS: f64 = 300.0;
 
-/// Refinement aims at the first residual, and is trusted within the second. Neither is more than a
-/// hundred times that in standard errors.
-const AIM: f64 = 2e-4;
+/// Refinement aims at the first residual, and is trusted within the second. In standard errors,
+/// they are at most a hundred times these.
+const AIM: f64 = 5e-4;
 const TRUSTED: f64 = 1e-2;
 
 /// The most columns for which a predictor has their whole covariance.
@@ -51,14 +50,21 @@ pub(super) struct Findings {
 impl Fit<'_> {
     /// Assesses the fit, given the data that it was made from.
     pub fn assess(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Assessment> {
-        let Findings { uncertainty, rows, predictor } = self.examine(matrix, observations)?;
+        let Findings { uncertainty, rows, mut predictor } = self.examine(matrix, observations)?;
         let (offset, scale) = (self.scaling.offset, self.scaling.scale);
-        let leave_one_out = rows.map(|rows| Beliefs {
+        let mut leave_one_out = rows.map(|rows| Beliefs {
             mean: rows.mean.iter().map(|mean| offset + scale * mean).collect(),
             variance: scaled(&rows.variance, scale * scale),
         });
         let learned = self.channel.map(|learned| learned.channel()).transpose()?;
         let channel = learned.as_deref().unwrap_or(self.parts.model().channel);
+        if let (Some(beliefs), Some(channel)) = (&mut leave_one_out, &learned)
+            && are_labels(observations)
+        {
+            let factor = calibration::variance_factor(beliefs, observations, &**channel)?;
+            beliefs.variance = scaled(&beliefs.variance, factor);
+            calibration::rescale(&mut predictor, factor);
+        }
         let test_error = (leave_one_out.as_ref())
             .map(|beliefs| TestError::of(beliefs, observations, channel))
             .transpose()?;
@@ -87,8 +93,8 @@ impl Fit<'_> {
 
         let cost = cost::of_factorisation(shape);
         let is_refined = solution.method == Method::Propagation;
-        let can_refine = is_refined || cost::can_copy(raw) && cost <= AFFORDABLE;
-        let is_due = can_refine && (is_refined || cost <= CHEAP);
+        let can_refine = is_refined || cost::can_copy(raw) && cost <= cost::AFFORDABLE;
+        let is_due = can_refine && (is_refined || cost <= cost::CHEAP);
         let can_share =
             (is_given || !is_due) && checks::can_share_variances(solution, matrix, model, &profile);
         let predicted_mse = if is_given && can_share {
@@ -145,7 +151,8 @@ impl Fit<'_> {
         let mut posterior = &self.solution;
         if self.method != Method::Propagation {
             let is_gaussian = self.parts.model().channel.gaussian_noise().is_some();
-            let limit = (BUDGET / cost::of_iteration(matrix.shape(), is_gaussian)).min(REFINEMENTS);
+            let limit = (BUDGET / cost::of_iteration(matrix.shape(), is_gaussian))
+                .clamp(FEWEST_REFINEMENTS, MOST_REFINEMENTS);
             let solver = Solver::new().method(Method::Propagation).tolerance(AIM);
             let solver = solver.max_iterations(limit as usize);
             propagated = solver.starting_from(Start::resuming(posterior)).solve(&problem)?;
