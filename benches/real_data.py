@@ -20,7 +20,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import datasets, linear_model, model_selection, pipeline, preprocessing
+from sklearn import (  # type: ignore
+    datasets,
+    linear_model,
+    model_selection,
+    pipeline,
+    preprocessing,
+)
 
 Array = NDArray[np.float64]
 

@@ -3,7 +3,9 @@
 use super::checks::{self, Withheld};
 use super::standardised::Standardised;
 use super::target::are_labels;
-use super::{Covariance, Fit, Predictor, TestError, Uncertainty, calibration, cost, uncertainty};
+use super::{
+    Covariance, Fit, Predictor, TestError, Uncertainty, calibration, cost, left_out, uncertainty,
+};
 use crate::Result;
 use crate::error::same_length;
 use crate::numeric::vector::{dot, mean, product, scaled};
@@ -143,7 +145,7 @@ impl Fit<'_> {
         problem.table = Some(&table);
         // The rows are left out of the estimate that was reported, before it is refined.
         let mut regression = linearise(&problem, &table, &self.solution);
-        let [rows, _] = regression.cavities(true);
+        let rows = left_out::beliefs(&self.solution, &regression)?;
         if !rows.mean.iter().chain(&rows.variance).all(|value| value.is_finite()) {
             return Ok(self.withheld(Withheld::Unsettled));
         }

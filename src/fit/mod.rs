@@ -10,6 +10,7 @@ mod fitted;
 mod flexible;
 mod intercept;
 mod learned;
+mod left_out;
 mod parts;
 mod penalised;
 mod predictor;

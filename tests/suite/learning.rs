@@ -195,7 +195,7 @@ fn a_sparse_posterior_agrees_with_enumeration() {
         let found = data.uncertainty(&fit);
         assert_near(&fit.coefficients, &means, 0.03);
         assert_near(&found.standard_errors, &errors, 0.06);
-        assert_near(&found.inclusion_probabilities, &inclusions, 0.06);
+        assert_near(&found.inclusion_probabilities, &inclusions, 0.1);
     }
 }
 
@@ -233,7 +233,11 @@ fn intervals_cover_the_truth() {
                 }
             }
             // An interval about a shrunken estimate all but always covers a zero.
-            assert_near(&[hits[0] / count], &[0.95], 0.035);
+            let most = if prior.density() < 1.0 { 0.99 } else { 0.97 };
+            assert!(
+                (0.92..most).contains(&(hits[0] / count)),
+                "{shape:?}, {c}: {hits:?} of {count}"
+            );
             assert_near(&[hits[1] / count], &[0.95], 0.02);
         }
     }

@@ -1,0 +1,40 @@
+//! What the other rows say of each row's projection.
+
+use crate::Result;
+use crate::numeric::roots::find_root;
+use crate::numeric::vector::{product, sum_over};
+use crate::solver::propagation::Regression;
+use crate::solver::{Beliefs, Solution};
+
+/// The most by which the variances are widened.
+const WIDEST: f64 = 4.0;
+
+/// The beliefs for a `solution`, given the `regression` that linearises it.
+///
+/// A coefficient that may or may not be zero follows the data more closely than any Gaussian prior
+/// would let it, so the regression's leverages are too small. They are raised until they add up to
+/// the solver's own degrees of freedom, which are the slopes of its input denoiser.
+pub(super) fn beliefs(solution: &Solution, regression: &Regression<'_>) -> Result<Beliefs> {
+    let [mut rows, _] = regression.cavities(true);
+    let slope = |at: usize| solution.variances[at] / solution.evidence.variance[at];
+    let freedom = sum_over(solution.variances.len(), slope);
+    let odds = product(&rows.variance, regression.row_precisions());
+    let excess = |factor: f64| {
+        sum_over(odds.len(), |at| factor * odds[at] / (1.0 + factor * odds[at])) - freedom
+    };
+    let [least, most] = [1.0, WIDEST].map(|factor| (factor, excess(factor)));
+    let factor = if least.1 < 0.0 && most.1 > 0.0 {
+        find_root(least, most, 1e-9, |factor| Ok(excess(factor)))?
+    } else if most.1 <= 0.0 {
+        WIDEST
+    } else {
+        1.0
+    };
+    for ((mean, variance), score) in
+        rows.mean.iter_mut().zip(&mut rows.variance).zip(&solution.scores)
+    {
+        *mean -= (factor - 1.0) * *variance * score;
+        *variance *= factor;
+    }
+    Ok(rows)
+}
