@@ -11,6 +11,7 @@ mod flexible;
 pub(crate) mod inflation;
 mod intercept;
 mod learned;
+mod left_out;
 mod parts;
 mod penalised;
 mod predictor;
