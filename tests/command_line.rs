@@ -423,3 +423,46 @@ fn ising_sample_reads_back_the_networks_that_it_writes() {
         assert_refused(here, &format!("ising sample --alpha 1 {flags}"), words);
     }
 }
+
+#[test]
+fn ising_fit_recovers_the_network_that_was_sampled() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    let drawn = "ising sample --n 12 --coupling 0.4";
+    json(here, &format!("{drawn} --samples 3000 --out spins.csv --network true.edges"), 0);
+    let fitted = json(here, "ising fit spins.csv --out fitted.json --edges found.edges", 0);
+    let pairs = |file: &str| -> Vec<String> {
+        let text = std::fs::read_to_string(here.join(file)).unwrap();
+        text.lines().map(|line| line.rsplit_once(',').unwrap().0.into()).collect()
+    };
+    assert_eq!(pairs("found.edges"), pairs("true.edges"));
+    assert!(
+        fitted["estimator"] == "unpenalised" && fitted["edges"].as_array().unwrap().len() == 18
+    );
+    json(here, "ising sample --model fitted.json --samples 3000 --out again.csv", 0);
+    assert_eq!(json(here, "ising fit again.csv", 0)["edges"], fitted["edges"]);
+
+    // Two spins that agree four times as often as not have exp(2 J) = 4.
+    std::fs::write(here.join("counts.csv"), "seen,a,b\n400,0,0\n100,0,1\n100,1,0\n400,1,1\n")
+        .unwrap();
+    let counted = json(here, "ising fit counts.csv --counts", 0);
+    assert!((number(&counted["couplings"][0][1]) - 2_f64.ln()).abs() < 1e-5);
+    assert_eq!(counted["names"], serde_json::json!(["a", "b"]));
+
+    json(here, &format!("{drawn} --samples 10 --out few.csv"), 0);
+    let separable = json(here, "ising fit few.csv --l1 0", 3);
+    assert!(separable["couplings"].is_null() && separable["separable_spins"][0].is_number());
+
+    std::fs::write(here.join("three.csv"), "a,b\n0,1\n1,2\n").unwrap();
+    assert_refused(here, "ising fit three.csv", "spin \"b\" is 2 in sample 2");
+}
+
+#[test]
+fn ising_simulate_agrees_with_its_prediction() {
+    let reply = json(Path::new("."), "ising simulate --n 100 --alpha 20 --trials 3", 0);
+    for (key, tolerance) in [("rss", 0.1), ("bias", 0.02)] {
+        let ratio = number(&reply[key]) / number(&reply[format!("predicted_{key}")]);
+        assert!((ratio - 1.0).abs() < tolerance, "{key}: {ratio}");
+    }
+    assert!(number(&reply["missed_edges"]) == 0.0 && number(&reply["false_share"]) < 0.01);
+}
