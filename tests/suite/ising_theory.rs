@@ -23,7 +23,7 @@ fn assert_predicts(found: &Prediction, [rss, noise, bias]: [f64; 3], tolerance: 
 
 #[test]
 fn regular_graphs_have_the_reference_values() {
-    let cases: [(usize, f64, f64, &dyn Loss, [f64; 3]); 6] = [
+    let cases: [(_, _, _, &dyn Loss, _); 6] = [
         (3, 0.4, 5.0, &PseudoLikelihood, [1.26065951, 0.786513612, 1.39804241]),
         (3, 0.2, 10.0, &PseudoLikelihood, [0.17724796, 0.156495791, 1.11975466]),
         (4, 0.2, 50.0, &PseudoLikelihood, [0.0288539139, 0.024764887, 1.0214375]),
