@@ -19,6 +19,7 @@
 //! ```
 
 pub mod channel;
+pub mod complexity;
 pub mod conformance;
 pub mod denoiser;
 pub mod ensemble;

@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 
 use crate::error::{at_least_one, each_non_negative, non_negative, positive, require};
 use crate::numeric::quadrature::gauss_pairs;
-use crate::numeric::roots::find_root;
+use crate::numeric::roots::find_falling_root;
 use crate::operator::{Factorisation, Operator, Shape};
 use crate::{Error, Result};
 
@@ -290,6 +290,17 @@ impl Spectrum {
         Ok(found.leverage / -x)
     }
 
+    /// The rule for the positive eigenvalues as `(mass, eigenvalue)`, and whether they are those
+    /// of a covariance that the columns sample. A mixture of such spectra has none.
+    pub(crate) fn nodes(&self) -> Option<(Vec<(f64, f64)>, bool)> {
+        let is_sampled = self.parts.iter().any(|part| part.1.is_sampled);
+        let nodes = self.parts.iter().flat_map(|(weight, part)| {
+            part.nodes.iter().map(move |&(mass, eigenvalue)| (weight * mass, eigenvalue))
+        });
+        let nodes = nodes.filter(|node| node.0 > 0.0).collect();
+        (!is_sampled || self.parts.len() == 1).then_some((nodes, is_sampled))
+    }
+
     pub(crate) fn resolvent(&self, ridge: f64) -> Result<Resolvent> {
         self.parts.iter().try_fold(
             Resolvent { ridge, ..Resolvent::default() },
@@ -344,16 +355,7 @@ fn hull(intervals: impl Iterator<Item = (f64, f64)>) -> (f64, f64) {
 /// The root of a falling function of a positive variable, unless it is absurdly far from `guess`.
 fn falling_root(guess: f64, function: impl Fn(f64) -> Result<f64>) -> Result<Option<f64>> {
     let at = |shift: f64| function(guess * shift.exp());
-    let mut near = (0.0, at(0.0)?);
-    for step in 0..8 {
-        let shift = near.0 + f64::from(1 << step).copysign(near.1);
-        let far = (shift, at(shift)?);
-        if near.1 * far.1 <= 0.0 {
-            return Ok(Some(guess * find_root(near, far, 1e-14, at)?.exp()));
-        }
-        near = far;
-    }
-    Ok(None)
+    Ok(find_falling_root(0.0, 1.0, (-255.0, 255.0), 1e-14, at)?.map(|shift| guess * shift.exp()))
 }
 
 impl Part {

@@ -47,6 +47,11 @@ impl Cholesky {
         Self(matrix)
     }
 
+    /// Whether no line was left out.
+    pub fn is_definite(&self) -> bool {
+        self.0.diagonal().all(f64::is_finite)
+    }
+
     /// A row of `U` from its diagonal on.
     fn row(&self, index: usize) -> &[f64] {
         let Symmetric { storage, start, size, stride } = &self.0;

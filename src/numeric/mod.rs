@@ -1,8 +1,10 @@
 //! SIMD lanes, special functions, quadrature and roots.
 
+pub(crate) mod ascent;
 mod batch;
 pub(crate) mod convex;
 mod lanes;
+pub(crate) mod legendre;
 pub(crate) mod normal;
 mod points;
 pub(crate) mod quadrature;

@@ -48,6 +48,36 @@ pub(crate) fn find_root(
     Err(Error::Unsolved { what: "a root", last: newest.0 })
 }
 
+/// The root of a falling function, bracketed by steps from `start` that double, unless it lies
+/// outside `range`. A step to where the function fails is shortened.
+pub(crate) fn find_falling_root(
+    start: f64,
+    mut step: f64,
+    range: (f64, f64),
+    tolerance: f64,
+    mut function: impl FnMut(f64) -> Result<f64>,
+) -> Result<Option<f64>> {
+    const MAX_FAILURES: usize = 20;
+    let (mut near, mut failures) = ((start, function(start)?), 0);
+    while near.1 != 0.0 {
+        let point = (near.0 + step.copysign(near.1)).clamp(range.0, range.1);
+        if point == near.0 || near.1.is_nan() {
+            return Ok(None);
+        }
+        match function(point) {
+            Ok(value) if value * near.1.signum() <= 0.0 => {
+                return find_root(near, (point, value), tolerance, function).map(Some);
+            }
+            Ok(value) => {
+                (near, step) = ((point, value), if failures == 0 { 2.0 * step } else { step })
+            }
+            Err(_) if failures < MAX_FAILURES => (failures, step) = (failures + 1, 0.5 * step),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(Some(near.0))
+}
+
 /// The parabola `-bend (x - middle - vertex)^2 + constant` through three samples in order.
 pub(crate) struct Parabola {
     pub bend: f64,

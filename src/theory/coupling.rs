@@ -61,9 +61,9 @@ pub(super) fn check_scope(spectrum: &Spectrum, prior: Moments, is_linear: bool) 
 }
 
 /// Gives the spectrum of some matrices at a ratio `alpha`.
-pub(super) type Spectra<'a> = Arc<dyn Fn(f64) -> Result<Spectrum> + Send + Sync + 'a>;
+pub(crate) type Spectra<'a> = Arc<dyn Fn(f64) -> Result<Spectrum> + Send + Sync + 'a>;
 
-pub(super) fn spectrum_at(spectra: &Spectra<'_>, alpha: f64) -> Result<Spectrum> {
+pub(crate) fn spectrum_at(spectra: &Spectra<'_>, alpha: f64) -> Result<Spectrum> {
     let spectrum = spectra(check_alpha(alpha)?)?;
     let agrees = (alpha / spectrum.alpha() - 1.0).abs() < 1e-9;
     require("alpha", alpha, agrees, "that of the spectrum").map(|_| spectrum)

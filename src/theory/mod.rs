@@ -25,7 +25,7 @@ mod errors;
 mod evolution;
 pub(crate) mod input;
 mod mismatched;
-mod output;
+pub(crate) mod output;
 mod penalised;
 mod scalar;
 mod self_consistent;
@@ -33,6 +33,7 @@ mod thresholds;
 
 pub use bayes::{Asymptotics, Bayes, FixedPoint, Phase};
 pub use contraction::{Contraction, Curvature, contracting_ridge};
+pub(crate) use coupling::{Spectra, spectrum_at};
 pub use donoho_tanner::{Signs, donoho_tanner};
 pub use errors::Errors;
 pub use evolution::StateEvolution;

@@ -16,7 +16,7 @@ const RESOLVED: f64 = 1e-14;
 
 /// A channel, with what the theory needs to integrate over it.
 #[derive(Clone)]
-pub(super) struct Output<'a> {
+pub(crate) struct Output<'a> {
     pub channel: &'a dyn Channel,
     /// The mean square of `z`.
     pub power: f64,
@@ -30,7 +30,7 @@ pub(super) struct Output<'a> {
 
 /// What an observation adds to a Gaussian belief about `z`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Gain {
+pub(crate) struct Gain {
     /// The mean squared slope of the score: the Fisher information about the belief's mean.
     pub fisher: f64,
     /// The mean log-evidence, Barbier's Psi.
@@ -38,7 +38,7 @@ pub(super) struct Gain {
 }
 
 /// Where an average over the belief's mean has sharp features.
-pub(super) struct Features {
+pub(crate) struct Features {
     pub edges: Points,
     /// The width of the sharpest.
     pub width: f64,

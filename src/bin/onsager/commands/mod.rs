@@ -5,6 +5,7 @@ mod fit;
 mod flags;
 mod ising;
 mod predict;
+mod rademacher;
 mod simulate;
 mod sweep;
 mod theory;
@@ -30,6 +31,8 @@ pub enum Command {
     /// Sample Ising networks, and learn them from samples
     #[command(subcommand)]
     Ising(ising::Ising),
+    /// Find how well a class of functions can fit random labels
+    Rademacher(rademacher::Rademacher),
     /// Run a command over a grid, with a CSV row for each point
     Sweep(crate::sweep::SweepArgs),
 }
@@ -43,6 +46,7 @@ impl Command {
             Self::Fit(command) => command.run(),
             Self::Predict(command) => command.run(),
             Self::Ising(command) => command.run(seed.unwrap_or(0)),
+            Self::Rademacher(command) => command.run(seed.unwrap_or(0)),
             Self::Sweep(arguments) => sweep::run(arguments, seed),
         }
     }

@@ -31,6 +31,7 @@ fn parse(arguments: &[String]) -> Result<Arguments, String> {
     const ONE_FILE: &str = "every point would write the same file; leave it out of the command";
     let plot = match &parsed.command {
         Command::Simulate(command) => &command.plot,
+        Command::Rademacher(command) => &command.plot,
         Command::Theory(command) => &command.plot,
         Command::Thresholds(command) => &command.plot,
         Command::Fit(command) if command.out.is_some() || command.coefficients.is_some() => {

@@ -1,0 +1,128 @@
+//! The complexity of a class on one matrix, whose rows are the samples.
+
+mod annealing;
+mod descent;
+mod enumeration;
+mod signs;
+
+use rayon::prelude::*;
+
+use super::Weights;
+use crate::error::{matrix_entry, non_negative, require};
+use crate::experiment::Average;
+use crate::numeric::vector::squared_norm;
+use crate::operator::{Operator, Side, products};
+use crate::{Result, random};
+use signs::Columns;
+
+/// A class of functions of a row `x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Class {
+    /// `w . x`.
+    Linear {
+        /// The greatest Euclidean norm of `w`.
+        radius: f64,
+    },
+    /// `sign(w . x)`, which is +1 at zero.
+    Perceptron(Weights),
+}
+
+/// The mean, over random labels, of the best correlation with them that a class can reach (5.8).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Empirical {
+    class: Class,
+    trials: usize,
+    seed: u64,
+}
+
+/// An empirical Rademacher complexity.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Measurement {
+    /// The mean over the draws of labels, with its standard error.
+    pub complexity: Average,
+    /// Whether the best function was found for every draw. If not, this is a lower bound.
+    pub is_exact: bool,
+}
+
+impl Empirical {
+    /// With 100 draws of labels, from the seed 0.
+    pub fn new(class: Class) -> Self {
+        Self { class, trials: 100, seed: 0 }
+    }
+
+    /// Sets the number of draws, from 2 to a million.
+    pub fn trials(self, trials: usize) -> Self {
+        Self { trials, ..self }
+    }
+
+    /// Sets the seed.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Measures a matrix. Binary weights are enumerated if there are at most 24 of them, and
+    /// `2^N M` is at most 2^32. Any other perceptron is optimised, on a dense copy of the matrix.
+    pub fn of(&self, matrix: &dyn Operator) -> Result<Measurement> {
+        let Self { class, trials, seed } = *self;
+        let is_allowed = (2..=1_000_000).contains(&trials);
+        require("the number of trials", trials as f64, is_allowed, "from 2 to a million")?;
+        let shape = matrix.shape().non_empty()?;
+        let draw = |trial: usize| {
+            let mut rng = random::stream(seed, trial as u64);
+            (random::signs(shape.rows, &mut rng), rng)
+        };
+        let each_trial =
+            |job: &(dyn Fn(usize) -> f64 + Sync)| (0..trials).into_par_iter().map(job).collect();
+        let in_batches = |size: usize, job: &(dyn Fn(&[f64]) -> Vec<f64> + Sync)| {
+            let batch = |trials: Vec<usize>| {
+                job(&trials.into_iter().flat_map(|trial| draw(trial).0).collect::<Vec<_>>())
+            };
+            (0..trials).into_par_iter().chunks(size).flat_map_iter(batch).collect()
+        };
+        let (scores, is_exact): (Vec<f64>, bool) = match class {
+            Class::Linear { radius } => {
+                let scale = non_negative("the radius", radius)? / shape.rows as f64;
+                let score = |trial| {
+                    scale * squared_norm(&products(matrix, Side::Columns, &draw(trial).0)).sqrt()
+                };
+                let scores: Vec<f64> = each_trial(&score);
+                if !scores.iter().all(|score| score.is_finite()) {
+                    check_entries(matrix)?;
+                }
+                (scores, true)
+            }
+            Class::Perceptron(weights) => {
+                let columns = Columns::of(matrix)?;
+                match weights {
+                    Weights::Binary if enumeration::is_feasible(shape) => (
+                        in_batches(1024, &|labels| enumeration::best_scores(&columns, labels)),
+                        true,
+                    ),
+                    Weights::Binary => {
+                        let score = |trial| {
+                            let (labels, mut rng) = draw(trial);
+                            annealing::best_score(&columns, &labels, &mut rng)
+                        };
+                        (each_trial(&score), false)
+                    }
+                    Weights::Spherical => {
+                        let span = descent::Span::of(columns);
+                        (in_batches(descent::BATCH, &|labels| span.best_scores(labels)), false)
+                    }
+                }
+            }
+        };
+        let is_exact = is_exact || scores.iter().all(|&score| score == 1.0);
+        Ok(Measurement { complexity: Average::of(&scores), is_exact })
+    }
+}
+
+/// Names an entry that is not a usable number.
+fn check_entries(matrix: &dyn Operator) -> Result<()> {
+    let mut line = vec![0.0; matrix.shape().rows];
+    (0..matrix.shape().columns).try_for_each(|column| {
+        matrix.copy_lines(Side::Columns, &[column], &mut line);
+        line.iter().enumerate().try_for_each(|(row, &entry)| matrix_entry(row, column, entry))
+    })
+}

@@ -1,0 +1,167 @@
+//! A perceptron that stores random labels.
+
+use std::sync::Arc;
+
+use super::cost::Violation;
+use super::replica::{Functional, Rotation, STRICT, State};
+use super::{Cost, Equilibrium, Step, Weights};
+use crate::ensemble::{Ensemble, Spectrum};
+use crate::error::require;
+use crate::numeric::roots::find_falling_root;
+use crate::theory::{Spectra, spectrum_at};
+use crate::{Error, Result};
+
+const MAX_STEPS: usize = 12;
+
+/// The replica theory of N weights `w` and `alpha N` random patterns, each of which adds
+/// `cost(y z - margin)` to the energy, where `z = A w` and the label `y` is a random sign.
+#[derive(Clone)]
+pub struct Perceptron<'a> {
+    weights: Weights,
+    cost: &'a dyn Cost,
+    margin: f64,
+    spectra: Option<Spectra<'a>>,
+}
+
+impl<'a> Perceptron<'a> {
+    /// With the [`Step`] cost, no margin, and independent entries of variance 1/N.
+    pub fn new(weights: Weights) -> Self {
+        Self { weights, cost: &Step, margin: 0.0, spectra: None }
+    }
+
+    /// With another cost.
+    pub fn with_cost(self, cost: &'a dyn Cost) -> Self {
+        Self { cost, ..self }
+    }
+
+    /// With a margin, Gardner's `kappa`.
+    pub fn with_margin(self, margin: f64) -> Result<Self> {
+        require("the margin", margin, (-3.0..=10.0).contains(&margin), "from -3 to 10")?;
+        Ok(Self { margin, ..self })
+    }
+
+    /// With rotationally invariant matrices of full rank. `spectrum` gives theirs at a ratio `alpha`.
+    pub fn with_spectrum(
+        self,
+        spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
+    ) -> Self {
+        Self { spectra: Some(Arc::new(spectrum)), ..self }
+    }
+
+    /// With the matrices of an ensemble.
+    pub fn with_ensemble(self, ensemble: &'a dyn Ensemble) -> Self {
+        if ensemble.has_independent_entries() {
+            Self { spectra: None, ..self }
+        } else {
+            self.with_spectrum(|alpha| ensemble.spectrum(alpha))
+        }
+    }
+
+    fn at<T>(&self, alpha: f64, job: impl FnOnce(Functional<'_>) -> Result<T>) -> Result<T> {
+        require("alpha", alpha, (1e-4..=1e6).contains(&alpha), "from 1e-4 to 1e6")?;
+        let rotation = |spectra| Rotation::new(&spectrum_at(spectra, alpha)?);
+        let rotation = self.spectra.as_ref().map(rotation).transpose()?;
+        let Self { weights, cost, margin, .. } = *self;
+        job(Functional { weights, cost, margin, alpha, rotation: rotation.as_ref() })
+    }
+
+    /// The greatest ratio at which every pattern can be stored at no cost.
+    ///
+    /// It is Gardner's for spherical weights, which is an upper bound if the symmetric solution is
+    /// unstable there, as with a negative margin. For binary weights it is where their entropy
+    /// vanishes (Krauth and Mezard). It is zero if it lies below 1e-4.
+    pub fn capacity(&self) -> Result<f64> {
+        let spherical = Self { weights: Weights::Spherical, ..self.clone() };
+        let gardner =
+            (-Self { spectra: None, ..spherical.clone() }.at(1.0, |at| at.overload())?).exp();
+        let search = |guess: f64, room: &dyn Fn(f64) -> Result<f64>| {
+            let range = (1.001e-4_f64.ln(), 0.999e6_f64.ln());
+            let start = guess.ln().clamp(range.0, range.1);
+            let found = find_falling_root(start, 0.05, range, 1e-10, |at| room(at.exp()))?;
+            match found {
+                None if room(range.0.exp())? > 0.0 => {
+                    Err(Error::Unsolved { what: "the capacity", last: 1e6 })
+                }
+                found => Ok(found.map_or(0.0, f64::exp)),
+            }
+        };
+        let bound = match self.spectra {
+            None if gardner >= 1e-4 => gardner,
+            _ => search(gardner, &|alpha| Ok(-spherical.at(alpha, |at| at.overload())?))?,
+        };
+        if self.weights == Weights::Spherical || bound == 0.0 {
+            return Ok(bound);
+        }
+        let violation = Violation(self.cost);
+        let strict = self.clone().with_cost(&violation);
+        search(0.4 * bound, &|alpha| strict.at(alpha, |at| Ok(at.warm(STRICT, None)?.entropy())))
+    }
+
+    /// The least energy, with at most this many `steps` of symmetry breaking. Each can only raise it.
+    ///
+    /// For binary weights one step is the frozen solution, and there are no more.
+    pub fn ground_state(&self, alpha: f64, steps: usize) -> Result<Equilibrium> {
+        self.at_temperature(alpha, 0.0, steps)
+    }
+
+    /// The state at a `temperature`, which is zero or from 1e-4 to 1e4.
+    pub fn at_temperature(
+        &self,
+        alpha: f64,
+        temperature: f64,
+        steps: usize,
+    ) -> Result<Equilibrium> {
+        let is_allowed = temperature == 0.0 || (1e-4..=1e4).contains(&temperature);
+        let beta =
+            require("the temperature", temperature, is_allowed, "zero, or from 1e-4 to 1e4")?
+                .abs()
+                .recip();
+        let (most, requirement) = match self.weights {
+            Weights::Spherical => (MAX_STEPS, "at most 12"),
+            Weights::Binary => (1, "0 or 1 for binary weights"),
+        };
+        require("the number of steps", steps as f64, steps <= most, requirement)?;
+        self.at(alpha, |at| match self.weights {
+            Weights::Binary if steps > 0 => binary(at, beta),
+            _ => broken(at, beta, steps),
+        })
+    }
+}
+
+/// The solution that is reached by breaking the symmetry one step at a time.
+fn broken(at: Functional<'_>, beta: f64, steps: usize) -> Result<Equilibrium> {
+    let (mut state, mut found) = match at.symmetric(beta, None)? {
+        Some(state) => (state.clone(), Equilibrium::of(at.alpha, &state, state.replicon)),
+        None => {
+            let satisfied = Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?);
+            if steps == 0 || satisfied.replicon > 0.0 {
+                return Ok(satisfied);
+            }
+            // Gardner's capacity is then too high, and a step may reveal some energy.
+            (at.barely_satisfied()?, satisfied)
+        }
+    };
+    // A cold state that is stable is the solution. A warm one may hide a distant, better one.
+    let is_final = found.replicon > 0.0 && beta.is_infinite();
+    for _ in 0..if is_final { 0 } else { steps } {
+        let Some(finer) = at.refined(&state)? else { break };
+        (found, state) = (Equilibrium::of(at.alpha, &finer, found.replicon), finer);
+    }
+    Ok(found)
+}
+
+/// Binary weights with one step: frozen if they have run out of entropy, unless a step whose inner
+/// overlap is below 1 does better.
+fn binary(at: Functional<'_>, beta: f64) -> Result<Equilibrium> {
+    let describe = |state: &State| Equilibrium::of(at.alpha, state, state.replicon);
+    let plain = match at.frozen(beta.min(STRICT))? {
+        Some(state) => Equilibrium::frozen(at.alpha, &state),
+        None if beta.is_finite() => describe(&at.warm(beta, None)?),
+        None => Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?),
+    };
+    if plain.replicon > 0.0 || beta.is_infinite() {
+        return Ok(plain);
+    }
+    let smooth = broken(at, beta, 1)?;
+    Ok(if smooth.entropy >= 0.0 && smooth.free_energy > plain.free_energy { smooth } else { plain })
+}

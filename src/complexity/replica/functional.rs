@@ -1,0 +1,119 @@
+//! The replica free energy as a function of a hierarchy, whose maximum is the solution.
+
+use super::cascade::Term;
+use super::entropy::Entropy;
+use super::hierarchy::Hierarchy;
+use super::pattern::Patterns;
+use super::rotation::Rotation;
+use crate::complexity::{Cost, Weights};
+use crate::numeric::ascent::Site;
+use crate::numeric::roots::find_falling_root;
+use crate::{Error, Result};
+
+/// A perceptron at one ratio.
+#[derive(Clone, Copy)]
+pub(in crate::complexity) struct Functional<'a> {
+    pub weights: Weights,
+    pub cost: &'a dyn Cost,
+    pub margin: f64,
+    pub alpha: f64,
+    /// The matrix, unless its entries are independent.
+    pub rotation: Option<&'a Rotation>,
+}
+
+/// The free energy at one hierarchy.
+#[derive(Clone, Debug)]
+pub(in crate::complexity) struct State {
+    /// The hierarchy of the patterns' fields. With independent entries it is the weights' too.
+    pub fields: Hierarchy,
+    pub overlaps: Hierarchy,
+    pub free_energy: f64,
+    pub energy: f64,
+    /// With no steps, this is positive if the symmetric solution is stable.
+    pub replicon: f64,
+    patterns: Term,
+    weights: Entropy,
+}
+
+impl State {
+    pub fn entropy(&self) -> f64 {
+        self.overlaps.beta * (self.energy - self.free_energy)
+    }
+}
+
+impl Functional<'_> {
+    /// The state whose fields have this `shape`. Any inner search starts from the state `near` it.
+    pub fn state(&self, shape: Hierarchy, near: Option<&State>) -> Result<State> {
+        let patterns_in = |fields: &Hierarchy| Patterns::new(self.cost, self.margin, fields);
+        let fields = match self.rotation {
+            None => shape,
+            Some(rotation) => {
+                let guess =
+                    near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?;
+                let lack = |ln_scale: f64| {
+                    let fields = shape.scaled(ln_scale.exp());
+                    let total =
+                        rotation.tie(&fields, &patterns_in(&fields)?.term)?.overlaps.total();
+                    Ok(-total.max(1e-300).ln())
+                };
+                let (start, what) = (guess.ln(), "the scale of the fields");
+                let step = (1.1 * lack(start)?.abs()).clamp(1e-11, 1.0);
+                let found =
+                    find_falling_root(start, step, (start - 90.0, start + 90.0), 1e-11, lack)?;
+                shape.scaled(found.ok_or(Error::Unsolved { what, last: guess })?.exp())
+            }
+        };
+        let Patterns { term, energy, response } = patterns_in(&fields)?;
+        let tied = self.rotation.map(|rotation| rotation.tie(&fields, &term)).transpose()?;
+        let overlaps = tied.as_ref().map_or(&fields, |tied| &tied.overlaps).clone();
+        if let Some(&last) = overlaps.variances.iter().find(|variance| !variance.is_sign_positive())
+        {
+            return Err(Error::Unsolved { what: "overlaps that rise from step to step", last });
+        }
+        let unknown = Entropy::default();
+        let weights =
+            Entropy::new(self.weights, &overlaps, near.map_or(&unknown, |near| &near.weights))?;
+        let replicon = match &tied {
+            _ if (weights.response * response).is_infinite() => f64::NEG_INFINITY,
+            Some(tied) => tied.replicon(self.alpha, weights.response, response),
+            None => 1.0 - self.alpha * weights.response * response,
+        };
+        let patterns = tied.map_or(term, |tied| tied.term);
+        let free_energy = self.alpha * patterns.value + weights.term.value;
+        let energy = if fields.beta.is_finite() { self.alpha * energy } else { free_energy };
+        Ok(State { fields, overlaps, free_energy, energy, replicon, patterns, weights })
+    }
+
+    /// For a state with no steps, the logarithm of the overlap that the patterns ask for over the
+    /// one that there is. It is zero at the solution.
+    pub fn pressure(&self, state: &State) -> f64 {
+        let asked = self.alpha * state.patterns.slopes_squared[0];
+        (asked / -state.weights.term.slopes_squared[0]).clamp(1e-300, 1e300).ln()
+    }
+
+    /// A state as a site to climb from, in the logarithms of `1 - q` and of the exponents.
+    pub(super) fn site(&self, state: State) -> Site<State> {
+        let (overlaps, patterns, weights) = (&state.overlaps, &state.patterns, &state.weights.term);
+        let (mut coordinates, mut gradient) = (Vec::new(), Vec::new());
+        for level in 0..=overlaps.steps() {
+            let (outer, inner) = (overlaps.exponent(level), overlaps.exponent(level + 1));
+            let (freedom, rise) = if level < overlaps.steps() {
+                (overlaps.freedom(level), inner - outer)
+            } else {
+                (overlaps.susceptibility, 1.0 - outer / inner)
+            };
+            let excess =
+                self.alpha * patterns.slopes_squared[level] + weights.slopes_squared[level];
+            coordinates.push(freedom.ln());
+            gradient.push(-0.5 * freedom * rise * excess);
+        }
+        for (step, exponent) in overlaps.exponents.iter().enumerate() {
+            coordinates.push(exponent.ln());
+            gradient.push(
+                exponent * (self.alpha * patterns.by_exponent[step] + weights.by_exponent[step]),
+            );
+        }
+        let flatness = 1e-9 * weights.value.abs() + 1e-11 * state.free_energy.abs() + 1e-14;
+        Site { value: state.free_energy, flatness, coordinates, gradient, state }
+    }
+}

@@ -1,0 +1,163 @@
+//! How a rotationally invariant matrix ties the weights' overlaps to the patterns' fields.
+//!
+//! The tie acts eigenvalue by eigenvalue. If `c` belongs to the fields, `y` is the mean curvature
+//! and `u = alpha c y`, then the weights have `c / kappa(u)`. This is the coupling of the Bayesian
+//! theory, but a cost that is not convex takes `u` below zero and above the rank, where the ridge
+//! is negative.
+
+use super::cascade::Term;
+use super::hierarchy::Hierarchy;
+use crate::ensemble::{Scope, Spectrum};
+use crate::numeric::roots::find_falling_root;
+use crate::{Error, Result};
+
+const CONDENSED: Error = Error::NoTheory {
+    reason: "the weights would condense on an extreme singular vector of the matrix",
+};
+
+pub(in crate::complexity) struct Rotation {
+    alpha: f64,
+    /// The masses of the positive eigenvalues, which add up to `rank`, and their values.
+    nodes: Vec<(f64, f64)>,
+    rank: f64,
+    range: (f64, f64),
+    /// `max(1, alpha)`, unless the nodes are those of a covariance that the columns sample.
+    longer_side: Option<f64>,
+}
+
+/// The tie at one leverage `u`.
+#[derive(Clone, Copy)]
+struct Link {
+    leverage: f64,
+    kappa: f64,
+    /// The derivative of `ln kappa` in `u`.
+    rate: f64,
+    /// The extra term in the free entropy, whose derivative is `u rate / 2`.
+    potential: f64,
+}
+
+/// The patterns' term as the weights feel it.
+pub(super) struct Tied {
+    pub overlaps: Hierarchy,
+    pub term: Term,
+    innermost: Link,
+}
+
+impl Rotation {
+    pub fn new(spectrum: &Spectrum) -> Result<Self> {
+        let alpha = spectrum.alpha();
+        let nodes = spectrum.nodes().filter(|_| spectrum.scope != Scope::GaussianChannel);
+        let (nodes, is_sampled) = nodes.ok_or(Error::NoTheory {
+            reason: "these matrices do not act as rotationally invariant on labels",
+        })?;
+        if spectrum.rank() < alpha.min(1.0) {
+            return Err(Error::NoTheory { reason: "the matrix must have full rank" });
+        }
+        let values = || nodes.iter().map(|node| node.1);
+        let hull = (values().fold(f64::INFINITY, f64::min), values().fold(0.0, f64::max));
+        let range = if is_sampled { hull } else { spectrum.range() };
+        let (rank, longer_side) =
+            (nodes.iter().map(|node| node.0).sum(), (!is_sampled).then_some(alpha.max(1.0)));
+        Ok(Self { alpha, nodes, rank, range, longer_side })
+    }
+
+    /// The mean of a function of `lambda` and `(ridge + least) / (ridge + lambda)`. `inverse` is
+    /// `1 / (ridge + least)`, which passes smoothly from positive ridges to negative ones.
+    fn mean(&self, inverse: f64, function: impl Fn(f64, f64) -> f64) -> f64 {
+        let term = |&(mass, lambda): &(f64, f64)| {
+            mass * function(lambda, 1.0 / (1.0 + (lambda - self.range.0) * inverse))
+        };
+        self.nodes.iter().map(term).sum::<f64>() / self.rank
+    }
+
+    fn link(&self, leverage: f64) -> Result<Link> {
+        let width = (self.range.1 - self.range.0).max(1e-6 * self.range.1);
+        let inverse_at = |position: f64| position.exp_m1() / width;
+        let lack = |position: f64| {
+            let inverse = inverse_at(position);
+            Ok(leverage - self.rank * inverse * self.mean(inverse, |lambda, share| lambda * share))
+        };
+        let position = find_falling_root(0.0, 0.5, (-8.0, 150.0), 1e-22, lack)?.ok_or(CONDENSED)?;
+        let inverse = inverse_at(position);
+        let mean = |function: &dyn Fn(f64, f64) -> f64| self.mean(inverse, function);
+        let (plain, weighted) = (mean(&|_, share| share), mean(&|lambda, share| lambda * share));
+        let loss = |lambda: f64, share: f64| (lambda - self.range.0) * share * share;
+        let drift =
+            mean(&loss) / plain - mean(&|lambda, share| lambda * loss(lambda, share)) / weighted;
+        let mut link = Link {
+            leverage,
+            kappa: weighted / plain,
+            rate: drift / (self.rank * mean(&|lambda, share| lambda * share * share)),
+            potential: -0.5 * self.rank * mean(&|_, share| (plain / share).ln()),
+        };
+        if let Some(side) = self.longer_side {
+            link.kappa /= side - leverage;
+            link.rate += 1.0 / (side - leverage);
+            link.potential -= 0.5 * (side * (-leverage / side).ln_1p() + leverage);
+        }
+        if link.potential.is_finite() { Ok(link) } else { Err(CONDENSED) }
+    }
+
+    /// The ratio of the fields' variance to the weights' when there are no patterns to fit.
+    pub(super) fn row_power(&self) -> Result<f64> {
+        Ok(self.link(0.0)?.kappa)
+    }
+
+    /// The overlaps that leave these `fields`, given one pattern's `term` in them.
+    pub(super) fn tie(&self, fields: &Hierarchy, term: &Term) -> Result<Tied> {
+        let (eigenvalues, curvatures) = (fields.eigenvalues(), term.curvatures(fields));
+        let link = |(c, y): (&f64, &f64)| self.link(self.alpha * c * y);
+        let links: Vec<Link> =
+            eigenvalues.iter().zip(&curvatures).map(link).collect::<Result<_>>()?;
+        let of_weights = |level: usize| eigenvalues[level] / links[level].kappa;
+        let felt = |level: usize| curvatures[level] * links[level].kappa;
+
+        // The quenched level is the derivative along the eigenvector that all replicas share.
+        let (outer, steps) = (links[0], fields.steps());
+        let shift = self.alpha
+            * (fields.variances[0] * curvatures[0] - eigenvalues[0] * term.slopes_squared[0]);
+        let quenched = (fields.variances[0] - outer.rate * shift * eigenvalues[0]) / outer.kappa;
+        let mut overlaps = Hierarchy {
+            susceptibility: of_weights(steps),
+            variances: vec![quenched],
+            ..fields.clone()
+        };
+        let extra =
+            0.5 * outer.leverage * outer.rate * shift + links[steps].potential / fields.beta;
+        let mut tied = Term {
+            value: term.value - extra / self.alpha,
+            slopes_squared: vec![
+                outer.kappa * term.slopes_squared[0] - outer.rate * shift * felt(0),
+            ],
+            by_exponent: Vec::new(),
+            curvature: felt(0),
+        };
+        for (step, shift) in term.exponent_shifts(fields).into_iter().enumerate() {
+            let exponent = fields.exponents[step];
+            let extra =
+                (links[step].potential - links[step + 1].potential) / (self.alpha * exponent);
+            overlaps.variances.push((of_weights(step) - of_weights(step + 1)) / exponent);
+            tied.value -= extra;
+            let rise = (felt(step + 1) - felt(step)) / exponent;
+            tied.slopes_squared.push(tied.slopes_squared[step] + rise);
+            tied.by_exponent.push(term.by_exponent[step] - shift + extra / exponent);
+        }
+        Ok(Tied { term: tied.at_fixed_variances(&overlaps), overlaps, innermost: links[steps] })
+    }
+}
+
+impl Tied {
+    /// The determinant whose sign decides the stability of the symmetric solution, from the mean
+    /// squared susceptibility of a weight and the mean squared curvature of a pattern.
+    pub fn replicon(&self, alpha: f64, of_weights: f64, of_patterns: f64) -> f64 {
+        let Link { leverage, kappa, rate, .. } = self.innermost;
+        let susceptibility = self.overlaps.susceptibility;
+        let curvature = leverage / (alpha * kappa * susceptibility);
+        // The derivative of `kappa` in the product of the two.
+        let bend = alpha * kappa * kappa * rate / (1.0 - leverage * rate);
+        let cross = kappa + susceptibility * curvature * bend;
+        (1.0 + alpha * bend * curvature.powi(2) * of_weights)
+            * (1.0 + bend * susceptibility.powi(2) * of_patterns)
+            - alpha * cross * cross * of_weights * of_patterns
+    }
+}
