@@ -71,6 +71,11 @@ impl Equilibrium {
         self.exponents.len()
     }
 
+    /// Whether the [`replicon`](Self::replicon) is positive, or zero to rounding error.
+    pub fn is_symmetric_stable(&self) -> bool {
+        self.replicon > -1e-9
+    }
+
     /// `1 - 2 energy / alpha`. In a ground state of the [`Step`](super::Step) cost, it is the
     /// Rademacher complexity.
     pub fn complexity(&self) -> f64 {

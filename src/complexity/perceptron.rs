@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::cost::Violation;
 use super::replica::{Functional, Rotation, STRICT, State};
 use super::{Cost, Equilibrium, Step, Weights};
+use crate::Result;
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::require;
 use crate::numeric::roots::find_falling_root;
 use crate::theory::{Spectra, spectrum_at};
-use crate::{Error, Result};
 
 const MAX_STEPS: usize = 12;
 
@@ -69,7 +69,7 @@ impl<'a> Perceptron<'a> {
     ///
     /// It is Gardner's for spherical weights, which is an upper bound if the symmetric solution is
     /// unstable there, as with a negative margin. For binary weights it is where their entropy
-    /// vanishes (Krauth and Mezard). It is zero if it lies below 1e-4.
+    /// vanishes (Krauth and Mezard). A search ends at 1e-4 with zero, and at 1e6 with infinity.
     pub fn capacity(&self) -> Result<f64> {
         let spherical = Self { weights: Weights::Spherical, ..self.clone() };
         let gardner =
@@ -79,10 +79,8 @@ impl<'a> Perceptron<'a> {
             let start = guess.ln().clamp(range.0, range.1);
             let found = find_falling_root(start, 0.05, range, 1e-10, |at| room(at.exp()))?;
             match found {
-                None if room(range.0.exp())? > 0.0 => {
-                    Err(Error::Unsolved { what: "the capacity", last: 1e6 })
-                }
-                found => Ok(found.map_or(0.0, f64::exp)),
+                None => Ok(if room(start.exp())? > 0.0 { f64::INFINITY } else { 0.0 }),
+                Some(found) => Ok(found.exp()),
             }
         };
         let bound = match self.spectra {
@@ -94,7 +92,8 @@ impl<'a> Perceptron<'a> {
         }
         let violation = Violation(self.cost);
         let strict = self.clone().with_cost(&violation);
-        search(0.4 * bound, &|alpha| strict.at(alpha, |at| Ok(at.warm(STRICT, None)?.entropy())))
+        let entropy = |at: Functional<'_>| Ok(-STRICT * at.warm(STRICT, None)?.free_energy);
+        search(0.4 * bound, &|alpha| strict.at(alpha, entropy))
     }
 
     /// The least energy, with at most this many `steps` of symmetry breaking. Each can only raise it.
@@ -134,7 +133,7 @@ fn broken(at: Functional<'_>, beta: f64, steps: usize) -> Result<Equilibrium> {
         Some(state) => (state.clone(), Equilibrium::of(at.alpha, &state, state.replicon)),
         None => {
             let satisfied = Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?);
-            if steps == 0 || satisfied.replicon > 0.0 {
+            if steps == 0 || satisfied.is_symmetric_stable() {
                 return Ok(satisfied);
             }
             // Gardner's capacity is then too high, and a step may reveal some energy.
@@ -142,7 +141,7 @@ fn broken(at: Functional<'_>, beta: f64, steps: usize) -> Result<Equilibrium> {
         }
     };
     // A cold state that is stable is the solution. A warm one may hide a distant, better one.
-    let is_final = found.replicon > 0.0 && beta.is_infinite();
+    let is_final = found.is_symmetric_stable() && beta.is_infinite();
     for _ in 0..if is_final { 0 } else { steps } {
         let Some(finer) = at.refined(&state)? else { break };
         (found, state) = (Equilibrium::of(at.alpha, &finer, found.replicon), finer);
@@ -159,7 +158,7 @@ fn binary(at: Functional<'_>, beta: f64) -> Result<Equilibrium> {
         None if beta.is_finite() => describe(&at.warm(beta, None)?),
         None => Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?),
     };
-    if plain.replicon > 0.0 || beta.is_infinite() {
+    if plain.is_symmetric_stable() || beta.is_infinite() {
         return Ok(plain);
     }
     let smooth = broken(at, beta, 1)?;

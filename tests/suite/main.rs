@@ -2,6 +2,8 @@
 
 mod awkward;
 mod bad_input;
+mod complexity;
+mod complexity_empirical;
 mod conformance;
 mod convex_simulation;
 mod convex_theory;

@@ -85,7 +85,9 @@ pub(super) fn smoothed(
     let edges: Points = landmarks.iter().flat_map(around).collect();
     let deviation = variance.sqrt();
     let edges = edges.within(from, to).thinned(2.0 * deviation);
-    Profile::new(&edges, 3e-12 / exponent, |mean| {
+    // The rule has its own error, and a narrow Gaussian far from zero feels the rounding of its nodes.
+    let noise = |field: f64| (3e-12 + 4e-15 * field.abs() / deviation) / exponent;
+    Profile::new(&edges, noise, |mean| {
         let averages = inner.average(Tilt { mean, deviation, exponent });
         read(averages.action / exponent, averages)
     })

@@ -39,11 +39,8 @@ impl Entropy {
 fn spherical(overlaps: &Hierarchy) -> Entropy {
     let Hierarchy { beta, susceptibility, variances, exponents } = overlaps;
     let eigenvalues = overlaps.eigenvalues();
-    let thermal = if beta.is_finite() {
-        -(overlaps.overlap(exponents.len()) * beta / susceptibility).ln_1p() / beta
-    } else {
-        0.0
-    };
+    let spread = overlaps.overlap(exponents.len()) * beta / susceptibility;
+    let thermal = if beta.is_finite() { -spread.ln_1p() / beta } else { 0.0 };
     let mut term = Term {
         value: -0.5 * (variances[0] / eigenvalues[0] + thermal),
         slopes_squared: vec![-variances[0] / eigenvalues[0].powi(2)],
@@ -69,19 +66,23 @@ struct Spin {
 impl Innermost for Spin {
     fn profile(&self, (from, to): (f64, f64)) -> Result<Profile> {
         let edges: Points = [-18.0, -4.0, 0.0, 4.0, 18.0].map(|x| x / self.beta).into();
-        Profile::new(&edges.within(from, to), 0.0, |field| {
-            let size = (self.beta * field).abs();
-            let lack = -(-size).exp_m1();
-            let odds = (1.0 - lack).powi(2);
-            let ln_cosh = if size < 1.0 {
-                (0.5 * lack * lack / (1.0 - lack)).ln_1p()
-            } else {
-                size + odds.ln_1p() - LN_2
-            };
-            let mean = (lack * (2.0 - lack) / (1.0 + odds)).copysign(field);
-            let variance = 4.0 * odds / (1.0 + odds).powi(2);
-            smallvec![-ln_cosh / self.beta, -mean, variance, (self.beta * variance).powi(2)]
-        })
+        Profile::new(
+            &edges.within(from, to),
+            |_| 0.0,
+            |field| {
+                let size = (self.beta * field).abs();
+                let lack = -(-size).exp_m1();
+                let odds = (1.0 - lack).powi(2);
+                let ln_cosh = if size < 1.0 {
+                    (0.5 * lack * lack / (1.0 - lack)).ln_1p()
+                } else {
+                    size + odds.ln_1p() - LN_2
+                };
+                let mean = (lack * (2.0 - lack) / (1.0 + odds)).copysign(field);
+                let variance = 4.0 * odds / (1.0 + odds).powi(2);
+                smallvec![-ln_cosh / self.beta, -mean, variance, (self.beta * variance).powi(2)]
+            },
+        )
     }
 
     fn landmarks(&self) -> &Points {

@@ -10,6 +10,9 @@ use crate::numeric::ascent::Site;
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
 
+pub(super) const OVERLOADED: Error =
+    Error::NoTheory { reason: "weights of mean square 1 cannot give the patterns such fields" };
+
 /// A perceptron at one ratio.
 #[derive(Clone, Copy)]
 pub(in crate::complexity) struct Functional<'a> {
@@ -42,28 +45,24 @@ impl State {
 }
 
 impl Functional<'_> {
+    /// The fields of this `shape` that go with weights of mean square 1, if any do.
+    fn scaled(&self, shape: Hierarchy, near: Option<&State>) -> Result<Option<Hierarchy>> {
+        let Some(rotation) = self.rotation else { return Ok(Some(shape)) };
+        let lack = |ln_scale: f64| {
+            let fields = shape.scaled(ln_scale.exp());
+            let term = Patterns::new(self.cost, self.margin, &fields)?.term;
+            Ok(-rotation.tie(&fields, &term)?.overlaps.total().max(1e-300).ln())
+        };
+        let start = near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?.ln();
+        let step = (1.1 * lack(start)?.abs()).clamp(1e-11, 1.0);
+        let found = find_falling_root(start, step, (start - 35.0, start + 35.0), 1e-11, lack)?;
+        Ok(found.map(|ln_scale| shape.scaled(ln_scale.exp())))
+    }
+
     /// The state whose fields have this `shape`. Any inner search starts from the state `near` it.
     pub fn state(&self, shape: Hierarchy, near: Option<&State>) -> Result<State> {
-        let patterns_in = |fields: &Hierarchy| Patterns::new(self.cost, self.margin, fields);
-        let fields = match self.rotation {
-            None => shape,
-            Some(rotation) => {
-                let guess =
-                    near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?;
-                let lack = |ln_scale: f64| {
-                    let fields = shape.scaled(ln_scale.exp());
-                    let total =
-                        rotation.tie(&fields, &patterns_in(&fields)?.term)?.overlaps.total();
-                    Ok(-total.max(1e-300).ln())
-                };
-                let (start, what) = (guess.ln(), "the scale of the fields");
-                let step = (1.1 * lack(start)?.abs()).clamp(1e-11, 1.0);
-                let found =
-                    find_falling_root(start, step, (start - 90.0, start + 90.0), 1e-11, lack)?;
-                shape.scaled(found.ok_or(Error::Unsolved { what, last: guess })?.exp())
-            }
-        };
-        let Patterns { term, energy, response } = patterns_in(&fields)?;
+        let fields = self.scaled(shape, near)?.ok_or(OVERLOADED)?;
+        let Patterns { term, energy, response } = Patterns::new(self.cost, self.margin, &fields)?;
         let tied = self.rotation.map(|rotation| rotation.tie(&fields, &term)).transpose()?;
         let overlaps = tied.as_ref().map_or(&fields, |tied| &tied.overlaps).clone();
         if let Some(&last) = overlaps.variances.iter().find(|variance| !variance.is_sign_positive())

@@ -96,7 +96,7 @@ impl Pattern<'_> {
 
     fn cold_profile(&self, (from, to): (f64, f64)) -> Result<Profile> {
         let edges: Points = self.switches((from, to)).iter().map(|pair| pair[1]).collect();
-        let noise = 1e-14 / (1.0 + self.susceptibility);
+        let noise = |_| 1e-14 / (1.0 + self.susceptibility);
         Profile::new(&edges.within(from, to).thinned(1e-12), noise, |field| {
             let Minimum { value, cost, proximal: Proximal { envelope, .. }, .. } =
                 self.minimum(field);
@@ -107,9 +107,11 @@ impl Pattern<'_> {
     fn warm_profile(&self, domain: (f64, f64)) -> Result<Profile> {
         let (variance, deviation) = (self.blur(), self.blur().sqrt());
         let (from, to) = widened(domain, &self.kinks, REACH * deviation);
-        let costs = Profile::new(&self.kinks.within(from, to), 1e-14, |z| {
-            smallvec![self.cost.value(z), 0.0]
-        })?;
+        let costs = Profile::new(
+            &self.kinks.within(from, to),
+            |_| 1e-14,
+            |z| smallvec![self.cost.value(z), 0.0],
+        )?;
         // The cost may jump, so the derivatives come from those of the Gaussian.
         let read = |value, Averages { z, z_squared, readings, .. }| {
             let curvature = (1.0 - z_squared + z * z) / self.susceptibility;

@@ -76,13 +76,19 @@ pub(super) struct Profile {
 
 impl Profile {
     /// Tabulates a function between the first and the last of the `edges`, which must include any
-    /// kink or narrow bump. Its values have an absolute error of about `noise`.
+    /// kink or narrow bump. `noise` gives the absolute error of its values.
     pub fn new(
         edges: &[f64],
-        noise: f64,
+        noise: impl Fn(f64) -> f64,
         mut function: impl FnMut(f64) -> Readings,
     ) -> Result<Self> {
         let mut pending: Vec<_> = edges.windows(2).rev().map(|pair| (pair[0], pair[1])).collect();
+        if pending.is_empty() {
+            return Err(Error::Unsolved {
+                what: "a field that rounding can resolve",
+                last: edges[0],
+            });
+        }
         let mut panels = Vec::new();
         while let Some((from, to)) = pending.pop() {
             let (centre, half_width) = (0.5 * (from + to), 0.5 * (to - from));
@@ -96,7 +102,8 @@ impl Profile {
             let size = rows[0].iter().fold(0.0, |size, value| value.abs().max(size));
             if !error.is_finite() || panels.len() > MAX_PANELS {
                 return Err(Error::Integral { from, to, value: size, error });
-            } else if error <= TOLERANCE * size + noise || half_width < 1e-8 * centre.abs() + 1e-14
+            } else if error <= TOLERANCE * size + noise(centre)
+                || half_width < 1e-8 * centre.abs() + 1e-14
             {
                 panels.push(Panel::new(centre, half_width, rows));
             } else {
@@ -146,7 +153,7 @@ impl Profile {
         if faintness > 0.5 * REACH * REACH {
             return;
         }
-        let Panel { centre, half_width, bend, .. } = self.panels[index];
+        let Panel { centre, half_width, chord: (slope, height), bend, .. } = self.panels[index];
         // What the rule integrates to 1e-13: a Gaussian, an exponential, and a ripple on them.
         let is_resolved = half_width <= 5.3 * tilt.deviation
             && half_width * climb <= 25.0 + faintness
@@ -155,12 +162,9 @@ impl Profile {
             return tally.add(&self.panels[index], tilt);
         }
         // A half that lies far from the mass is never interpolated.
-        let least =
-            self.panels[index].chord.1 - bend - self.panels[index].chord.0.abs() * half_width;
-        let first = usize::from(
-            tilt.mean - tilt.exponent * tilt.deviation.powi(2) * self.panels[index].chord.0
-                > centre,
-        );
+        let least = height - bend - slope.abs() * half_width;
+        let first =
+            usize::from(tilt.mean - tilt.exponent * tilt.deviation.powi(2) * slope > centre);
         for side in [first, 1 - first] {
             let middle = centre + (side as f64 - 0.5) * half_width;
             let gap = ((tilt.mean - middle).abs() - 0.5 * half_width).max(0.0) / tilt.deviation;

@@ -1,6 +1,6 @@
 //! The solutions of the replica equations: symmetric, frozen, and with one more step than another.
 
-use super::functional::{Functional, State};
+use super::functional::{Functional, OVERLOADED, State};
 use super::hierarchy::Hierarchy;
 use crate::numeric::ascent::ascend;
 use crate::numeric::roots::find_falling_root;
@@ -37,7 +37,10 @@ impl Functional<'_> {
 
     /// The logarithm of this ratio over the one at which the symmetric susceptibility diverges.
     pub fn overload(&self) -> Result<f64> {
-        Ok(self.pressure(&self.state(Hierarchy::decode(f64::INFINITY, &[BOUNDLESS]), None)?))
+        match self.state(Hierarchy::decode(f64::INFINITY, &[BOUNDLESS]), None) {
+            Err(error) if error == OVERLOADED => Ok(1.0),
+            state => Ok(self.pressure(&state?)),
+        }
     }
 
     /// A symmetric ground state with no energy, from which to look for a broken one with some.

@@ -21,7 +21,7 @@ impl Rademacher {
             .field("complexity_scaling", scaling)
             .row("Rademacher complexity", format!("{} ({LAW})", digits(scaling)))
             .number("gibbs_error", "error of a typical student", best.gibbs_error)
-            .number("teacher_student_error", "best error when there is a teacher", best.bayes_error)
+            .number("teacher_student_error", "least error with a teacher", best.bayes_error)
             .number("overlap", "overlap of a hidden unit", best.overlap)
             .number("alpha_spinodal", "specialisation is possible from", scale * theory.spinodal)
             .number("alpha_specialisation", "and is best from", scale * theory.transition);

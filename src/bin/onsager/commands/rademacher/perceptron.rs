@@ -31,7 +31,7 @@ impl Rademacher {
         });
         let solve = |alpha, steps| perceptron.at_temperature(alpha, temperature, steps);
         let (state, capacity) = rayon::join(|| solve(alpha, steps), || perceptron.capacity());
-        let (state, capacity) = (state?, capacity?);
+        let state = state?;
 
         let cost_name = self.loss.as_ref().map_or("step".into(), ToString::to_string);
         let title = format!("Perceptron with {name} weights, {cost_name} cost, margin {margin}");
@@ -43,7 +43,10 @@ impl Rademacher {
         let is_count = loss.is_none() && temperature == 0.0;
         let complexity = is_count.then(|| state.complexity());
         describe_state(&mut report, &state, temperature, complexity);
-        report.number("capacity", "capacity", capacity);
+        report.number("capacity", "capacity", capacity.clone().ok());
+        if let Err(reason) = &capacity {
+            report.field("no_capacity", reason.to_string()).row("because", reason.to_string());
+        }
         describe_order(&mut report, &state);
 
         let bayes = teacher_student(weights, &*ensemble)?;
@@ -70,12 +73,13 @@ impl Rademacher {
                 )
                 .number(
                     "teacher_student_error",
-                    "best error when there is a teacher",
+                    "least error with a teacher",
                     bayes.at(alpha)?.optimum.classification_error,
                 );
         }
 
         self.plot.draw(|| {
+            let capacity = capacity.ok().filter(|capacity| capacity.is_finite()).unwrap_or(alpha);
             let (first, last) =
                 (0.5 * capacity.max(0.01).min(alpha), (10.0 * capacity).max(2.0 * alpha));
             let ratio =
@@ -149,7 +153,7 @@ fn describe_state(
 }
 
 fn describe_order(report: &mut Report, state: &Equilibrium) {
-    let is_stable = state.replicon > 0.0;
+    let is_stable = state.is_symmetric_stable();
     report.field("replicon", state.replicon).field("symmetric_is_stable", is_stable);
     let verdict = if is_stable { "stable" } else { "unstable" };
     report.field("freezing_temperature", state.freezing_temperature);
