@@ -51,5 +51,5 @@ pub use {rand, rand_distr};
 
 /// Compiles and runs the manual's examples with the tests.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/extending.md"), include_str!("../docs/penalised.md"), include_str!("../docs/ising.md"))]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/extending.md"), include_str!("../docs/penalised.md"), include_str!("../docs/ising.md"), include_str!("../docs/complexity.md"))]
 struct Manual;

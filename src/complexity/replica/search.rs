@@ -67,14 +67,23 @@ impl Functional<'_> {
         find_falling_root(start, 0.25, (-30.0, coldest.ln()), 1e-8, entropy)?.map(visit).transpose()
     }
 
-    /// The solution with one more step, unless no such step raises the free energy.
+    /// The next solution for independent entries, at the margin that these fields feel. For
+/// spherical weights that count errors with no margin, every spectrum shares it.
+fn independent_seed(&self, coarse: &State) -> Option<Hierarchy> {
+ let total = self.rotation.and(Some(coarse.fields.total()))?;
+ let plain = Self { rotation: None, margin: self.margin / total.sqrt(), ..*self };
+ let coarse = plain.state(coarse.fields.scaled(total.recip()), None).ok()?;
+ Some(plain.refined(&coarse).ok()??.fields)
+}
+
+/// The solution with one more step, unless no such step raises the free energy.
     pub fn refined(&self, coarse: &State) -> Result<Option<State>> {
         let beta = coarse.fields.beta;
         let visit = |parameters: &[f64], near: &State| {
             Ok(self.site(self.state(Hierarchy::decode(beta, parameters), Some(near))?))
         };
         let (mut starts, mut failure) = (Vec::new(), None);
-        for seed in seeds(&coarse.fields) {
+        for seed in seeds(&coarse.fields).into_iter().chain(self.independent_seed(coarse)) {
             let parameters = seed.encode();
             match visit(&parameters, coarse) {
                 Ok(site) => starts.push((parameters, site)),
