@@ -4,6 +4,7 @@ use std::hint::black_box;
 
 use criterion::{Criterion, Throughput};
 use onsager::channel::{self, Channel};
+use onsager::complexity::{Perceptron, Weights};
 use onsager::ensemble::Iid;
 use onsager::experiment::Instance;
 use onsager::ising::{Graph, Sampler, Signs};
@@ -137,9 +138,21 @@ fn sampler(criterion: &mut Criterion) -> Result<()> {
     Ok(())
 }
 
+fn complexity(criterion: &mut Criterion) -> Result<()> {
+    let spherical = (1..=3).map(|steps| (Weights::Spherical, steps));
+    for (weights, steps) in spherical.chain([(Weights::Binary, 1)]) {
+        let solve = || Perceptron::new(weights).ground_state(black_box(7.0), steps);
+        solve()?;
+        criterion.bench_function(&format!("ground-state/{weights:?}/{steps}"), |bencher| {
+            bencher.iter(solve)
+        });
+    }
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
-    [kernel, denoisers, solvers, theory, sampler]
+    [kernel, denoisers, solvers, theory, sampler, complexity]
         .into_iter()
         .try_for_each(|suite| suite(&mut criterion))?;
     criterion.final_summary();

@@ -68,15 +68,15 @@ impl Functional<'_> {
     }
 
     /// The next solution for independent entries, at the margin that these fields feel. For
-/// spherical weights that count errors with no margin, every spectrum shares it.
-fn independent_seed(&self, coarse: &State) -> Option<Hierarchy> {
- let total = self.rotation.and(Some(coarse.fields.total()))?;
- let plain = Self { rotation: None, margin: self.margin / total.sqrt(), ..*self };
- let coarse = plain.state(coarse.fields.scaled(total.recip()), None).ok()?;
- Some(plain.refined(&coarse).ok()??.fields)
-}
+    /// spherical weights that count errors with no margin, every spectrum shares it.
+    fn independent_seed(&self, coarse: &State) -> Option<Hierarchy> {
+        let total = self.rotation.and(Some(coarse.fields.total()))?;
+        let plain = Self { rotation: None, margin: self.margin / total.sqrt(), ..*self };
+        let coarse = plain.state(coarse.fields.scaled(total.recip()), None).ok()?;
+        Some(plain.refined(&coarse).ok()??.fields)
+    }
 
-/// The solution with one more step, unless no such step raises the free energy.
+    /// The solution with one more step, unless no such step raises the free energy.
     pub fn refined(&self, coarse: &State) -> Result<Option<State>> {
         let beta = coarse.fields.beta;
         let visit = |parameters: &[f64], near: &State| {
