@@ -48,6 +48,9 @@ pub use numeric::{Batch, Message, Moments, Points, Variance};
 pub use precisions::Precisions;
 // Samplers are written against these versions.
 pub use {rand, rand_distr};
+// `operator::World` takes a universe of this version.
+#[cfg(feature = "mpi")]
+pub use mpi;
 
 /// Compiles and runs the manual's examples with the tests.
 #[cfg(doctest)]

@@ -168,6 +168,9 @@ struct ShortSide<'a> {
 
 impl<'a> ShortSide<'a> {
     fn new(matrix: &'a dyn Operator) -> Result<Self> {
+        if matrix.split().is_some() {
+            return Err(Error::Unsupported { reason: "a distributed matrix cannot be factorised" });
+        }
         let shape = matrix.shape().non_empty()?;
         let side = if shape.rows <= shape.columns { Side::Rows } else { Side::Columns };
         Ok(Self { matrix, side, count: shape.count(side), length: shape.count(side.other()) })

@@ -4,6 +4,7 @@ mod block;
 mod dct;
 mod dense;
 mod diagonal;
+mod distributed;
 mod factorisation;
 mod haar_wavelet;
 pub(crate) mod hadamard;
@@ -11,6 +12,7 @@ mod lines;
 mod pointer;
 mod product;
 mod reduction;
+mod room;
 mod selection;
 mod spares;
 mod sparse;
@@ -25,11 +27,15 @@ pub use block::{Block, Sums, Update};
 pub use dct::Dct;
 pub use dense::{Dense, Order};
 pub use diagonal::Diagonal;
+#[cfg(feature = "mpi")]
+pub use distributed::World;
+pub use distributed::{Distributed, Ranks, Split};
 pub use factorisation::Factorisation;
 pub use haar_wavelet::HaarWavelet;
 pub use hadamard::Hadamard;
 pub use product::Product;
 pub use reduction::orthogonalise;
+pub(crate) use room::can_copy_columns;
 pub use selection::Selection;
 pub use sparse::Sparse;
 pub use transposed::Transposed;
@@ -72,11 +78,11 @@ impl Shape {
         let Self { rows, columns } = self;
         let gigabytes = count * size_of::<T>() as f64 / 1e9;
         let mut probe = Vec::<T>::new();
-        probe.try_reserve_exact(count as usize).map_err(|_| crate::Error::TooLarge {
-            rows,
-            columns,
-            gigabytes,
-        })?;
+        if !room::has_memory_for(1e9 * gigabytes)
+            || probe.try_reserve_exact(count as usize).is_err()
+        {
+            return Err(crate::Error::TooLarge { rows, columns, gigabytes });
+        }
         // Or the optimiser drops the request, and assumes that it succeeded.
         std::hint::black_box(probe);
         Ok(self)
@@ -211,6 +217,14 @@ pub trait Operator: Send + Sync {
     ///
     /// Without them, GAMP takes all rows to be of one scale, and all columns too.
     fn margins(&self, _scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
+        None
+    }
+
+    /// How the rows are shared among ranks, if the matrix is [`Distributed`].
+    ///
+    /// [`round_trip`](Self::round_trip) then also takes a block of this rank's rows alone. It gives
+    /// their share of the output and of the sums, and leaves the caller to add up the shares.
+    fn split(&self) -> Option<&Split<'_>> {
         None
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Block, Margin, Operator, Order, Shape, Side, Stored, Sums, Update};
+use super::{Block, Margin, Operator, Order, Shape, Side, Split, Stored, Sums, Update};
 
 macro_rules! forward {
     ($($pointer:ty),*) => {$(
@@ -52,6 +52,10 @@ macro_rules! forward {
 
             fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
                 O::margins(self, scales)
+            }
+
+            fn split(&self) -> Option<&Split<'_>> {
+                O::split(self)
             }
         }
     )*};

@@ -7,6 +7,7 @@ mod complexity_empirical;
 mod conformance;
 mod convex_simulation;
 mod convex_theory;
+mod distributed;
 mod gamp;
 mod inference;
 mod ising_learning;

@@ -25,9 +25,25 @@ pub enum Failure {
 
     #[error("cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: std::io::Error },
+
+    #[cfg(feature = "mpi")]
+    #[error("on rank {rank}: {message}")]
+    OnRank { rank: i32, message: String },
+
+    /// A failure that has been announced.
+    #[error("see above")]
+    Announced,
 }
 
 impl Failure {
+    /// Tells the user, unless that has been done or is left to another rank.
+    pub fn announce(self) -> Self {
+        if !matches!(self, Self::Announced) && crate::cluster::is_leader() {
+            crate::tell(&format!("error: {self}"));
+        }
+        Self::Announced
+    }
+
     pub fn at(place: impl ToString) -> impl FnOnce(onsager::Error) -> Self {
         move |source| Self::In { place: place.to_string(), source }
     }

@@ -1,6 +1,7 @@
 //! The command line: flags, files, reports and plots around the library.
 
 mod classes;
+mod cluster;
 mod commands;
 mod failure;
 mod input;
@@ -45,23 +46,28 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    match run(&arguments) {
+    match cluster::together(run).map_err(Failure::announce) {
         Ok(report) if report.stopped_short() => ExitCode::from(STOPPED_SHORT),
         Ok(_) => ExitCode::SUCCESS,
-        Err(failure) => {
-            tell(&format!("error: {failure}"));
-            ExitCode::from(BAD_INPUT)
-        }
+        Err(_) => ExitCode::from(BAD_INPUT),
     }
 }
 
-fn run(arguments: &Arguments) -> Result<Report, Failure> {
-    if let Some(threads) = arguments.threads {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global();
+fn run(default_threads: Option<usize>) -> Result<Report, Failure> {
+    let arguments = Arguments::try_parse().map_err(|error| {
+        if cluster::ranks().is_none() || !error.use_stderr() {
+            error.exit();
+        }
+        Failure::Usage(error.to_string().trim_start_matches("error: ").trim_end().to_owned())
+    })?;
+    if let Some(threads) = arguments.threads.map(usize::from).or(default_threads) {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
     }
     let report = arguments.command.run(arguments.seed)?;
+    if !cluster::is_leader() {
+        return Ok(report);
+    }
     let text = if arguments.json { report.to_json() } else { report.to_text() };
     match writeln!(std::io::stdout().lock(), "{text}") {
         Err(source) if source.kind() != ErrorKind::BrokenPipe => {

@@ -40,7 +40,11 @@ impl Progress {
 
     pub fn advance(&self, steps: u64) {
         // A sweep has a bar of its own.
-        if self.0.is_hidden() && self.0.elapsed() > PATIENCE && !crate::commands::is_sweeping() {
+        if self.0.is_hidden()
+            && self.0.elapsed() > PATIENCE
+            && !crate::commands::is_sweeping()
+            && crate::cluster::is_leader()
+        {
             self.0.set_draw_target(ProgressDrawTarget::stderr());
         }
         self.0.inc(steps);

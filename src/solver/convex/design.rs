@@ -2,7 +2,7 @@
 //! constant one follows them.
 
 use crate::numeric::vector::{add_scaled, dot, mean, scaled, squared_norm};
-use crate::operator::{Block, Operator, Order, Shape, Side, Stored, Sums, Update, products};
+use crate::operator::{Block, Operator, Order, Shape, Side, Split, Stored, Sums, Update, products};
 use crate::random::{signs, stream};
 use crate::solver::profile::{Offset, Profile};
 
@@ -201,6 +201,10 @@ impl Operator for Design<'_> {
 
     fn stored(&self) -> Option<(Stored<'_>, Order)> {
         self.matrix.stored().filter(|_| !self.has_intercept())
+    }
+
+    fn split(&self) -> Option<&Split<'_>> {
+        self.matrix.split()
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {

@@ -14,7 +14,7 @@ use super::task::Iterate;
 use super::working_set::{WorkingSet, support};
 
 use crate::numeric::vector::{mean, scaled};
-use crate::operator::{Dense, Operator, Order, Side};
+use crate::operator::{Dense, Operator, Order, Side, can_copy_columns};
 use crate::solver::driver::{Plan, drive};
 use crate::solver::gamp::Gamp;
 use crate::solver::profile::Profile;
@@ -94,8 +94,11 @@ impl<'a> Passing<'a> {
             return Ok(());
         }
         let mut matrix: &dyn Operator = design;
-        if design.has_intercept() && design.matrix.stored().is_some() {
-            let shape = design.shape();
+        let shape = design.shape();
+        if design.has_intercept()
+            && design.matrix.stored().is_some()
+            && can_copy_columns::<f64>(design, shape.columns)
+        {
             let mut entries = vec![0.0; shape.fitting::<f64>()?];
             design.copy_lines(Side::Columns, &(0..shape.columns).collect::<Vec<_>>(), &mut entries);
             matrix =

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::task::Columns;
 
-use crate::operator::{Dense, Element, Operator, Order, Shape, Side};
+use crate::operator::{Dense, Element, Operator, Order, Shape, Side, can_copy_columns};
 
 /// The most entries that are copied from a matrix that is not stored densely, or from any.
 const IMPLICIT_ENTRIES: usize = 1 << 25;
@@ -28,10 +28,12 @@ pub(super) struct WorkingSet<'a, T = f64> {
 impl<'a, T: Element> WorkingSet<'a, T> {
     pub fn new(matrix: &'a dyn Operator, is_stored: bool) -> Self {
         let Shape { rows, columns } = matrix.shape();
+        // Only a stored matrix is copied from on several threads at once.
+        let is_stored = is_stored && matrix.split().is_none();
         let mut capacity =
             columns.min(if is_stored { STORED_ENTRIES } else { IMPLICIT_ENTRIES } / rows);
-        while Shape::new(rows, capacity).fitting::<T>().is_err() {
-            capacity /= 2;
+        while capacity > 0 && !can_copy_columns::<T>(matrix, capacity) {
+            capacity -= capacity.div_ceil(8);
         }
         Self {
             matrix,

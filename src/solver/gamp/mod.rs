@@ -6,7 +6,7 @@ mod offset;
 
 use half_step::{HalfStep, Vectors};
 use increments::Increments;
-use offset::{Correction, OffsetNode};
+use offset::{Correction, OffsetNode, exert};
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::profile::Profile;
@@ -15,7 +15,7 @@ use super::{Problem, Solution, Start};
 
 use crate::numeric::mix;
 use crate::numeric::vector::product;
-use crate::operator::{Block, Side, Sums};
+use crate::operator::{Block, Side, Split, Sums};
 
 /// The sums over the coefficients and the rows that the next half step needs.
 #[derive(Clone, Copy, Debug)]
@@ -54,6 +54,10 @@ pub(super) struct Gamp<'a> {
     /// The side whose products the last half step has already formed.
     ready: Option<Side>,
     corrections: Vec<Correction>,
+    /// What the rows exert on each offset.
+    exerted: Vec<[f64; 2]>,
+    /// How the rows are shared, if this rank keeps only its own up to date.
+    split: Option<&'a Split<'a>>,
     backwards: bool,
     increments: Option<Increments>,
     /// The prior's power, weighted by the columns' scales.
@@ -92,6 +96,10 @@ impl<'a> Gamp<'a> {
             work: Side::BOTH.map(|side| vec![0.0; shape.count(side)]),
             ready: None,
             corrections: vec![Correction::default(); current.nodes.len()],
+            exerted: vec![[0.0; 2]; current.nodes.len()],
+            split: problem.operator.split().filter(|_| {
+                problem.output.is_separable() && problem.operator.fused_side() == Some(Side::Rows)
+            }),
             backwards: false,
             increments: Increments::new(problem.operator, profile),
             start_power: problem.input.start().power() * shape.columns as f64,
@@ -118,7 +126,10 @@ impl<'a> Gamp<'a> {
             if denoiser.is_separable() && operator.fused_side() == Some(side) {
                 self.ready = Some(side.other());
                 self.backwards = !self.backwards;
-                let block = ours.block(work, self.backwards);
+                let mut block = ours.block(work, self.backwards);
+                if let Some(split) = self.split {
+                    block = split.own_part(block);
+                }
                 return match &mut self.increments {
                     Some(increments) => increments.round_trip(
                         operator,
@@ -135,6 +146,21 @@ impl<'a> Gamp<'a> {
         }
         let block = ours.block(work, false);
         if denoiser.is_separable() { block.update_in_parts(&update) } else { update(block) }
+    }
+
+    /// The rows' half step, and all the sums over them. Ranks add theirs up in one all-reduce.
+    fn row_step(&mut self, variance: f64, damping: f64) -> Sums {
+        let mut sums = self.half_step(Side::Rows, variance, damping);
+        let [output, input] = &self.current.sides;
+        let rows = self.split.map_or(0..output.answer.len(), Split::own_rows);
+        for (exerted, offset) in self.exerted.iter_mut().zip(&self.profile.offsets) {
+            *exerted = exert(offset, output, rows.clone());
+        }
+        if let Some(split) = self.split {
+            let (pulls, exerted) = (&mut self.work[Side::Columns], self.exerted.as_flattened_mut());
+            split.sum(&mut [pulls, &mut sums.0, exerted], &input.answer);
+        }
+        sums
     }
 }
 
@@ -154,8 +180,7 @@ impl Step for Gamp<'_> {
             *correction =
                 node.for_rows(offset, &input.answer, &input.second, floor / columns, damping);
         }
-        let Sums([change, size, mut precision, square]) =
-            self.half_step(Side::Rows, damped_variance, damping);
+        let Sums([change, size, mut precision, square]) = self.row_step(damped_variance, damping);
 
         // Labels go silent once the estimate satisfies them all by a wide margin. The precision
         // that they supplied has not gone away.
@@ -172,10 +197,9 @@ impl Step for Gamp<'_> {
             precision = columns / (damped_variance * self.profile.mean_square);
         }
 
-        let Iterate { sides: [output, _], nodes, .. } = &mut self.current;
-        for ((node, offset), correction) in nodes.iter_mut().zip(offsets).zip(&mut self.corrections)
-        {
-            *correction = node.for_columns(offset, &output.answer, &output.second, damping);
+        let nodes = self.current.nodes.iter_mut().zip(&self.exerted);
+        for ((node, &exerted), correction) in nodes.zip(&mut self.corrections) {
+            *correction = node.for_columns(exerted, damping);
         }
         let Sums([plain_variance, variance, square_estimate, _]) =
             self.half_step(Side::Columns, precision, damping);
@@ -193,6 +217,10 @@ impl Step for Gamp<'_> {
     }
 
     fn learn(&mut self) -> f64 {
+        if let Some(split) = self.split.filter(|_| self.problem.output.learner().is_some()) {
+            let message = &mut self.current.sides[Side::Rows].message;
+            split.gather([&mut message.mean[..], &mut message.variance]);
+        }
         let learn = |side| self.problem.learn(side, self.current.sides[side].message());
         Side::BOTH.map(learn).iter().sum()
     }
@@ -213,6 +241,10 @@ impl Step for Gamp<'_> {
 
     fn into_solution(self) -> Solution {
         let Iterate { sides: [mut output, mut input], nodes, .. } = self.current;
+        if let Some(split) = self.split {
+            let Vectors { answer, message, .. } = &mut output;
+            split.gather([&mut answer[..], &mut message.mean, &mut message.variance]);
+        }
         Solution {
             evidence: input.take_message(),
             projections: output.take_message(),

@@ -4,6 +4,9 @@
 //! `b = v . x` becomes an unknown of its own, which exchanges exact Gaussian messages with the rows
 //! and with the coefficients (after Vila, Schniter, Rangan, Krzakala and Zdeborova, 2015).
 
+use std::ops::Range;
+
+use super::half_step::Vectors;
 use crate::numeric::mix;
 use crate::numeric::vector::{dot, sum_over};
 use crate::solver::profile::Offset;
@@ -14,6 +17,13 @@ use crate::solver::profile::Offset;
 pub(super) struct Correction {
     pub shift: f64,
     pub spread: f64,
+}
+
+/// The precision and the pull that some `rows` exert on an offset's `b`.
+pub(super) fn exert([u, _]: &Offset, vectors: &Vectors, rows: Range<usize>) -> [f64; 2] {
+    let [u, scores, curvatures] =
+        [u, &vectors.answer, &vectors.second].map(|all| &all[rows.clone()]);
+    [sum_over(u.len(), |at| -u[at] * u[at] * curvatures[at]), dot(u, scores)]
 }
 
 /// The messages about one `b`.
@@ -65,19 +75,12 @@ impl OffsetNode {
         Correction { shift: self.variance * (score - self.score), spread: self.estimate_variance }
     }
 
-    /// Listens to the rows.
-    pub fn for_columns(
-        &mut self,
-        [u, _]: &Offset,
-        scores: &[f64],
-        curvatures: &[f64],
-        damping: f64,
-    ) -> Correction {
-        let precision = sum_over(u.len(), |at| -u[at] * u[at] * curvatures[at]);
+    /// Listens to the rows, through the precision and the pull that they [`exert`].
+    pub fn for_columns(&mut self, [precision, pull]: [f64; 2], damping: f64) -> Correction {
         if precision > 0.0 {
             self.precision = precision;
         }
-        self.pull = dot(u, scores);
+        self.pull = pull;
         self.anchor = mix(self.anchor, self.estimate, damping);
         let (score, share) = self.combine();
         self.score = score;

@@ -55,7 +55,7 @@ pub(crate) fn choose(matrix: &dyn Operator) -> Result<Box<dyn LinearStep + '_>> 
         <= if matrix.stored().is_some() { FACTORISED_LINES } else { FACTORISED_IMPLICIT_LINES }
     {
         match Factorisation::new(matrix) {
-            Err(Error::TooLarge { .. }) => {}
+            Err(Error::TooLarge { .. } | Error::Unsupported { .. }) => {}
             factorisation => return Ok(Box::new(factorisation?)),
         }
     }

@@ -42,6 +42,10 @@ pub(crate) struct Table {
 
 impl Table {
     pub fn new(matrix: &dyn Operator) -> Result<Self> {
+        if matrix.split().is_some() {
+            let reason = "expectation propagation would copy a distributed matrix to every rank";
+            return Err(crate::Error::Unsupported { reason });
+        }
         let shape = matrix.shape();
         let short = if shape.rows < shape.columns { Side::Rows } else { Side::Columns };
         let count = shape.count(short);

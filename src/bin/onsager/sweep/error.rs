@@ -20,6 +20,8 @@ pub enum SweepError {
     BadCommand { command: String, cause: String },
     #[error("will not write to {}: {cause}. Choose another --out, or remove it", path.display())]
     ForeignFile { path: PathBuf, cause: String },
+    #[error("cannot merge {}: {cause}", path.display())]
+    ForeignShard { path: PathBuf, cause: String },
     #[error("another sweep is writing to {}. Give each shard its own --out", .0.display())]
     FileInUse(PathBuf),
     #[error("{}: {cause}", path.display())]

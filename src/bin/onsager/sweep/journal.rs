@@ -20,12 +20,10 @@ pub struct Journal<'a> {
 }
 
 impl<'a> Journal<'a> {
-    /// Starts the file, or resumes it without its failed and torn rows.
-    pub fn open(path: &'a Path, grid: &Grid) -> Result<Self, SweepError> {
+    /// Starts the file, or resumes it without its failed and torn rows. The `shards` add theirs.
+    pub fn open(path: &'a Path, shards: &[PathBuf], grid: &Grid) -> Result<Self, SweepError> {
         let foreign = |cause| SweepError::ForeignFile { path: path.to_owned(), cause };
-        if fs::metadata(path).is_ok_and(|file| !file.is_file() || file.len() > MAX_BYTES) {
-            return Err(foreign("it is not the table of a sweep".to_owned()));
-        }
+        check_kind(path).map_err(foreign)?;
         let lock = Lock::take(path)?;
         let mut table = Table::new(grid)?;
         match fs::read(path) {
@@ -34,6 +32,11 @@ impl<'a> Journal<'a> {
                 return Err(SweepError::at(path)(error));
             }
             _ => {}
+        }
+        for shard in shards {
+            let foreign = |cause| SweepError::ForeignShard { path: shard.clone(), cause };
+            check_kind(shard).map_err(foreign)?;
+            table.resume(&fs::read(shard).map_err(SweepError::at(shard))?).map_err(foreign)?;
         }
         Ok(Self {
             path,
@@ -66,6 +69,14 @@ impl<'a> Journal<'a> {
         rewrite(self.path, &self.table).map_err(SweepError::at(self.path))?;
         Ok(self.table)
     }
+}
+
+/// Refuses to read a folder, a device or a huge file.
+fn check_kind(path: &Path) -> Result<(), String> {
+    if fs::metadata(path).is_ok_and(|file| !file.is_file() || file.len() > MAX_BYTES) {
+        return Err("it is not the table of a sweep".to_owned());
+    }
+    Ok(())
 }
 
 /// Replaces the file with the table, and opens it for further rows.

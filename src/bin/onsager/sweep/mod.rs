@@ -38,6 +38,10 @@ pub struct SweepArgs {
     #[arg(long, value_name = "I/N", default_value = "0/1")]
     shard: Shard,
 
+    /// Take the finished rows of these tables, such as the shards', and run only the other points
+    #[arg(long, value_name = "FILE.csv", num_args = 1.., conflicts_with = "shard")]
+    merge: Vec<PathBuf>,
+
     /// Draw curves for one axis, or a heat map for two
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
@@ -83,7 +87,7 @@ pub fn run(args: &SweepArgs, runner: &dyn Runner) -> Result<Summary, SweepError>
     grid.check(runner)?;
     let figure = Figure::plan(args)?;
 
-    let journal = Journal::open(&args.out, &grid)?;
+    let journal = Journal::open(&args.out, &args.merge, &grid)?;
     let pending = journal.table().missing();
     let table = workers::compute(&grid, &pending, runner, journal)?.finish()?;
 

@@ -82,10 +82,14 @@ impl Table {
             Err(message) if message.is_empty() => Err("failed".to_owned()),
             Err(message) => Err(text_cell(&message)),
         };
+        self.settle(point, outcome);
+        self.keys != earlier_keys
+    }
+
+    fn settle(&mut self, point: usize, outcome: Result<Vec<String>, String>) {
         if let Some(row) = self.rows.get_mut(&point) {
             row.outcome = Some(outcome);
         }
-        self.keys != earlier_keys
     }
 
     /// Makes sure of a column for each key.
@@ -124,21 +128,21 @@ impl Table {
         let keys = (columns.strip_prefix(&self.axes[..]))
             .ok_or_else(|| format!("its axes are not {}", self.axes.join(", ")))?;
 
-        let mut rows: HashMap<String, &mut Row> =
-            (self.rows.values_mut()).map(|row| (row.command.clone(), row)).collect();
+        let points: HashMap<String, usize> =
+            (self.rows.iter()).map(|(&point, row)| (row.command.clone(), point)).collect();
         for record in reader.records() {
             let record = record.map_err(|error| error.to_string())?;
             let cells: Vec<String> = record.iter().map(String::from).collect();
             // The reader has checked that every record is as long as the header.
             let (coordinates, results) = cells[..columns.len()].split_at(self.axes.len());
             let (error, command) = (&cells[columns.len()], &cells[columns.len() + 1]);
-            let row = match rows.get_mut(command) {
-                Some(row) if row.coordinates == coordinates => row,
+            let point = match points.get(command) {
+                Some(&point) if self.rows[&point].coordinates == coordinates => point,
                 _ => return Err(format!("it holds `{command}`, which is not in this sweep")),
             };
             if error.is_empty() {
-                row.outcome = Some(Ok(results.to_vec()));
-                self.keys = keys.to_vec();
+                self.admit(keys);
+                self.settle(point, Ok(rearranged(results, keys, &self.keys)));
             }
         }
         Ok(())

@@ -111,6 +111,29 @@ fn shards_deal_out_the_rows_of_the_whole() {
 }
 
 #[test]
+fn shards_merge_into_the_whole_table_whatever_their_headers() {
+    let uneven = |alpha: f64| match alpha as usize {
+        1 => Ok(json!({ "mse": 1.0, "angle": 0.5 })),
+        2 => Err("no luck".to_owned()),
+        _ => theory(alpha),
+    };
+    let (whole, bench) = (Bench::new(), Bench::new());
+    whole.sweep(THREE_POINTS, uneven).unwrap();
+    for index in 0..4 {
+        bench.sweep(&format!("--shard {index}/4 {THREE_POINTS}"), uneven).unwrap();
+        fs::rename(bench.path("grid.csv"), bench.path(&index.to_string())).unwrap();
+    }
+    let summary = bench.sweep(&format!("--merge @2 @3 @1 @0 {THREE_POINTS}"), uneven).unwrap();
+    assert_eq!((summary.resumed, summary.computed, bench.table()), (2, 1, whole.table()));
+
+    let refusal = |line: &str| bench.sweep(line, uneven).unwrap_err().to_string();
+    fs::remove_file(bench.path("grid.csv")).unwrap();
+    assert!(refusal("--merge @0 --vary alpha=2,4 -- theory").starts_with("cannot merge"));
+    assert!(refusal(&format!("--merge @absent {THREE_POINTS}")).contains("absent"));
+    assert!(!bench.path("grid.csv").exists());
+}
+
+#[test]
 fn no_more_points_are_open_than_there_are_threads() {
     let open = AtomicUsize::new(0);
     let parallel_inside = |_| {
