@@ -449,6 +449,22 @@ fn ising_fit_recovers_the_network_that_was_sampled() {
     assert!((number(&counted["couplings"][0][1]) - 2_f64.ln()).abs() < 1e-5);
     assert_eq!(counted["names"], serde_json::json!(["a", "b"]));
 
+    std::fs::write(here.join("shares.csv"), "p,a,b\n0.4,0,0\n0.1,0,1\n0.1,1,0\n0.4,1,1\n").unwrap();
+    assert_refused(here, "ising fit shares.csv --counts", "--l1 0");
+    let exact = json(here, "ising fit shares.csv --counts --l1 0", 0);
+    assert!(
+        (number(&exact["couplings"][0][1]) - 2_f64.ln()).abs() < 1e-5 && exact["edges"].is_null()
+    );
+
+    let rows = "n,a,b,off,not_a\n400,0,0,0,1\n100,0,1,0,1\n100,1,0,0,0\n400,1,1,0,0\n";
+    std::fs::write(here.join("redundant.csv"), rows).unwrap();
+    let found = json(here, "ising fit redundant.csv --counts", 0);
+    assert_eq!(
+        serde_json::json!([found["constant_spins"], found["duplicate_spins"], found["edges"]]),
+        serde_json::json!([[2], [[0, 3]], [[0, 1], [0, 3]]])
+    );
+    assert!((number(&found["couplings"][0][1]) - 2_f64.ln()).abs() < 1e-5);
+
     json(here, &format!("{drawn} --samples 10 --out few.csv"), 0);
     let separable = json(here, "ising fit few.csv --l1 0", 3);
     assert!(separable["couplings"].is_null() && separable["separable_spins"][0].is_number());

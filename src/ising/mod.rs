@@ -24,7 +24,7 @@ pub use cost::{PseudoLikelihood, Screening};
 pub use enumeration::Enumeration;
 pub use factor_graph::FactorGraph;
 pub use graph::{Graph, Signs};
-pub use learning::{Approach, Learned, Learner};
+pub use learning::{Approach, Duplicate, Learned, Learner};
 pub use network::{Edge, Network};
 pub use reproduction::Reproduction;
 pub use sampler::{Autocorrelations, Mixing, Sampler};

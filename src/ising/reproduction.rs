@@ -1,7 +1,8 @@
 //! How well a network reproduces the moments of some samples.
 
 use super::learning::series::Series;
-use super::{Network, Sampler, Samples};
+use super::learning::symmetric;
+use super::{Learned, Network, Sampler, Samples};
 use crate::Result;
 use crate::error::same_length;
 
@@ -29,9 +30,30 @@ pub struct Reproduction {
 impl Reproduction {
     /// Enumerates or samples the network, which is an error if it does not soon mix.
     pub fn of(network: &Network, samples: &Samples, seed: u64) -> Result<Self> {
+        same_length("spins in the samples", samples.size(), network.size(), "in the network")?;
+        samples.require_counts()?;
+        Self::beside(network, &Series::new(samples, true)?, seed)
+    }
+
+    /// The same for what was learned from these samples, without the spins that it only holds in
+    /// place. The tie to a duplicate would freeze the chains.
+    pub fn of_learned(learned: &Learned, samples: &Samples, seed: u64) -> Result<Self> {
+        let (kept, core) = (&learned.regressed, learned.core());
+        if kept.is_empty() || samples.size() != learned.regressions.len() {
+            return Self::of(&learned.network()?, samples, seed);
+        }
+        samples.require_counts()?;
+        let couplings = symmetric(
+            kept.len(),
+            |spin, other| if spin == other { 0.0 } else { core[spin][other] },
+        );
+        let fields = core.iter().enumerate().map(|(spin, weights)| weights[spin]).collect();
+        let network = Network::from_matrix(fields, &couplings)?;
+        Series::new(samples, true)?.with_only(kept, |data| Self::beside(&network, data, seed))
+    }
+
+    fn beside(network: &Network, data: &Series<'_>, seed: u64) -> Result<Self> {
         let size = network.size();
-        same_length("spins in the samples", samples.size(), size, "in the network")?;
-        let data = Series::new(samples, true)?;
         let (means, covariances, draws) = if size <= ENUMERATED_SPINS {
             let exact = network.enumerate()?;
             let centred = |(at, moment): (usize, &f64)| {

@@ -70,6 +70,22 @@ impl Samples {
         self.counts().map_or(self.rows() as f64, |counts| counts.iter().sum())
     }
 
+    /// Whether the counts are shares or percentages, which do not tell the number of samples.
+    pub fn are_frequencies(&self) -> bool {
+        let (counts, total) = (self.counts().unwrap_or_default(), self.total());
+        counts.iter().any(|count| count.fract() != 0.0)
+            && (total < 2.0 || (total - 100.0).abs() < 0.05)
+    }
+
+    /// Refuses frequencies, where the noise of sampling matters.
+    pub(super) fn require_counts(&self) -> Result<()> {
+        let requirement = "the number of samples: frequencies cannot show which couplings are \
+                           real, so multiply them up to counts, or set the penalty (`--l1 0` \
+                           fits a distribution exactly)";
+        require("the sum of the counts", self.total(), !self.are_frequencies(), requirement)?;
+        Ok(())
+    }
+
     /// The mean of each spin.
     pub fn means(&self) -> Vec<f64> {
         let mut sums = vec![0.0; self.size];

@@ -4,7 +4,7 @@ use onsager::experiment::Average;
 use onsager::ising::theory::Learning;
 use onsager::ising::{
     Approach, Comparison, Control, Edge, Graph, Learned, Learner, Network, PseudoLikelihood,
-    Recovery, Reproduction, Sampler, Samples, Screening, Signs,
+    Recovery, Reproduction, Sampler, Samples, Screening, Significance, Signs,
 };
 use onsager::loss::Loss;
 use onsager::rand::RngExt;
@@ -135,28 +135,123 @@ fn separable_spins_are_named_and_the_default_stays_finite() {
     }
 }
 
+fn fit(samples: &Samples) -> (Learned, Significance) {
+    let learned = Learner::new().learn(samples).unwrap();
+    let tests = Learner::new().significance(samples, &learned).unwrap();
+    (learned, tests)
+}
+
 #[test]
-fn a_constant_spin_and_a_twin_leave_the_rest_alone() {
-    let mut spins = chain(8, 3000, 0.5, 0).1.spins().to_vec();
-    spins.chunks_mut(8).for_each(|state| (state[6], state[7]) = (1, state[0]));
-    let samples = Samples::new(8, spins).unwrap();
-    assert_eq!(
-        Learner::new().penalty(0.0, 0.0).learn(&samples).unwrap().separable_spins(),
-        [0, 6, 7]
+fn constant_and_duplicate_spins_are_named_and_change_nothing_else() {
+    let (truth, plain) = chain(20, 3000, 0.5, 0);
+    let extend = |state: &[i8]| [&[-1], state, &[state[3], -state[8]]].concat();
+    let samples = Samples::new(23, plain.spins().chunks(20).flat_map(extend).collect()).unwrap();
+    let insisting = Learner::new().penalty(0.0, 0.0).learn(&samples).unwrap();
+    assert_eq!(insisting.separable_spins(), [0, 4, 9, 21, 22]);
+
+    let (learned, tests) = fit(&samples);
+    let duplicates = learned.duplicate_spins().iter();
+    let named: Vec<_> =
+        duplicates.map(|found| (found.spin, found.original, found.is_opposite)).collect();
+    assert_eq!(named, [(21, 4, false), (22, 9, true)]);
+    let edges = tests.edges(Control::FamilyWise(0.01)).unwrap();
+    let mut expected: Vec<_> =
+        truth.edges().iter().map(|edge| edge.spins.map(|spin| spin + 1)).collect();
+    expected.extend([[4, 21], [9, 22]]);
+    expected.sort_unstable();
+    assert_eq!(edges.iter().map(|edge| edge.spins).collect::<Vec<_>>(), expected);
+    assert!(
+        learned.fields()[0] < -4.0
+            && learned.one_sided(21, 4) > 4.0
+            && learned.one_sided(9, 22) < -4.0
     );
-    let learned = Learner::new().learn(&samples).unwrap();
-    let edges = Learner::new()
-        .significance(&samples, &learned)
-        .unwrap()
-        .edges(Control::FamilyWise(0.01))
-        .unwrap();
-    assert!((2..5).all(|at| {
-        edges
-            .iter()
-            .any(|edge| edge.spins == [at, at + 1] && (edge.coupling.abs() - 0.5).abs() < 0.1)
-    }));
-    assert!(edges.iter().any(|edge| edge.spins == [0, 7] && edge.coupling > 2.0));
-    assert!(learned.fields()[6] > 3.0 && edges.iter().all(|edge| !edge.spins.contains(&6)));
+    let misfit = Reproduction::of_learned(&learned, &samples, 0).unwrap();
+    assert!(misfit.covariances < misfit.chance[1]);
+
+    let alone = Learner::new().learn(&plain).unwrap();
+    for at in 0..400 {
+        let (spin, other) = (at / 20, at % 20);
+        assert!(
+            (learned.one_sided(spin + 1, other + 1) - alone.one_sided(spin, other)).abs() < 1e-6
+        );
+    }
+    assert!(Learner::new().penalty(0.01, 0.0).learn(&samples).unwrap().converged());
+}
+
+#[test]
+fn frequencies_are_fitted_only_with_a_set_penalty() {
+    for total in [1.0, 100.0] {
+        let counts = [0.375, 0.375, 0.125, 0.125].map(|share| share * total).into();
+        let samples =
+            Samples::new(2, vec![1, 1, 0, 0, 1, 0, 0, 1]).unwrap().with_counts(counts).unwrap();
+        let refusal = Learner::new().learn(&samples).unwrap_err().to_string();
+        assert!(refusal.contains("frequencies"), "{refusal}");
+        let learned = Learner::new().penalty(0.0, 0.0).learn(&samples).unwrap();
+        assert!((learned.couplings()[1].tanh() - 0.5).abs() < 1e-7);
+        assert!(Learner::new().significance(&samples, &learned).is_err());
+    }
+}
+
+#[test]
+fn rare_spikes_meet_the_optimality_conditions_of_a_faint_penalty() {
+    let samples = independent(40, 4000, |spin| [0.005, 0.02][spin % 2], |_| 1.0, 0);
+    for penalty in [[0.0, 1e-4], [1e-4, 0.0], [1e-4, 1e-4]] {
+        let learned = Learner::new().penalty(penalty[0], penalty[1]).learn(&samples).unwrap();
+        for spin in [0, 7, 39] {
+            let worst = violation(&samples, &learned, spin, &PseudoLikelihood, penalty, false);
+            assert!(learned.converged() && worst < 1e-7, "{penalty:?}: {worst}");
+        }
+    }
+}
+
+#[test]
+fn log_screening_has_no_minimum_when_the_margin_beats_the_penalty() {
+    // For two equal spins the objective is `(l1 - 1) J`.
+    let twins = Samples::new(2, vec![1, 1, -1, -1]).unwrap();
+    let learn = |l1, samples| {
+        Learner::new().cost(&Screening).logarithmic().penalty(l1, 0.0).learn(samples).unwrap()
+    };
+    assert_eq!(learn(0.999, &twins).separable_spins(), [0, 1]);
+    assert!(learn(1.001, &twins).converged());
+
+    let few = chain(30, 45, 0.4, 0).1;
+    let learned = learn(0.08, &few);
+    let separable = learned.separable_spins();
+    assert!(learned.is_finished() && (1..30).contains(&separable.len()));
+    for spin in (0..30).filter(|spin| !separable.contains(spin)) {
+        assert!(violation(&few, &learned, spin, &Screening, [0.08, 0.0], true) < 1e-4);
+    }
+}
+
+#[test]
+fn rare_spikes_give_false_edges_no_more_often_than_promised() {
+    let has_edges = |&seed: &u64| {
+        let tests = fit(&independent(30, 600, |_| 0.005, |_| 1.0, seed)).1;
+        !tests.edges(Control::FamilyWise(0.05)).unwrap().is_empty()
+    };
+    // A rate of 0.05 gives more than 6 of 40 once in 300.
+    assert!((0..40).filter(has_edges).count() <= 6);
+}
+
+#[test]
+fn a_neuron_that_drives_two_others_does_not_link_them() {
+    let edges = [1, 2].map(|driven| Edge { spins: [0, driven], coupling: 1.1 });
+    let fields = [vec![-0.8, -1.55, -1.55], vec![-2.65; 9]].concat();
+    let truth = Network::new(fields, edges).unwrap();
+    let tests = fit(&Sampler::new(&truth).draw(8000).unwrap()).1;
+    assert!(Recovery::of(&truth, &tests.edges(Control::FamilyWise(0.01)).unwrap()).is_exact());
+}
+
+#[test]
+fn p_values_are_uniform_on_a_few_slow_spins() {
+    for (rows, renewal) in [(300, 0.3), (1000, 0.1), (100, 0.3)] {
+        let small = |seed| {
+            let tests = fit(&independent(15, rows, |_| 0.5, |_| renewal, seed)).1;
+            tests.p_values.iter().filter(|&&p| p < 0.05).count()
+        };
+        let share = (0..40).map(small).sum::<usize>() as f64 / (40.0 * 210.0);
+        assert!((0.03..0.065).contains(&share), "{rows}: {share}");
+    }
 }
 
 #[test]
@@ -170,9 +265,7 @@ fn p_values_are_uniform_on_independent_spins() {
         ("rare", independent(100, 5000, |spin| [0.02, 0.05][spin % 2], |_| 1.0, 0)),
     ];
     for (name, samples) in cases {
-        let tests = Learner::new()
-            .significance(&samples, &Learner::new().learn(&samples).unwrap())
-            .unwrap();
+        let tests = fit(&samples).1;
         let share =
             |level: f64| tests.p_values.iter().filter(|&&p| p < level).count() as f64 / 9900.0;
         let shares = [0.5, 0.05, 0.002].map(share);
@@ -183,28 +276,45 @@ fn p_values_are_uniform_on_independent_spins() {
     }
 }
 
+/// The mean ratio of the plain and of the debiased couplings to the true ones.
+fn inflations(truth: &Network, samples: &Samples, cost: &dyn Loss) -> [f64; 2] {
+    let learner = Learner::new().cost(cost);
+    let learned = learner.learn(samples).unwrap();
+    [learned.couplings(), learner.significance(samples, &learned).unwrap().couplings].map(|found| {
+        let ratio =
+            |edge: &Edge| found[edge.spins[0] * truth.size() + edge.spins[1]] / edge.coupling;
+        Average::of(&truth.edges().iter().map(ratio).collect::<Vec<_>>()).mean
+    })
+}
+
 #[test]
 fn debiased_couplings_have_the_true_size() {
     for (cost, rows) in
         [(&PseudoLikelihood as &dyn Loss, 1000), (&Screening, 1000), (&PseudoLikelihood, 500)]
     {
         let (truth, samples) = chain(200, rows, 0.4, 0);
-        let learner = Learner::new().cost(cost);
-        let learned = learner.learn(&samples).unwrap();
-        let [plain, debiased] =
-            [learned.couplings(), learner.significance(&samples, &learned).unwrap().couplings].map(
-                |couplings| {
-                    let ratio = |edge: &Edge| {
-                        couplings[edge.spins[0] * 200 + edge.spins[1]] / edge.coupling
-                    };
-                    Average::of(&truth.edges().iter().map(ratio).collect::<Vec<_>>()).mean
-                },
-            );
+        let [plain, debiased] = inflations(&truth, &samples, cost);
         assert!(
             (debiased - 1.0).abs() < 0.04 && (plain > 1.25 || rows == 500),
             "{plain} {debiased}"
         );
     }
+}
+
+#[test]
+fn debiasing_holds_at_low_temperature() {
+    let (truth, samples) = chain(40, 3000, 1.2, 0);
+    let [_, debiased] = inflations(&truth, &samples, &PseudoLikelihood);
+    assert!((debiased - 1.0).abs() < 0.03, "{debiased}");
+}
+
+#[test]
+fn debiasing_counts_a_repeated_sample_once() {
+    let (truth, samples) = chain(120, 700, 0.4, 0);
+    let repeated = samples.spins().chunks(120).flat_map(|state| state.repeat(4)).collect();
+    let [plain, debiased] =
+        inflations(&truth, &Samples::new(120, repeated).unwrap(), &PseudoLikelihood);
+    assert!(plain > 1.2 && (debiased - 1.0).abs() < 0.04, "{plain} {debiased}");
 }
 
 const CUBIC: Graph = Graph::Regular { degree: 3 };

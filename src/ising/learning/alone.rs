@@ -3,12 +3,17 @@
 use super::series::Series;
 use super::{Ending, Learner, Regression};
 use crate::Result;
+use crate::numeric::roots::find_root;
+use crate::numeric::vector::sum_over;
 use crate::operator::{Dense, Order, Shape};
 use crate::penalty::ElasticNet;
 use crate::solver::{Method, Objective, Solution, Solver, Start, Stop};
 
-/// Rounds in which the penalty is rescaled by the mean cost, for its logarithm.
-const RESCALINGS: usize = 500;
+/// A mean cost below this is taken to fall for ever.
+const LEAST_COST: f64 = 1e-9;
+
+/// A field at which a cost decays at its final rate.
+const FAR_FIELD: f64 = 30.0;
 
 /// A spin, with some others as its columns.
 pub(super) struct Neighbourhood<'a> {
@@ -82,6 +87,21 @@ impl<'a> Neighbourhood<'a> {
     pub fn local_fields(&self, solution: &Solution) -> Vec<f64> {
         solution.project_means(&self.matrix)
     }
+
+    fn mean_cost(&self, fields: &[f64]) -> f64 {
+        let cost = |row: usize| self.learner.cost.value(self.observations[row], fields[row]);
+        sum_over(fields.len(), |row| self.series.count(row) * cost(row)) / self.series.total
+    }
+
+    /// Whether the logarithm of the cost falls faster along a solution than an l1 penalty rises.
+    fn falls_for_ever(&self, solution: &Solution, fields: &[f64]) -> bool {
+        let ([l1, l2], cost) = (self.learner.strengths(), self.learner.cost);
+        let rise = l1 * solution.estimate.iter().map(|weight| weight.abs()).sum::<f64>();
+        let seen = (0..fields.len()).filter(|&row| self.series.count(row) > 0.0);
+        let margin = seen.map(|row| self.observations[row] * fields[row]).fold(f64::MAX, f64::min);
+        let decay = -cost.derivatives(1.0, FAR_FIELD).slope / cost.value(1.0, FAR_FIELD);
+        l2 == 0.0 && margin > 0.0 && decay * margin > rise
+    }
 }
 
 pub(super) fn regress(
@@ -100,25 +120,39 @@ pub(super) fn regress(
     } else {
         0.01 * learner.tolerance
     };
-    let (mut scale, mut start) = (series.total, start.to_vec());
-    for _ in 0..RESCALINGS {
-        let (found, solution) =
-            problem.solve(ElasticNet::new(scale * l1, scale * l2)?, &start, tolerance)?;
-        if !(learner.is_logarithmic && learner.is_penalised()) || found.ending != Ending::Converged
-        {
-            return Ok(found);
-        }
-        let fields = problem.local_fields(&solution);
-        let cost = |row: usize| {
-            series.count(row) * learner.cost.value(problem.observations[row], fields[row])
-        };
-        let last = std::mem::replace(&mut scale, (0..series.rows).map(cost).sum());
-        if scale < 1e-9 * series.total {
-            return Ok(Regression { ending: Ending::Separable, ..found });
-        } else if (last - scale).abs() <= 0.1 * learner.tolerance * scale {
-            return Ok(found);
-        }
-        start = found.weights;
+    let penalty =
+        |scale: f64| ElasticNet::new(scale * series.total * l1, scale * series.total * l2);
+    if !(learner.is_logarithmic && learner.is_penalised()) {
+        return Ok(problem.solve(penalty(1.0)?, start, tolerance)?.0);
     }
-    Ok(Regression { weights: start, ending: Ending::Unfinished })
+
+    // The logarithm's minimum is the cost's own, with the penalty scaled by the mean cost there.
+    let mut found = Regression { weights: start.to_vec(), ending: Ending::Unfinished };
+    let mut excess = |ln_scale: f64| {
+        let solution;
+        (found, solution) = problem.solve(penalty(ln_scale.exp())?, &found.weights, tolerance)?;
+        let fields = problem.local_fields(&solution);
+        if problem.falls_for_ever(&solution, &fields) {
+            found.ending = Ending::Separable;
+        }
+        // A zero ends the search.
+        let is_solved = found.ending == Ending::Converged;
+        Ok(if is_solved { problem.mean_cost(&fields).ln() - ln_scale } else { 0.0 })
+    };
+    let first = problem.mean_cost(&vec![0.0; series.rows]).ln();
+    let (mut far, mut reach) = ((first, excess(first)?), 1.0);
+    let mut near = far;
+    while far.1 < 0.0 {
+        if far.0 <= LEAST_COST.ln() {
+            // Under an l2 penalty there is a minimum, though it is out of reach.
+            let ending = if l2 > 0.0 { Ending::Unfinished } else { Ending::Separable };
+            return Ok(Regression { ending, ..found });
+        }
+        let next = (far.0 + reach * far.1).max(far.0 - 3.0).max(LEAST_COST.ln());
+        (near, far, reach) = (far, (next, excess(next)?), 3.0 * reach);
+    }
+    if far.1 > 0.0 && near.1 < 0.0 {
+        find_root(near, far, 0.1 * learner.tolerance, &mut excess)?;
+    }
+    Ok(found)
 }

@@ -2,6 +2,8 @@
 
 mod alone;
 mod anderson;
+mod curvature;
+pub(super) mod redundancy;
 pub(super) mod selection;
 pub(super) mod series;
 mod together;
@@ -12,6 +14,8 @@ use super::{Network, PseudoLikelihood, Samples};
 use crate::error::{non_negative, positive};
 use crate::loss::Loss;
 use crate::{Error, Result};
+pub use redundancy::Duplicate;
+use redundancy::Redundancy;
 use series::Series;
 
 /// How to learn a network. Each spin minimises its mean cost, plus any penalty on its couplings.
@@ -72,6 +76,9 @@ pub struct Learned {
     /// The estimator that was used.
     pub approach: Approach,
     pub(super) regressions: Vec<Regression>,
+    pub(super) redundancy: Redundancy,
+    /// The spins that were regressed on each other.
+    pub(super) regressed: Vec<usize>,
 }
 
 impl Default for Learner<'_> {
@@ -137,6 +144,9 @@ impl<'a> Learner<'a> {
             let refusal = |requirement| Error::Unexplained { value: spin, requirement };
             self.cost.validate(spin).map_err(refusal)?;
         }
+        if self.penalty.is_none() {
+            samples.require_counts()?;
+        }
         rayon::scope(|_| self.learn_from(&Series::new(samples, self.has_fields)?, &observer))
     }
 
@@ -145,20 +155,43 @@ impl<'a> Learner<'a> {
         series: &Series<'_>,
         observer: &(dyn Fn(usize) + Sync),
     ) -> Result<Learned> {
+        let redundancy = Redundancy::of(series);
+        // A set penalty is an objective to be met, and says itself how duplicates share a coupling.
+        let used = match self.penalty {
+            None => redundancy.clone(),
+            Some(_) if self.is_penalised() => redundancy.keeping_duplicates(),
+            Some(_) => Redundancy { kept: (0..series.size).collect(), ..Redundancy::default() },
+        };
+        observer(series.size - used.kept.len());
+        let (approach, found) = match used.kept[..] {
+            [] => {
+                (if self.is_penalised() { Approach::Penalised } else { Approach::Selected }, vec![])
+            }
+            _ => series.with_only(&used.kept, |series| self.estimate(series, observer))?,
+        };
+        let regressions = used.restore(series, found);
+        Ok(Learned { approach, regressions, redundancy, regressed: used.kept })
+    }
+
+    fn estimate(
+        &self,
+        series: &Series<'_>,
+        observer: &(dyn Fn(usize) + Sync),
+    ) -> Result<(Approach, Vec<Regression>)> {
         if self.penalty.is_some() {
             let approach =
                 if self.is_penalised() { Approach::Penalised } else { Approach::Unpenalised };
-            return Ok(Learned { approach, regressions: self.regress(series, observer)? });
+            return Ok((approach, self.regress(series, observer)?));
         }
         if series.has_plenty() && !(0..series.size).any(|spin| series.is_plainly_separable(spin)) {
             let regressions = self.regress(series, observer)?;
             if regressions.iter().all(|found| found.ending == Ending::Converged) {
-                return Ok(Learned { approach: Approach::Unpenalised, regressions });
+                return Ok((Approach::Unpenalised, regressions));
             }
         }
         let select = |spin| selection::select(self, series, spin).inspect(|_| observer(1));
         let regressions = (0..series.size).into_par_iter().map(select).collect::<Result<_>>()?;
-        Ok(Learned { approach: Approach::Selected, regressions })
+        Ok((Approach::Selected, regressions))
     }
 
     /// This learner, with no penalty set.
@@ -222,6 +255,12 @@ impl Learned {
             .collect()
     }
 
+    /// The spins that repeat an earlier one. By default the original takes all their couplings to
+    /// the rest, and each is tied to it alone.
+    pub fn duplicate_spins(&self) -> &[Duplicate] {
+        &self.redundancy.duplicates
+    }
+
     /// The coupling of `spin` to `other` in its own regression.
     pub fn one_sided(&self, spin: usize, other: usize) -> f64 {
         if spin == other { 0.0 } else { self.regressions[spin].weights[other] }
@@ -235,6 +274,14 @@ impl Learned {
     /// The field on each spin.
     pub fn fields(&self) -> Vec<f64> {
         self.regressions.iter().enumerate().map(|(spin, found)| found.weights[spin]).collect()
+    }
+
+    /// The regressions of the spins that were regressed, on each other.
+    pub(super) fn core(&self) -> Vec<Vec<f64>> {
+        let weights = |&spin: &usize| {
+            self.regressed.iter().map(|&other| self.regressions[spin].weights[other]).collect()
+        };
+        self.regressed.iter().map(weights).collect()
     }
 
     /// The couplings and the fields, as a network.

@@ -22,11 +22,6 @@ pub(super) fn select(
     spin: usize,
 ) -> Result<Regression> {
     let mut found = Regression { weights: vec![0.0; series.size], ending: Ending::Converged };
-    if series.is_constant(spin) {
-        // The field at which half a sample would be expected to differ.
-        found.weights[spin] = (series.centres[spin] * series.total / (series.total + 1.0)).atanh();
-        return Ok(found);
-    }
     let effective = series.effective_total();
     let threshold = ((2.0 * (series.size as f64).ln() + 2.0) * series.total / effective).sqrt();
     let most = MOST_NEIGHBOURS.min((effective / SAMPLES_FOR_EACH) as usize);
@@ -36,7 +31,7 @@ pub(super) fn select(
         let (refitted, solution) = problem.solve(ElasticNet::ridge(1.0)?, &found.weights, 1e-11)?;
         found = refitted;
         let evidence =
-            weigh(learner, series, spin, &found.weights, &problem.local_fields(&solution)).0;
+            weigh(learner, series, spin, &found.weights, &problem.local_fields(&solution));
         let is_open =
             |other: &usize| !chosen.contains(other) && evidence[*other].score.abs() > threshold;
         let mut open: Vec<usize> = (0..series.size).filter(is_open).collect();
@@ -53,14 +48,14 @@ pub(super) fn select(
     }
 }
 
-/// The evidence on each coupling of a spin, given its selected ones, and the scores of the samples.
+/// The evidence on each coupling of a spin, given its selected ones.
 pub(in crate::ising) fn weigh(
     learner: &Learner<'_>,
     series: &Series<'_>,
     spin: usize,
     weights: &[f64],
     fields: &[f64],
-) -> (Vec<Evidence>, Vec<f32>) {
+) -> Vec<Evidence> {
     let (size, values) = (series.size, series.line(spin));
     let costs: Vec<_> = values
         .iter()
@@ -107,7 +102,7 @@ pub(in crate::ising) fn weigh(
     let pair = |other: usize| Pair([series.centres[spin], series.centres[other]]);
     let of_candidate = |other: usize| {
         let variance = variances[other];
-        if other == spin || series.is_constant(spin) || variance < 1e-9 {
+        if other == spin || variance < 1e-9 {
             return Evidence::default();
         }
         // The prior keeps the step finite.
@@ -126,5 +121,5 @@ pub(in crate::ising) fn weigh(
         evidence[other] =
             Evidence { coupling, score: coupling / error * pair(other).skew_of_coupling(coupling) };
     }
-    (evidence, scores)
+    evidence
 }

@@ -7,11 +7,11 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::ising::Samples;
-use crate::ising::significance::autocorrelation;
+use crate::ising::significance::autocorrelation::Autocorrelation;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply_single;
-use crate::numeric::vector::{dot, mean};
+use crate::numeric::vector::{mean, sum_over};
 use crate::operator::Shape;
 
 /// With fewer independent samples for each spin, the unpenalised estimate is too noisy to be the default.
@@ -32,9 +32,11 @@ pub(in crate::ising) struct Series<'a> {
     spins: Vec<i8>,
     /// The means, or zeros if there are no fields to absorb them.
     pub centres: Vec<f64>,
+    /// The whole numbers nearest the centres. Products in single precision are taken about them, so
+    /// that a rare state is not lost in the rounding of the common one.
+    bases: Vec<i8>,
     /// The second moments about the centres.
     pub covariance: Gram,
-    has_fields: bool,
     inflation: OnceLock<f64>,
 }
 
@@ -51,26 +53,50 @@ impl<'a> Series<'a> {
             }
         });
         let centres = if has_fields { samples.means() } else { vec![0.0; size] };
-        let (counts, covariance, inflation) = (samples.counts(), Gram::default(), OnceLock::new());
-        let mut series =
-            Self { size, rows, counts, total, spins, centres, covariance, has_fields, inflation };
+        let mut series = Self {
+            size,
+            rows,
+            counts: samples.counts(),
+            total,
+            spins,
+            bases: centres.iter().map(|centre| centre.round() as i8).collect(),
+            centres,
+            covariance: Gram::default(),
+            inflation: OnceLock::new(),
+        };
         // Products of spins are exact in single precision, but not their products with counts.
-        series.covariance =
-            if counts.is_some() { series.weighted_covariance() } else { series.plain_covariance() };
+        series.covariance = if series.counts.is_some() {
+            series.weighted_covariance()
+        } else {
+            series.plain_covariance()
+        };
         Ok(series)
+    }
+
+    /// Runs a job on the series of some of the spins, in order.
+    pub fn with_only<T>(&self, kept: &[usize], job: impl FnOnce(&Series<'_>) -> T) -> T {
+        if kept.len() == self.size {
+            return job(self);
+        }
+        job(&Self {
+            size: kept.len(),
+            spins: kept.iter().flat_map(|&spin| self.line(spin)).copied().collect(),
+            centres: kept.iter().map(|&spin| self.centres[spin]).collect(),
+            bases: kept.iter().map(|&spin| self.bases[spin]).collect(),
+            covariance: self.covariance.restricted(kept),
+            inflation: OnceLock::new(),
+            ..*self
+        })
     }
 
     fn plain_covariance(&self) -> Gram {
         let moments = self.in_blocks(|block| {
-            let lines: Vec<f32> = self.spins[block.start * self.rows..block.end * self.rows]
-                .iter()
-                .map(|&spin| spin.into())
-                .collect();
+            let mut lines = vec![0.0; block.len() * self.rows];
+            block.zip(lines.chunks_mut(self.rows)).for_each(|(spin, out)| self.widen(spin, 0, out));
             self.correlate(&lines)
         });
         Gram::from_entries(self.size, |spin, other| {
-            moments[spin * self.size + other] / self.total
-                - self.centres[spin] * self.centres[other]
+            moments[spin * self.size + other] / self.total - self.lean(spin) * self.lean(other)
         })
     }
 
@@ -96,6 +122,20 @@ impl<'a> Series<'a> {
         self.line(spin).iter().map(|&value| value.into()).collect()
     }
 
+    pub fn base(&self, spin: usize) -> f64 {
+        self.bases[spin].into()
+    }
+
+    /// How far a spin's centre is from its base.
+    pub fn lean(&self, spin: usize) -> f64 {
+        self.centres[spin] - self.base(spin)
+    }
+
+    /// The mean product of two spins.
+    pub fn moment(&self, spin: usize, other: usize) -> f64 {
+        self.covariance.row(spin)[other] + self.centres[spin] * self.centres[other]
+    }
+
     #[inline]
     pub fn count(&self, row: usize) -> f64 {
         self.counts.map_or(1.0, |counts| counts[row])
@@ -103,11 +143,7 @@ impl<'a> Series<'a> {
 
     /// The number of independent samples that these are worth, for a product of two spins.
     pub fn effective_total(&self) -> f64 {
-        let of_spin = |spin: usize| {
-            let correlations =
-                autocorrelation::of(self.line(spin).iter().map(|&value| value.into()).collect());
-            autocorrelation::inflation(&correlations, &correlations)
-        };
+        let of_spin = |spin: usize| Autocorrelation::of(self.values(spin)).own_inflation();
         let measure = || mean(&(0..self.size).into_par_iter().map(of_spin).collect::<Vec<_>>());
         // No lock may be held while the pool runs other jobs.
         let inflation = self
@@ -132,8 +168,7 @@ impl<'a> Series<'a> {
     pub fn is_plainly_separable(&self, spin: usize) -> bool {
         let own = self.centres[spin];
         let is_forced = |other: usize| {
-            let (theirs, moment) =
-                (self.centres[other], self.covariance.row(spin)[other] + own * self.centres[other]);
+            let (theirs, moment) = (self.centres[other], self.moment(spin, other));
             let rarest =
                 (1.0 + moment - (own + theirs).abs()).min(1.0 - moment - (own - theirs).abs());
             other != spin && !self.is_constant(other) && rarest < 1e-13
@@ -150,13 +185,19 @@ impl<'a> Series<'a> {
         Cholesky::new(self.size, fill).inverse()
     }
 
-    /// What the couplings add to the field at the centre. The spin's own weight is not one.
-    pub fn shift(&self, spin: usize, weights: &[f64]) -> f64 {
-        if self.has_fields {
-            dot(weights, &self.centres) - weights[spin] * self.centres[spin]
-        } else {
-            0.0
+    /// What the couplings add to the field if each spin has some `value`. The spin's own weight is not one.
+    pub fn shift(&self, spin: usize, weights: &[f64], value: impl Fn(usize) -> f64) -> f64 {
+        sum_over(self.size, |other| if other == spin { 0.0 } else { weights[other] * value(other) })
+    }
+
+    /// The field that a few couplings make in each sample.
+    pub fn sparse_fields(&self, couplings: &[f64]) -> Vec<f64> {
+        let mut fields = vec![0.0; self.rows];
+        for (other, coupling) in couplings.iter().enumerate().filter(|pair| *pair.1 != 0.0) {
+            let terms = fields.iter_mut().zip(self.line(other));
+            terms.for_each(|(field, &value)| *field += coupling * f64::from(value));
         }
+        fields
     }
 
     /// Runs a job on blocks of spins in parallel, and joins their results in order.
@@ -170,20 +211,25 @@ impl<'a> Series<'a> {
             .collect()
     }
 
+    /// Writes a spin's values less its base, from the `first` sample on.
+    fn widen(&self, spin: usize, first: usize, out: &mut [f32]) {
+        let (values, base) = (&self.line(spin)[first..], self.bases[spin]);
+        out.iter_mut().zip(values).for_each(|(out, &value)| *out = value.wrapping_sub(base).into());
+    }
+
     fn each_tile(&self, mut job: impl FnMut(usize, usize, &[f32])) {
         let mut tile = vec![0.0; self.size * TILE.min(self.rows)];
         for first in (0..self.rows).step_by(TILE) {
             let width = TILE.min(self.rows - first);
             for (spin, out) in tile.chunks_mut(width).take(self.size).enumerate() {
-                out.iter_mut()
-                    .zip(&self.line(spin)[first..])
-                    .for_each(|(out, &value)| *out = value.into());
+                self.widen(spin, first, out);
             }
             job(first, width, &tile[..self.size * width]);
         }
     }
 
-    /// For some spins with their weights, writes what the others add to each one's field in each sample.
+    /// For some spins with their weights, writes what the others, less their bases, add to each
+    /// one's field in each sample.
     pub fn local_fields<'w>(
         &self,
         spins: impl Iterator<Item = (usize, &'w [f64])>,
@@ -226,7 +272,7 @@ impl<'a> Series<'a> {
         total
     }
 
-    /// The product of each of some `lines`, as long as the samples, with each spin.
+    /// The product of each of some `lines`, as long as the samples, with each spin less its base.
     pub fn correlate(&self, lines: &[f32]) -> Vec<f64> {
         let count = lines.len() / self.rows;
         let (mut totals, mut part) = (vec![0.0; count * self.size], vec![0.0; count * self.size]);

@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use super::anderson::Anderson;
+use super::curvature::Curvature;
 use super::series::Series;
 use super::{Ending, Learner, Regression};
 use crate::Batch;
 use crate::linalg::product::multiply;
-use crate::numeric::vector::{add_scaled, scaled, squared_norm, sum_over};
+use crate::numeric::vector::{add_scaled, mean, product, scaled, squared_norm, sum_over};
 use crate::penalty::ElasticNet;
 use crate::solver::convex::{Point, Quadratic, Regulariser};
 
@@ -21,6 +22,12 @@ const LEAST_WORK: usize = 3_000_000;
 
 /// Single precision resolves the couplings to about this.
 const RESOLUTION: f64 = 2e-7;
+
+/// A spin with a larger mean than this has a rare state.
+const RARE_MEAN: f64 = 0.8;
+
+/// The cost of rare coincidences is near its quadratic model only over a step of this size.
+const LONGEST_STRIDE: f64 = 0.5;
 
 /// Samples whose costs are evaluated at once.
 const RUN: usize = 512;
@@ -52,6 +59,10 @@ struct Together<'a> {
     series: &'a Series<'a>,
     /// The inverse of the model's Hessian, or nothing under an l1 penalty.
     precision: Vec<f64>,
+    /// What the model adds to the covariance's diagonal, for an l2 penalty.
+    ridge: f64,
+    /// Whether each coupling's curvature is measured, at the price of a third product.
+    is_tailored: bool,
 }
 
 pub(super) fn regress(
@@ -64,12 +75,13 @@ pub(super) fn regress(
     if series.rows.saturating_mul(size * size) < LEAST_WORK || !is_smooth {
         return vec![Regression { weights: vec![0.0; size], ending: Ending::Unfinished }; size];
     }
-    let precision = if l1 > 0.0 {
-        Vec::new()
-    } else {
-        series.precision(l2 / learner.cost.derivatives(1.0, 0.0).curvature)
-    };
-    let together = Together { learner, series, precision };
+    let variance = sum_over(size, |spin| series.covariance.row(spin)[spin]) / size as f64;
+    let ridge = l2 / (variance * learner.cost.derivatives(1.0, 0.0).curvature);
+    let precision = if l1 > 0.0 { Vec::new() } else { series.precision(ridge) };
+    // With no penalty, such steps would run off along a separating direction and seem to settle.
+    let is_tailored =
+        learner.is_penalised() && series.centres.iter().any(|centre| centre.abs() > RARE_MEAN);
+    let together = Together { learner, series, precision, ridge, is_tailored };
     series.in_blocks(|block| together.solve(block, observer))
 }
 
@@ -91,18 +103,14 @@ impl Together<'_> {
             );
         }
         let finish = |Spin { index, best: (mut weights, _), ending, .. }: Spin| {
-            weights[index] -= self.series.shift(index, &weights);
+            weights[index] -= self.series.shift(index, &weights, |at| self.series.centres[at]);
             Regression { weights, ending: ending.unwrap_or(Ending::Unfinished) }
         };
         spins.into_iter().map(finish).collect()
     }
 
     fn start(&self, index: usize) -> Spin {
-        let is_separable = if self.learner.is_penalised() {
-            self.series.is_constant(index)
-        } else {
-            self.series.is_plainly_separable(index)
-        };
+        let is_separable = !self.learner.is_penalised() && self.series.is_plainly_separable(index);
         let mut point = vec![0.0; self.series.size];
         point[index] = if is_separable { 0.0 } else { self.series.centres[index].atanh() };
         let ending = is_separable.then_some(Ending::Separable);
@@ -119,17 +127,34 @@ impl Together<'_> {
     fn iterate(&self, spins: &mut [&mut Spin], lines: &mut Vec<f32>) {
         let (series, size, [_, l2]) = (self.series, self.series.size, self.learner.strengths());
         series.local_fields(spins.iter().map(|spin| (spin.index, &spin.point[..])), lines);
+        let mut bends = vec![0.0; if self.is_tailored { lines.len() } else { 0 }];
+        let mut bend_lines = bends.chunks_mut(series.rows);
         let means: Vec<Means> = spins
             .iter()
             .zip(lines.chunks_mut(series.rows))
-            .map(|(spin, line)| self.score(spin, line))
+            .map(|(spin, line)| self.score(spin, line, bend_lines.next().unwrap_or_default()))
             .collect();
         let mut gradients = series.correlate(lines);
-        for ((spin, means), gradient) in spins.iter().zip(&means).zip(gradients.chunks_mut(size)) {
-            gradient.iter_mut().for_each(|entry| *entry /= series.total);
-            add_scaled(gradient, -means.slope, &series.centres);
-            add_scaled(gradient, l2 * means.value, &spin.point);
+        let bends = if self.is_tailored { series.correlate(&bends) } else { Vec::new() };
+        let mut models = Vec::new();
+        for (at, gradient) in gradients.chunks_mut(size).enumerate() {
+            let (spin, means) = (&spins[at], &means[at]);
+            let model = match bends.get(at * size..(at + 1) * size) {
+                Some(bends) => Curvature::measured(
+                    series,
+                    means.curvature,
+                    bends,
+                    [l2 * means.value, self.ridge],
+                ),
+                None => Curvature::uniform(series, means.curvature),
+            };
+            let model = model.times(spin.caution);
+            for (other, entry) in gradient.iter_mut().enumerate() {
+                let slope = *entry / series.total - means.slope * model.leans[other];
+                *entry = (slope + l2 * means.value * spin.point[other]) / model.scales[other];
+            }
             gradient[spin.index] = 0.0;
+            models.push(model);
         }
         let mut images = vec![0.0; gradients.len()];
         if !self.precision.is_empty() {
@@ -137,25 +162,28 @@ impl Together<'_> {
         }
         for (at, (spin, means)) in spins.iter_mut().zip(&means).enumerate() {
             let (gradient, image) = (&gradients[at * size..][..size], &images[at * size..][..size]);
-            let curvature = spin.caution * means.curvature;
+            let model = &models[at];
             let mut step = if self.precision.is_empty() {
-                self.sparse_step(spin, gradient, means.value, curvature)
+                self.sparse_step(spin, gradient, means.value, &model.scales)
             } else {
-                self.smooth_step(spin.index, image, curvature)
+                self.smooth_step(spin.index, image, &model.scales)
             };
-            step[spin.index] = if self.learner.has_fields { -means.slope / curvature } else { 0.0 };
+            let drift = series.shift(spin.index, &step, |at| model.leans[at] - series.lean(at));
+            step[spin.index] =
+                if self.learner.has_fields { -means.slope / model.field - drift } else { 0.0 };
             if means.has_mistakes || self.learner.is_penalised() {
-                self.advance(spin, &step);
+                self.advance(spin, step);
             } else {
                 spin.ending = Some(Ending::Separable);
             }
         }
     }
 
-    /// Turns a spin's local fields into the slopes of its cost.
-    fn score(&self, spin: &Spin, line: &mut [f32]) -> Means {
+    /// Turns a spin's local fields into the slopes of its cost. Its curvatures fill any `bends`.
+    fn score(&self, spin: &Spin, line: &mut [f32], bends: &mut [f32]) -> Means {
         let (series, cost) = (self.series, self.learner.cost);
-        let offset = spin.point[spin.index] - series.shift(spin.index, &spin.point);
+        let offset =
+            spin.point[spin.index] - series.shift(spin.index, &spin.point, |at| series.lean(at));
         let needs_value = self.learner.is_logarithmic && self.learner.is_penalised();
         let (mut sums, mut buffers) = (Means::default(), [[0.0; RUN]; 4]);
         for (run, (line, spins)) in
@@ -189,6 +217,8 @@ impl Together<'_> {
             sums.slope += sum_over(count, |at| slopes[at]);
             sums.curvature += sum_over(count, |at| curvatures[at]);
             line.iter_mut().zip(&*slopes).for_each(|(out, &slope)| *out = slope as f32);
+            let bends = bends.iter_mut().skip(run * RUN);
+            bends.zip(&*curvatures).for_each(|(out, &curvature)| *out = curvature as f32);
         }
         let [value, slope, curvature] =
             [sums.value, sums.slope, sums.curvature].map(|sum| sum / series.total);
@@ -197,36 +227,42 @@ impl Together<'_> {
     }
 
     /// The model's minimum, given the precision's `image` of the gradient. The spin's own line is taken out.
-    fn smooth_step(&self, spin: usize, image: &[f64], curvature: f64) -> Vec<f64> {
+    fn smooth_step(&self, spin: usize, image: &[f64], scales: &[f64]) -> Vec<f64> {
         let own = &self.precision[spin * image.len()..][..image.len()];
-        let mut step = scaled(image, -curvature.recip());
-        add_scaled(&mut step, image[spin] / (own[spin] * curvature), own);
-        step
+        let share = image[spin] / own[spin];
+        (0..image.len()).map(|at| (share * own[at] - image[at]) / scales[at]).collect()
     }
 
     /// The same with an l1 penalty, which the logarithm multiplies by the cost's `value`.
-    fn sparse_step(&self, spin: &Spin, gradient: &[f64], value: f64, curvature: f64) -> Vec<f64> {
+    fn sparse_step(&self, spin: &Spin, gradient: &[f64], value: f64, scales: &[f64]) -> Vec<f64> {
         let (covariance, [l1, l2]) = (&self.series.covariance, self.learner.strengths());
+        // In the scaled couplings, the l2 penalty's curvature is that at their mean scale.
+        let l2 = l2 / mean(scales);
         let Ok(penalty) = ElasticNet::new(l1, l2) else { return vec![f64::NAN; gradient.len()] };
-        let mut regulariser = Regulariser::new(&penalty, gradient.len()).times(value / curvature);
+        let mut regulariser = Regulariser::new(&penalty, gradient.len());
+        regulariser.factors = scales.iter().map(|scale| value / scale).collect();
+        let mut start =
+            Point { estimate: product(&spin.point, scales), gradient: gradient.to_vec() };
+        start.estimate[spin.index] = 0.0;
+        add_scaled(&mut start.gradient, -l2, &product(&start.estimate, &regulariser.factors));
         regulariser.factors[spin.index] = 1e200;
         let steps: Vec<f64> =
             (0..gradient.len()).map(|at| covariance.row(at)[at].max(1e-9).recip()).collect();
-        let mut start =
-            Point { estimate: spin.point.clone(), gradient: scaled(gradient, curvature.recip()) };
-        start.estimate[spin.index] = 0.0;
-        add_scaled(&mut start.gradient, -l2 * value / curvature, &start.estimate);
         let (model, mut end) = (
             Quadratic { hessian: covariance, regulariser: &regulariser, steps: &steps },
             start.clone(),
         );
         model.minimise(&mut end, (1e-4 * model.unrest(&start)).max(1e-30), &mut 200);
-        add_scaled(&mut end.estimate, -1.0, &start.estimate);
-        end.estimate
+        // In this order, a coupling that the penalty removes lands on exactly zero.
+        (0..scales.len()).map(|at| end.estimate[at] / scales[at] - spin.point[at]).collect()
     }
 
-    fn advance(&self, spin: &mut Spin, step: &[f64]) {
-        let size = squared_norm(step);
+    fn advance(&self, spin: &mut Spin, mut step: Vec<f64>) {
+        let stride = step.iter().fold(0.0, |most, entry| entry.abs().max(most));
+        if self.is_tailored && stride > LONGEST_STRIDE {
+            (step, spin.anderson) = (scaled(&step, LONGEST_STRIDE / stride), Anderson::default());
+        }
+        let size = squared_norm(&step);
         if size.is_nan() || size > 25.0 * spin.best.1 {
             (spin.point, spin.anderson) = (spin.best.0.clone(), Anderson::default());
             (spin.caution, spin.best.1) = (1.5 * spin.caution, 4.0 * spin.best.1);
@@ -234,13 +270,12 @@ impl Together<'_> {
             return;
         }
         let mut image = spin.point.clone();
-        add_scaled(&mut image, 1.0, step);
-        let next = spin.anderson.next(step, &image);
+        add_scaled(&mut image, 1.0, &step);
+        let next = spin.anderson.next(&step, &image);
         // Along a direction that separates some samples the plain step vanishes, but not the leap.
         let leap =
             next.iter().zip(&spin.point).fold(0.0, |most, (new, old)| (new - old).abs().max(most));
-        let (tolerance, stride) =
-            (self.learner.tolerance, step.iter().fold(0.0, |most, entry| entry.abs().max(most)));
+        let tolerance = self.learner.tolerance;
         if stride.max(0.3 * leap) <= tolerance.max(RESOLUTION) {
             spin.ending =
                 Some(if tolerance >= RESOLUTION { Ending::Converged } else { Ending::Unfinished });

@@ -1,15 +1,17 @@
 //! Which couplings are real: debiased estimates, p-values and the recovered graph.
 
 pub(super) mod autocorrelation;
+mod bias;
 mod dense;
+mod exact;
 pub(super) mod pair;
 
 use super::learning::series::Series;
 use super::learning::{selection, symmetric};
-use super::{Approach, Edge, Learned, Learner, Samples};
+use super::{Approach, Duplicate, Edge, Learned, Learner, Samples};
 use crate::Result;
 use crate::error::{open_fraction, same_length};
-use autocorrelation::Inflations;
+use autocorrelation::{Autocorrelation, Inflations};
 
 /// The median size of a standard Gaussian.
 const MEDIAN_SIZE: f64 = 0.674_489_750_196_082;
@@ -55,42 +57,83 @@ impl Learner<'_> {
             learned.regressions.len(),
             "in the network",
         )?;
+        samples.require_counts()?;
         rayon::scope(|_| {
             let series = Series::new(samples, self.has_fields)?;
             // The tests need the default's estimate, whatever the penalty.
-            let is_plentiful = learned.approach == Approach::Unpenalised
-                && learned.converged()
-                && series.has_plenty();
-            if is_plentiful || learned.approach == Approach::Selected {
-                self.test(&series, learned)
+            let kept = &learned.redundancy.kept;
+            let is_default = learned.approach == Approach::Selected
+                || learned.approach == Approach::Unpenalised
+                    && learned.converged()
+                    && learned.regressed == *kept
+                    && series.with_only(kept, |series| series.has_plenty());
+            if is_default {
+                self.test_all(&series, learned)
             } else {
-                self.test(&series, &self.automatic().learn_from(&series, &|_| ())?)
+                self.test_all(&series, &self.automatic().learn_from(&series, &|_| ())?)
             }
         })
     }
 
-    fn test(&self, series: &Series<'_>, learned: &Learned) -> Result<Significance> {
-        let (size, is_dense) = (series.size, learned.approach == Approach::Unpenalised);
-        let precision = if is_dense { series.precision(0.0) } else { Vec::new() };
-        let weighed = series.in_blocks(|block| {
-            let (weights, mut lines) =
-                (|spin: usize| &learned.regressions[spin].weights[..], Vec::new());
-            series.local_fields(block.clone().map(|spin| (spin, weights(spin))), &mut lines);
-            let weigh = |(spin, line): (usize, &[f32])| {
-                let fields: Vec<f64> =
-                    line.iter().map(|&sum| f64::from(sum) + weights(spin)[spin]).collect();
-                if is_dense {
-                    dense::weigh(self, series, &precision, spin, weights(spin), &fields)
-                } else {
-                    Ok(selection::weigh(self, series, spin, weights(spin), &fields))
-                }
+    /// Tests the spins that were regressed, and the tie of each duplicate to its original.
+    fn test_all(&self, series: &Series<'_>, learned: &Learned) -> Result<Significance> {
+        let (size, redundancy) = (series.size, &learned.redundancy);
+        let mut tests = if redundancy.kept.is_empty() {
+            Significance { couplings: vec![], p_values: vec![], effective_samples: series.total }
+        } else {
+            let is_dense = learned.approach == Approach::Unpenalised;
+            series.with_only(&redundancy.kept, |kept| self.test(kept, &learned.core(), is_dense))?
+        };
+        tests.couplings = redundancy.spread(tests.couplings, 0.0);
+        tests.p_values = redundancy.spread(tests.p_values, 1.0);
+        for &Duplicate { spin, original, .. } in &redundancy.duplicates {
+            let coupling = learned.one_sided(spin, original);
+            let score = exact::duplicate_score(series, [spin, original], coupling.signum());
+            let inflation = match series.counts {
+                Some(_) => 1.0,
+                None => Autocorrelation::of(series.values(spin)).own_inflation(),
             };
-            block.zip(lines.chunks(series.rows)).map(weigh).collect()
+            for at in [spin * size + original, original * size + spin] {
+                (tests.couplings[at], tests.p_values[at]) =
+                    (coupling, p_value(score / inflation.sqrt()));
+            }
+        }
+        Ok(tests)
+    }
+
+    fn test(
+        &self,
+        series: &Series<'_>,
+        weights: &[Vec<f64>],
+        is_dense: bool,
+    ) -> Result<Significance> {
+        let size = series.size;
+        let residuals = |spin: usize, fields: &[f64]| {
+            let slope = |(&value, &field): (&i8, _)| {
+                self.cost.derivatives(value.into(), field).slope as f32
+            };
+            series.line(spin).iter().zip(fields).map(slope).collect()
+        };
+        let inflations = Inflations::new(&match series.counts {
+            Some(_) => Vec::new(),
+            None => with_fields(series, weights, residuals),
         });
-        let (evidence, residuals): (Vec<_>, Vec<_>) = weighed.into_iter().collect::<Result<_>>()?;
-        let inflations = Inflations::new(if series.counts.is_some() { &[] } else { &residuals });
+        let precision = if is_dense { series.precision(0.0) } else { Vec::new() };
+        let weigh = |spin: usize, fields: &[f64]| {
+            let weights = &weights[spin][..];
+            let mut evidence = if is_dense {
+                let fit = dense::Fit { learner: self, series, spin, weights, fields };
+                fit.weigh(&precision, inflations.around(spin))?
+            } else {
+                selection::weigh(self, series, spin, weights, fields)
+            };
+            exact::cap_scores(series, spin, &mut evidence);
+            Ok(evidence)
+        };
+        let evidence: Vec<_> =
+            with_fields(series, weights, weigh).into_iter().collect::<Result<_>>()?;
         let scores = symmetric(size, |spin, other| {
-            evidence[spin][other].score / inflations.at(spin, other).sqrt()
+            inflations.discount(evidence[spin][other].score, [spin, other], series.total)
         });
 
         // The mean of a pair's two scores is a little narrower than either, and correlation in time
@@ -100,16 +143,36 @@ impl Learner<'_> {
             if is_dense { 0.8 } else { 1.0 },
             (1.05 + 3.0 * size as f64 / effective_samples).min(1.5),
         );
-        let scale = null_scale(size, &scores).clamp(range.0, range.1) * std::f64::consts::SQRT_2;
-        let p_value =
-            |score: &f64| if score.is_finite() { libm::erfc(score.abs() / scale) } else { 1.0 };
+        let scale = null_scale(size, &scores).clamp(range.0, range.1);
         let couplings = symmetric(size, |spin, other| evidence[spin][other].coupling);
         Ok(Significance {
             couplings,
-            p_values: scores.iter().map(p_value).collect(),
+            p_values: scores.iter().map(|score| p_value(score / scale)).collect(),
             effective_samples,
         })
     }
+}
+
+/// Runs a job on each spin, with the field that its `weights` give it in each sample.
+fn with_fields<T: Send>(
+    series: &Series<'_>,
+    weights: &[Vec<f64>],
+    job: impl Fn(usize, &[f64]) -> T + Sync,
+) -> Vec<T> {
+    series.in_blocks(|block| {
+        let mut lines = Vec::new();
+        series.local_fields(block.clone().map(|spin| (spin, &weights[spin][..])), &mut lines);
+        let run = |(spin, line): (usize, &[f32])| {
+            let offset =
+                weights[spin][spin] + series.shift(spin, &weights[spin], |at| series.base(at));
+            job(spin, &line.iter().map(|&sum| f64::from(sum) + offset).collect::<Vec<_>>())
+        };
+        block.zip(lines.chunks(series.rows)).map(run).collect()
+    })
+}
+
+fn p_value(score: f64) -> f64 {
+    if score.is_finite() { libm::erfc(score.abs() / std::f64::consts::SQRT_2) } else { 1.0 }
 }
 
 fn pairs(size: usize) -> impl Iterator<Item = [usize; 2]> {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use onsager::ising::{Approach, Edge, Learned, Network, Reproduction, Significance};
+use onsager::ising::{Approach, Duplicate, Edge, Learned, Network, Reproduction, Significance};
 use onsager::plot::Chart;
 use serde_json::Value;
 
@@ -83,11 +83,13 @@ impl Fit {
         let learned = learner.learn_observed(samples, |done| progress.advance(done as u64))?;
         let seconds = clock.elapsed().as_secs_f64();
         drop(progress);
-        let mut report = Report::new(format!(
-            "Network of {size} spins from {} samples, by {}",
-            digits(samples.total()),
-            self.learner.cost
-        ));
+        let source = if samples.are_frequencies() {
+            "frequencies".into()
+        } else {
+            format!("{} samples", digits(samples.total()))
+        };
+        let mut report =
+            Report::new(format!("Network of {size} spins from {source}, by {}", self.learner.cost));
         report
             .nulls(&OPTIONAL_KEYS)
             .field("names", spins.names.clone())
@@ -99,19 +101,23 @@ impl Fit {
 
         let network = learned.network()?;
         let mut shown = network.edges().to_vec();
-        if !self.no_errors {
+        // Frequencies cannot be tested, which matters only if the edges were asked for.
+        let has_tests = !self.no_errors && (self.edges.is_some() || !samples.are_frequencies());
+        if has_tests {
             let clock = Instant::now();
             let tests = learner.significance(samples, &learned)?;
             shown = tests.edges(control)?;
-            describe_reproduction(&mut report, Reproduction::of(&network, samples, seed));
+            describe_reproduction(&mut report, Reproduction::of_learned(&learned, samples, seed));
             describe_edges(&mut report, &spins, &tests, &shown, &rate);
             report.field("error_seconds", clock.elapsed().as_secs_f64());
+        } else if !self.no_errors {
+            report.row("edges not tested, because", "the counts are frequencies");
         }
         self.plot.draw(|| {
             Ok(chart(
                 size,
                 &shown,
-                if self.no_errors { "Couplings".into() } else { format!("Edges {rate}") },
+                if has_tests { format!("Edges {rate}") } else { "Couplings".into() },
             ))
         })?;
         if let Some(path) = &self.edges {
@@ -152,6 +158,7 @@ fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> b
     if !constant.is_empty() {
         report.row("never changing", spins.list(&constant));
     }
+    describe_duplicates(report, spins, learned.duplicate_spins());
     let separable = learned.separable_spins();
     report.field("constant_spins", constant).field("separable_spins", separable.clone());
     if separable.is_empty() {
@@ -165,6 +172,19 @@ fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> b
     crate::tell(&cause);
     report.field("no_estimate", &*cause).row("no network, because", cause);
     false
+}
+
+fn describe_duplicates(report: &mut Report, spins: &Spins, duplicates: &[Duplicate]) {
+    for duplicate in duplicates.iter().take(LISTED_EDGES) {
+        let relation = if duplicate.is_opposite { "opposes" } else { "equals" };
+        let [spin, original] = [duplicate.spin, duplicate.original].map(|spin| spins.name(spin));
+        report.row("duplicate", format!("{spin} always {relation} {original}"));
+    }
+    if duplicates.len() > LISTED_EDGES {
+        report.row("more duplicates", (duplicates.len() - LISTED_EDGES).to_string());
+    }
+    let pairs = duplicates.iter().map(|duplicate| vec![duplicate.original, duplicate.spin]);
+    report.field("duplicate_spins", pairs.collect::<Value>());
 }
 
 fn describe_reproduction(report: &mut Report, found: onsager::Result<Reproduction>) {
