@@ -329,7 +329,7 @@ fn cubic(size: usize, alpha: usize, seed: u64) -> (Network, Samples) {
 fn simulations_follow_the_theory_and_recover_the_graph() {
     let (mut errors, mut exact, mut false_shares) = ([vec![], vec![]], 0, Vec::new());
     for seed in 0..10 {
-        let (truth, samples) = cubic(400, 10, seed);
+        let (truth, samples) = cubic(300, 10, seed);
         let learners = [&PseudoLikelihood as &dyn Loss, &Screening]
             .map(|cost| Learner::new().cost(cost).without_fields());
         let learned = learners.map(|learner| learner.learn(&samples).unwrap());

@@ -67,6 +67,16 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        // A matrix takes nine times the room in a report, so it goes in once the rest is freed.
+        let mut matrices = Vec::new();
+        let mut report = self.analyse(seed, &mut matrices)?;
+        for (key, entries) in matrices {
+            report.field(key, entries.chunks(entries.len().isqrt()).collect::<Value>());
+        }
+        Ok(report)
+    }
+
+    fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
         [&self.out, &self.edges]
             .into_iter()
             .try_for_each(|output| keep_apart([&self.samples; 2], output))?;
@@ -100,6 +110,7 @@ impl Fit {
         }
 
         let network = learned.network()?;
+        matrices.push(("couplings", learned.couplings()));
         let mut shown = network.edges().to_vec();
         // Frequencies cannot be tested, which matters only if the edges were asked for.
         let has_tests = !self.no_errors && (self.edges.is_some() || !samples.are_frequencies());
@@ -109,6 +120,8 @@ impl Fit {
             shown = tests.edges(control)?;
             describe_reproduction(&mut report, Reproduction::of_learned(&learned, samples, seed));
             describe_edges(&mut report, &spins, &tests, &shown, &rate);
+            matrices
+                .extend([("debiased_couplings", tests.couplings), ("p_values", tests.p_values)]);
             report.field("error_seconds", clock.elapsed().as_secs_f64());
         } else if !self.no_errors {
             report.row("edges not tested, because", "the counts are frequencies");
@@ -141,10 +154,6 @@ impl Fit {
     }
 }
 
-fn matrix(entries: &[f64]) -> Value {
-    entries.chunks(entries.len().isqrt()).collect()
-}
-
 /// Reports the estimate, and says whether there is one.
 fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> bool {
     let (name, meaning) = match learned.approach {
@@ -162,7 +171,7 @@ fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> b
     let separable = learned.separable_spins();
     report.field("constant_spins", constant).field("separable_spins", separable.clone());
     if separable.is_empty() {
-        report.field("couplings", matrix(&learned.couplings())).field("fields", learned.fields());
+        report.field("fields", learned.fields());
         return true;
     }
     let cause = format!(
@@ -212,9 +221,6 @@ fn describe_edges(
     edges: &[Edge],
     rate: &str,
 ) {
-    report
-        .field("debiased_couplings", matrix(&tests.couplings))
-        .field("p_values", matrix(&tests.p_values));
     report.field("edges", edges.iter().map(|edge| &edge.spins[..]).collect::<Value>());
     report
         .field("effective_samples", tests.effective_samples)
