@@ -26,7 +26,11 @@ pub enum Iid {
 
 impl Iid {
     /// Draws a matrix, stored as `T`.
-    pub fn draw_dense<T: Element>(self, shape: Shape, seed: u64) -> Result<Dense<'static, T>> {
+    pub fn draw_dense<T: Element + From<f32>>(
+        self,
+        shape: Shape,
+        seed: u64,
+    ) -> Result<Dense<'static, T>> {
         let size = (shape.columns as f64).sqrt().recip();
         Dense::from_rows(shape, |index, row| {
             let mut rng = stream(seed, index as u64);

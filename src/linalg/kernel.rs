@@ -198,7 +198,7 @@ fn accumulate_group<S: Simd, T: Element, A: Arithmetic, const R: usize>(
 
 #[inline(always)]
 #[allow(unsafe_code)]
-fn prefetch<T>(_address: *const T) {
+pub(super) fn prefetch<T>(_address: *const T) {
     // SAFETY: a prefetch is a hint that never faults, and every x86-64 processor has it.
     #[cfg(target_arch = "x86_64")]
     unsafe {
@@ -342,6 +342,7 @@ mod tests {
                 for length in 0..=70 {
                     check_against_plain_loops(level, count, length, |entry| entry);
                     check_against_plain_loops(level, count, length, |entry| entry as f32);
+                    check_against_plain_loops(level, count, length, |entry| entry as i8);
                 }
             }
         }

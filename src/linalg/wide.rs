@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::product::{Combine, View};
 use super::symmetric::Symmetric;
-use super::{Element, Stored};
+use super::{Element, Stored, with_entries};
 
 /// Columns whose share of the Gram matrix is added at once.
 const DEPTH: usize = 256;
@@ -24,10 +24,7 @@ impl<'a> Wide<'a> {
     pub fn copy_row(self, row: usize, out: &mut [f64]) {
         let (start, step) =
             if self.is_row_major { (row * self.columns, 1) } else { (row, self.rows) };
-        match self.entries {
-            Stored::Single(entries) => widen(&entries[start..], step, out),
-            Stored::Double(entries) => widen(&entries[start..], step, out),
-        }
+        with_entries!(self.entries, |entries| widen(&entries[start..], step, out));
     }
 
     /// `W W^T`.
@@ -52,12 +49,12 @@ impl<'a> Wide<'a> {
         };
         let lines = match self.entries {
             Stored::Double(entries) => View::new(&entries[start..], count, length, stride),
-            Stored::Single(entries) => {
+            narrow => with_entries!(narrow, |entries| {
                 spare.resize(count * length, 0.0);
                 let lines = spare.par_chunks_mut(length).zip(entries[start..].par_chunks(stride));
                 lines.with_min_len(DEPTH).for_each(|(out, line)| widen(line, 1, out));
                 View::new(spare, count, length, length)
-            }
+            }),
         };
         if self.is_row_major { lines } else { lines.transposed() }
     }

@@ -25,7 +25,7 @@ pub enum Order {
     ColumnMajor,
 }
 
-/// A dense matrix of `f64` or `f32`, owned or borrowed.
+/// A dense matrix of `f64`, `f32` or `i8`, owned or borrowed.
 ///
 /// Its products use the best instruction set that the processor has, and the threads of the
 /// current rayon pool if it is large. They are the same on every run with that many threads.
@@ -158,7 +158,7 @@ fn fuse<T: Element, A: Arithmetic>(
     output: &mut [A],
 ) -> Sums {
     let (level, is_streamed) = (Level::new(), size_of_val(lines.entries) > CACHE_BYTES);
-    let group = if is_streamed { 32 / size_of::<T>() } else { GROUP };
+    let group = if is_streamed { GROUP.min(32 / size_of::<T>()) } else { GROUP };
     let block_lines =
         (BLOCK_BYTES / (lines.length * size_of::<T>() * group)).clamp(1, 256 / group) * group;
     let (mut block, mut sums) = (stripe.split_off_next(block_lines), Sums::default());
@@ -216,18 +216,17 @@ impl<T: Element> Operator for Dense<'_, T> {
         if side != self.major {
             return two_passes(self, side, input, block, update, output);
         }
-        let (Stored::Single(entries), true) = (T::stored(self.entries()), block.is_rough) else {
+        if !block.is_rough || size_of::<T>() > size_of::<f32>() {
             return self.stripes.run(block, output, &|stripe, output| {
                 fuse(self.lines(), input, stripe, update, output)
             });
-        };
-        let lines = Lines { entries, length: input.len() };
+        }
         self.stripes.run(block, output, &|stripe, output| {
             self.singles.lend(2 * input.len(), |spare| {
                 let (rough_input, total) = spare.split_at_mut(input.len());
                 rough_input.iter_mut().zip(input).for_each(|(rough, &exact)| *rough = exact as f32);
                 total.fill(0.0);
-                let sums = fuse(lines, rough_input, stripe, update, total);
+                let sums = fuse(self.lines(), rough_input, stripe, update, total);
                 output
                     .iter_mut()
                     .zip(total)

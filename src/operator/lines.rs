@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{Element, Operator, Order, Side, Stored};
+use super::{Element, Operator, Order, Side};
+use crate::linalg::with_entries;
 
 /// Lines that are gathered together across the grain of a stored matrix, and the cache line's
 /// worth of each that is written at once.
@@ -29,11 +30,9 @@ pub(super) fn copy<O: Operator + ?Sized>(
     };
     let is_contiguous = order == [Order::RowMajor, Order::ColumnMajor][side];
     let bundles = indices.par_chunks(BUNDLE).zip(out.par_chunks_mut(BUNDLE * length));
-    bundles.for_each(|(indices, out)| match (entries, is_contiguous) {
-        (Stored::Single(entries), true) => along(entries, length, indices, out),
-        (Stored::Double(entries), true) => along(entries, length, indices, out),
-        (Stored::Single(entries), false) => across(entries, count, indices, out),
-        (Stored::Double(entries), false) => across(entries, count, indices, out),
+    bundles.for_each(|(indices, out)| match is_contiguous {
+        true => with_entries!(entries, |entries| along(entries, length, indices, out)),
+        false => with_entries!(entries, |entries| across(entries, count, indices, out)),
     });
 }
 

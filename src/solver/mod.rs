@@ -28,6 +28,7 @@ mod schedule;
 mod solution;
 mod spectral;
 mod strategy;
+mod together;
 pub(crate) mod vamp;
 
 pub use convex::Objective;

@@ -1,12 +1,14 @@
 //! The choice of method and of start, and the fall back from GAMP to VAMP.
 
+use std::ops::ControlFlow;
+
 use super::driver::{Observer, Plan, Step, drive};
 use super::gamp::Gamp;
 use super::profile::Profile;
 use super::propagation::{Propagation, Table};
 use super::spectral::Spectral;
 use super::vamp::{self, Vamp};
-use super::{Method, Problem, Solution, Solver, Start, Stop, linear};
+use super::{LinearStep, Method, Problem, Solution, Solver, Start, Stop, linear};
 use crate::{Error, Result};
 
 /// Left to choose, GAMP hands over to VAMP when it needs a damping factor below this share of its
@@ -28,52 +30,79 @@ pub(super) struct Run<'a> {
     pub done: usize,
 }
 
+/// The method that goes first.
+pub(super) enum Opening {
+    Gamp(Profile),
+    Vamp,
+    Propagation,
+}
+
+impl Opening {
+    pub fn of(problem: &Problem<'_>, solver: &Solver) -> Result<Self> {
+        let operator = problem.operator;
+        let is_prepared = problem.linear.is_some() || operator.common_singular_value().is_some();
+        match solver.method {
+            Method::CoordinateDescent | Method::Newton => {
+                let reason = "coordinate descent and Newton's method need a loss and a penalty";
+                Err(Error::Unsupported { reason })
+            }
+            Method::Propagation => Ok(Self::Propagation),
+            Method::Vamp => Ok(Self::Vamp),
+            Method::Automatic if is_prepared => Ok(Self::Vamp),
+            method => {
+                let profile = problem.profile.cloned().map_or_else(|| Profile::of(operator), Ok)?;
+                let is_correlated = method == Method::Automatic
+                    && profile.unusual_spread(operator, SPREAD_FOR_GAMP).is_some();
+                Ok(if is_correlated { Self::Vamp } else { Self::Gamp(profile) })
+            }
+        }
+    }
+}
+
 impl Run<'_> {
     pub fn solve(mut self) -> Result<Solution> {
-        let (operator, solver) = (self.problem.operator, self.solver);
-        if matches!(solver.method, Method::CoordinateDescent | Method::Newton) {
-            let reason = "coordinate descent and Newton's method need a loss and a penalty";
-            return Err(Error::Unsupported { reason });
+        match Opening::of(self.problem, self.solver)? {
+            Opening::Propagation => self.propagate(),
+            Opening::Vamp => self.vamp(None, None),
+            Opening::Gamp(profile) => match self.gamp(&profile) {
+                ControlFlow::Break(solution) => Ok(solution),
+                ControlFlow::Continue(attempt) => self.vamp(None, Some(attempt)),
+            },
         }
-        if solver.method == Method::Propagation {
-            return self.propagate();
-        }
-        let is_automatic = solver.method == Method::Automatic;
-        let is_prepared =
-            self.problem.linear.is_some() || operator.common_singular_value().is_some();
-        if solver.method == Method::Vamp || is_automatic && is_prepared {
-            return self.vamp();
-        }
-        let profile = self.problem.profile.cloned().map_or_else(|| Profile::of(operator), Ok)?;
-        if is_automatic && profile.unusual_spread(operator, SPREAD_FOR_GAMP).is_some() {
-            return self.vamp();
-        }
+    }
 
+    /// Runs GAMP, and says whether VAMP should go on from there.
+    pub fn gamp(&mut self, profile: &Profile) -> ControlFlow<Solution, Solution> {
+        let solver = self.solver;
         let problem = self.problem;
-        let gamp = |start| Gamp::new(problem, &profile, start);
+        let gamp = |start| Gamp::new(problem, profile, start);
         // A tolerance of zero cannot be met, so falling short of it is no failure.
-        let can_hand_over = is_automatic && solver.tolerance > 0.0;
+        let can_hand_over = solver.method == Method::Automatic && solver.tolerance > 0.0;
         let (limit, least_damping) = if can_hand_over {
             (solver.max_iterations.min(GAMP_ITERATIONS), GAMP_LEAST_DAMPING)
         } else {
             (solver.max_iterations, LEAST_DAMPING)
         };
-        let first = self.run_from_start(gamp, Some(&profile), limit, least_damping);
+        let first = self.run_from_start(gamp, Some(profile), limit, least_damping);
         if !can_hand_over
             || matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)
             || self.done == solver.max_iterations
         {
-            return Ok(first);
+            return ControlFlow::Break(first);
         }
-        let second = self.vamp()?;
-        let is_better = second.converged() || second.noise < first.noise;
-        Ok(Solution { iterations: self.done, ..if is_better { second } else { first } })
+        ControlFlow::Continue(first)
     }
 
-    fn vamp(&mut self) -> Result<Solution> {
+    /// Runs VAMP, with the problem's own linear step or else a `shared` one. GAMP's `attempt` stands
+    /// if it was better.
+    pub fn vamp(
+        &mut self,
+        shared: Option<&dyn LinearStep>,
+        attempt: Option<Solution>,
+    ) -> Result<Solution> {
         let (problem, oracle) = (self.problem, self.solver.oracle);
         let chosen;
-        let linear = match problem.linear {
+        let linear = match problem.linear.or(shared) {
             Some(linear) => linear,
             None => {
                 chosen = linear::choose(problem.operator)?;
@@ -84,12 +113,11 @@ impl Run<'_> {
         let plain = Profile::plain(row_power / problem.operator.shape().columns as f64);
         let profile = problem.output.gaussian().is_none().then_some(&plain);
         let limit = self.solver.max_iterations - self.done;
-        Ok(self.run_from_start(
-            |start| Vamp::new(problem, linear, row_power, start, oracle),
-            profile,
-            limit,
-            LEAST_DAMPING,
-        ))
+        let step = |start| Vamp::new(problem, linear, row_power, start, oracle);
+        let second = self.run_from_start(step, profile, limit, LEAST_DAMPING);
+        let is_worse = |first: &Solution| second.converged() || second.noise < first.noise;
+        let best = attempt.filter(|first| !is_worse(first)).unwrap_or(second);
+        Ok(Solution { iterations: self.done, ..best })
     }
 
     fn propagate(&mut self) -> Result<Solution> {

@@ -12,7 +12,7 @@ mod report;
 mod save;
 mod sweep;
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -62,8 +62,13 @@ fn run(arguments: &Arguments) -> Result<Report, Failure> {
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
     }
     let report = arguments.command.run(arguments.seed)?;
-    let text = if arguments.json { report.to_json() } else { report.to_text() };
-    match writeln!(std::io::stdout().lock(), "{text}") {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let written = if arguments.json {
+        report.write_json(&mut out)
+    } else {
+        write!(out, "{}", report.to_text())
+    };
+    match written.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
         Err(source) if source.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::Write { path: "standard output".into(), source })
         }

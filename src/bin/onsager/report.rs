@@ -73,8 +73,8 @@ impl Report {
         self.lines.join("\n")
     }
 
-    pub fn to_json(&self) -> String {
-        serde_json::to_string(&self.fields).expect("JSON values serialise")
+    pub fn write_json(&self, out: impl std::io::Write) -> std::io::Result<()> {
+        Ok(serde_json::to_writer(out, &self.fields)?)
     }
 
     pub fn into_fields(self) -> Map<String, Value> {

@@ -1,4 +1,4 @@
-//! Single-precision arithmetic with double-precision results, for a matrix stored in `f32`.
+//! Single-precision arithmetic with double-precision results, for a matrix stored in `f32` or `i8`.
 //!
 //! The products are linear, so a pass need only multiply the changes since the last one. Its
 //! rounding errors then shrink as the solver converges, and an occasional exact pass clears those
@@ -32,7 +32,7 @@ pub(super) struct Increments {
 }
 
 impl Increments {
-    /// `None` unless the matrix is stored in single precision, and has no means or scales that
+    /// `None` unless the matrix is stored narrowly, and has no means or scales that
     /// would magnify its rounding errors.
     pub fn new(operator: &dyn Operator, profile: &Profile) -> Option<Self> {
         let (side, shape) = (operator.fused_side()?, operator.shape());
@@ -40,14 +40,16 @@ impl Increments {
             && profile.scales.iter().all(Option::is_none)
             && (1e-20..1e20).contains(&profile.mean_square);
         let across = vec![0.0; shape.count(side.other())];
-        (is_plain && matches!(operator.stored()?, (Stored::Single(_), _))).then(|| Self {
-            products: vec![0.0; shape.count(side)],
-            input: across.clone(),
-            output: across.clone(),
-            change: across,
-            largest_changes: [0.0; 2],
-            is_stale: true,
-        })
+        (is_plain && matches!(operator.stored()?, (Stored::Single(_) | Stored::Byte(_), _))).then(
+            || Self {
+                products: vec![0.0; shape.count(side)],
+                input: across.clone(),
+                output: across.clone(),
+                change: across,
+                largest_changes: [0.0; 2],
+                is_stale: true,
+            },
+        )
     }
 
     /// Makes the next pass exact, as it must be if the weights change between passes.
