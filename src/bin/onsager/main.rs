@@ -13,7 +13,7 @@ mod report;
 mod save;
 mod sweep;
 
-use std::io::{ErrorKind, Write};
+use std::io::{BufWriter, ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -68,8 +68,13 @@ fn run(default_threads: Option<usize>) -> Result<Report, Failure> {
     if !cluster::is_leader() {
         return Ok(report);
     }
-    let text = if arguments.json { report.to_json() } else { report.to_text() };
-    match writeln!(std::io::stdout().lock(), "{text}") {
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    let written = if arguments.json {
+        report.write_json(&mut out)
+    } else {
+        write!(out, "{}", report.to_text())
+    };
+    match written.and_then(|()| writeln!(out)).and_then(|()| out.flush()) {
         Err(source) if source.kind() != ErrorKind::BrokenPipe => {
             Err(Failure::Write { path: "standard output".into(), source })
         }
