@@ -17,7 +17,7 @@ const LANES: usize = 16;
 const HEIGHT: usize = 6;
 
 /// The outputs and the inputs in a tile, when those run along the lines and when they run across.
-const TILES: [(usize, usize); 2] = [(16 * HEIGHT, 1024), (128 * HEIGHT, 24)];
+const TILES: [(usize, usize); 2] = [(16 * HEIGHT, 1024), (64 * HEIGHT, 64)];
 
 /// The product of each vector with each line of `length` entries or, if `is_across`, the sum of
 /// the lines that each vector weights.
@@ -28,14 +28,17 @@ pub(crate) fn multiply_many(
     vectors: &[&[f64]],
 ) -> Vec<Vec<f64>> {
     let width = vectors.len().next_multiple_of(LANES);
-    let mut inputs = vec![0.0; width * vectors[0].len()];
+    // Loads are faster when they do not straddle cache lines.
+    let mut storage = vec![0.0; width * vectors[0].len() + 8];
+    let start = storage.as_ptr().align_offset(64).min(8);
+    let inputs = &mut storage[start..][..width * vectors[0].len()];
     inputs.par_chunks_mut(width).with_min_len(512).enumerate().for_each(|(at, lanes)| {
         lanes.iter_mut().zip(vectors).for_each(|(lane, vector)| *lane = vector[at]);
     });
     let outputs = with_entries!(entries, |entries| interleaved(
         Lines { entries, length },
         is_across,
-        &inputs,
+        inputs,
         width
     ));
     (0..vectors.len())

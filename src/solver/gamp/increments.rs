@@ -6,7 +6,7 @@
 
 use crate::numeric::vector::{add_scaled, squared_norm};
 use crate::operator::{Block, Operator, Side, Stored, Sums, Update};
-use crate::solver::profile::Profile;
+use crate::solver::profile::{Offset, Profile};
 
 /// A pass is exact once either change is this much smaller than the largest since the last exact
 /// one. The errors stay below about a thousandth of the change.
@@ -32,12 +32,15 @@ pub(super) struct Increments {
 }
 
 impl Increments {
-    /// `None` unless the matrix is stored narrowly, and has no means or scales that
+    /// `None` unless the matrix is stored narrowly, and has no means or scales so large that they
     /// would magnify its rounding errors.
     pub fn new(operator: &dyn Operator, profile: &Profile) -> Option<Self> {
         let (side, shape) = (operator.fused_side()?, operator.shape());
-        let is_plain = profile.offsets.is_empty()
-            && profile.scales.iter().all(Option::is_none)
+        let energy = |offset: &Offset| squared_norm(&offset[0]) * squared_norm(&offset[1]);
+        let spread = profile.mean_square * shape.rows as f64 * shape.columns as f64;
+        let is_mild = |scale: &f64| *scale == 0.0 || (1e-4..1e4).contains(scale);
+        let is_plain = profile.offsets.iter().map(energy).sum::<f64>() < 30.0 * spread
+            && profile.scales.iter().flatten().flatten().all(is_mild)
             && (1e-20..1e20).contains(&profile.mean_square);
         let across = vec![0.0; shape.count(side.other())];
         (is_plain && matches!(operator.stored()?, (Stored::Single(_) | Stored::Byte(_), _))).then(
