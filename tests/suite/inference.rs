@@ -195,3 +195,39 @@ fn a_fit_through_every_row_is_cross_validated() {
     let truth = (std::f64::consts::FRAC_2_PI * (0.05 + data.mse(&solution.estimate))).sqrt();
     assert_close(LeaveOneOut::of(&objective, &solution).unwrap().loss, truth, 0.2);
 }
+
+/// Data whose columns are in large units if they are noise, and in small ones if they matter.
+fn in_mixed_units(
+    channel: &dyn Channel,
+    shape: Shape,
+    seed: u64,
+) -> (Dense<'static, f64>, Vec<f64>) {
+    let mut rng = onsager::random::stream(seed, 0);
+    let mut entries = Iid::Gaussian.draw_dense::<f64>(shape, seed).unwrap().entries().to_vec();
+    let observe = |row: &mut [f64]| {
+        row[1..].iter_mut().for_each(|entry| *entry *= 1e3);
+        channel.sample(3.0 * (shape.columns as f64).sqrt() * row[0], &mut rng)
+    };
+    let y = entries.chunks_mut(shape.columns).map(observe).collect();
+    (Dense::new(entries, shape, Order::RowMajor).unwrap(), y)
+}
+
+#[test]
+fn tuning_waits_for_a_column_in_small_units() {
+    let (noise, lasso) = (channel::Gaussian::new(1.0).unwrap(), ElasticNet::lasso(1.0).unwrap());
+    for seed in 0..3 {
+        let (matrix, y) = in_mixed_units(&noise, Shape::new(100, 20), seed);
+        let objective = Objective::new(&matrix, &y, &Square, &lasso).unwrap().with_intercept();
+        let tuned = tune(&Solver::new(), &objective, |_| ()).unwrap();
+        assert_close(tuned.solution.estimate[0], 3.0 * 20_f64.sqrt(), 0.15);
+    }
+}
+
+#[test]
+fn leaving_one_out_holds_where_only_corners_stop_a_coefficient() {
+    let (matrix, y) = in_mixed_units(&channel::Logistic, Shape::new(150, 2), 0);
+    for strength in [300.0, 30.0, 3.0] {
+        let ridge = ElasticNet::ridge(strength).unwrap();
+        assert_agrees_with_refitting(&matrix, &y, &loss::Hinge, &ridge, 0.1);
+    }
+}

@@ -11,6 +11,12 @@ use crate::{Error, Result};
 /// Up to this share of the rows on corners, their neighbours' density measures the curvature.
 const FEW_HELD: f64 = 0.3;
 
+/// A row moves at most this many times as far as that curvature alone would let a typical one.
+const FURTHEST: f64 = 2.0;
+
+/// Without that curvature, it takes this many rows on corners to bound Newton's step.
+const MANY_HELD: f64 = 20.0;
+
 /// A problem of fewer entries has twice as many folds.
 const FOLDS: usize = 5;
 const SMALL_ENTRIES: usize = 1 << 16;
@@ -68,11 +74,17 @@ impl LeaveOneOut {
         // Rows on corners can pin every coefficient. Leave one out, and no curvature stops the
         // estimate: only the next corner that it meets.
         let is_flat = held_count > 0.0 && held_count > 0.8 * curvature.loose_count() as f64;
-        let shared =
-            corners.as_ref().filter(|_| is_flat).map(|corners| held_count / corners.curvature);
-        let projections = match shared {
-            Some(variance) => stepped(vec![variance; fitted.len()]),
-            None if is_flat => refit_folds(objective, solution, &fitted)?,
+        let projections = match &corners {
+            Some(corners) if is_flat => stepped(vec![held_count / corners.curvature; held.len()]),
+            // Even so, a free intercept or a column in large units may have only corners to stop it.
+            Some(corners) => {
+                let most = FURTHEST * curvature.loose_count() as f64 / corners.curvature;
+                let variances = curvature.cavity_variances(&solution.scores)?;
+                stepped(variances.into_iter().map(|variance| variance.min(most)).collect())
+            }
+            None if is_flat || (1.0..MANY_HELD).contains(&held_count) => {
+                refit_folds(objective, solution, &fitted)?
+            }
             None => stepped(curvature.cavity_variances(&solution.scores)?),
         };
 

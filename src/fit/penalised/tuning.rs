@@ -3,6 +3,9 @@
 use std::ops::ControlFlow;
 
 use super::LeaveOneOut;
+use crate::numeric::vector::squared_norm;
+use crate::operator::{Side, products};
+use crate::solver::convex::Design;
 use crate::solver::{Objective, Solution, Solver};
 use crate::{Error, Result};
 
@@ -14,6 +17,9 @@ const POINTS: i32 = 91;
 const RISE: f64 = 0.03;
 const RISING_POINTS: usize = 4;
 const FLAT_POINTS: usize = 10;
+
+/// A bound on how often noise alone keeps it going.
+const FALSE_ALARMS: f64 = 0.1;
 
 /// The outcome of a search for the best strength.
 #[derive(Clone, Debug)]
@@ -53,6 +59,7 @@ pub fn tune(
     let shape = objective.matrix.shape();
     let most_parameters = shape.rows.min(shape.columns) as f64;
     let floor = objective.least_mean_loss();
+    let design = Design::new(objective.matrix, objective.has_intercept);
     let (mut failure, mut rising, mut flat) = (None, 0, 0);
     solver.follow_path(objective, &strengths, |strength, solution| {
         let found = objective
@@ -79,14 +86,12 @@ pub fn tune(
         // Until the fit has nearly all its parameters, columns in small units may be waiting.
         let is_saturated = found.parameters >= 0.9 * most_parameters;
         flat = if point.loss < least - 1e-3 * unit || !is_saturated { 0 } else { flat + 1 };
+        let is_over = (rising >= RISING_POINTS || flat >= FLAT_POINTS)
+            && !leaves_signal(&design, &solution.scores);
         if point.loss < least {
             best = Some((strength, solution, found));
         }
-        if rising >= RISING_POINTS || flat >= FLAT_POINTS {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
+        if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     let (strength, solution, leave_one_out) = match best {
         Some((strength, solution, found)) => (strength, solution, Some(found)),
@@ -97,4 +102,13 @@ pub fn tune(
         }
     };
     Ok(Tuned { strength, solution, leave_one_out, tried })
+}
+
+/// Whether some column follows the `scores` more closely than chance allows. The penalty is then
+/// still holding back a column in small units, whatever those in large ones have done to the loss.
+fn leaves_signal(design: &Design<'_>, scores: &[f64]) -> bool {
+    let pulls = products(design, Side::Columns, scores);
+    let noise = squared_norm(scores) / scores.len() as f64;
+    let chance = 2.0 * (pulls.len() as f64 / FALSE_ALARMS).ln() * noise;
+    pulls.iter().zip(&design.norms).any(|(pull, norm)| (pull / norm).powi(2) > chance)
 }
