@@ -4,11 +4,12 @@ use std::ops::ControlFlow;
 
 use onsager::Model;
 use onsager::channel::{self, Absolute, Channel, Door, Probit, Relu};
-use onsager::ensemble::Iid;
+use onsager::ensemble::{Ensemble, Iid, Spectrum};
 use onsager::experiment::{Experiment, Instance, Outcome};
 use onsager::fit::Uncertainty;
-use onsager::operator::Shape;
+use onsager::operator::{Operator, Shape};
 use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
+use onsager::random::derive_seed;
 use onsager::solver::{Method, Problem, Solution, Solver, Start, Stop};
 use onsager::theory::Bayes;
 
@@ -20,6 +21,23 @@ pub fn solve(solver: &Solver, instance: &Instance, model: Model<'_>) -> Solution
         .unwrap()
 }
 
+/// Gaussian matrices stored as `f32`, which are read in half the time.
+struct Single;
+
+impl Ensemble for Single {
+    fn spectrum(&self, alpha: f64) -> onsager::Result<Spectrum> {
+        Iid::Gaussian.spectrum(alpha)
+    }
+
+    fn has_independent_entries(&self) -> bool {
+        true
+    }
+
+    fn draw(&self, shape: Shape, seed: u64) -> onsager::Result<Box<dyn Operator>> {
+        Ok(Box::new(Iid::Gaussian.draw_dense::<f32>(shape, seed)?))
+    }
+}
+
 #[test]
 fn the_log_error_follows_state_evolution_iteration_by_iteration() {
     let (sparse, noise) =
@@ -28,8 +46,8 @@ fn the_log_error_follows_state_evolution_iteration_by_iteration() {
         [(Model::new(&sparse, &noise), 0.5), (Model::new(&Rademacher::FAIR, &Probit::SIGN), 1.2)]
     {
         let solver = Solver::new().max_iterations(20).tolerance(0.0);
-        let experiment =
-            Experiment::new(model, 4000, alpha).unwrap().trials(40).solver(solver).traced();
+        let experiment = Experiment::new(model, 4000, alpha).unwrap().ensemble(&Single);
+        let experiment = experiment.trials(40).solver(solver).traced();
         let outcome = experiment.run().unwrap();
         for (at, predicted) in experiment.predicted_trace(20).unwrap().into_iter().enumerate() {
             let found = outcome.average(|trial| trial.trace[at].ln());
@@ -71,14 +89,27 @@ fn noiseless_recovery_is_exact_and_stays_so() {
 fn check_transition(prior: &dyn Prior, channel: &dyn Channel) {
     let model = Model::new(prior, channel);
     let threshold = Bayes::new(model).unwrap().thresholds().unwrap().algorithmic.unwrap();
-    let recovered = |alpha: f64| {
-        let solver = Solver::new().method(Method::Gamp).tolerance(1e-3).max_iterations(200);
-        let outcome =
-            Experiment::new(model, 4000, alpha).unwrap().trials(10).solver(solver).run().unwrap();
-        outcome.trials.iter().filter(|trial| trial.mse < 1e-6).count()
+    let solver = Solver::new().method(Method::Gamp).tolerance(1e-3).max_iterations(200);
+    let recovers = |ratio: f64, trial| {
+        let shape = Shape::new((4000.0 * ratio * threshold).round() as usize, 4000);
+        let data = Instance::draw(model, &Single, shape, derive_seed(0, trial)).unwrap();
+        let problem = Problem::bayesian(&*data.matrix, &data.observations, model).unwrap();
+        let is_exact = |estimate: &[f64]| data.mse(estimate) < 1e-6;
+        let solution = solver.solve_observed(&problem, |progress| {
+            if is_exact(progress.estimate) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        is_exact(&solution.unwrap().estimate)
     };
-    let (below, above) = (recovered(0.92 * threshold), recovered(1.15 * threshold));
-    assert!(below <= 1 && above >= 9, "{below} of 10 below the threshold, and {above} above");
+    // Nine agreeing trials settle the vote.
+    let nine_of_ten = |ratio, expected| {
+        (0..10).filter(|&trial| recovers(ratio, trial) == expected).nth(8).is_some()
+    };
+    assert!(nine_of_ten(0.92, false), "two of 10 are recovered below the threshold");
+    assert!(nine_of_ten(1.15, true), "two of 10 are not recovered above the threshold");
 }
 
 #[test]
@@ -183,7 +214,7 @@ fn error_bars_and_predictions_are_calibrated() {
 
     let rows = Iid::Gaussian.draw_dense::<f32>(Shape::new(4000, 4000), 1).unwrap();
     let mut truth = vec![0.0; 4000];
-    onsager::operator::Operator::apply(&rows, &instance.signal, &mut truth);
+    rows.apply(&instance.signal, &mut truth);
     let mut rng = onsager::random::stream(2, 0);
     let predictions = solution.predict(&rows, &channel).unwrap();
     let surprises = predictions
