@@ -8,8 +8,8 @@ use crate::{Batch, Message, Moments, Result, channel, prior};
 
 /// The part of a [`Denoiser`] that learns. A solver calls it between iterations.
 pub trait Learner {
-    /// Fits the parameters to a message about the whole vector, and returns the change in that
-    /// message's log-evidence.
+    /// Fits the parameters to a message about the whole vector, and returns the size of the change
+    /// in that message's log-evidence.
     fn learn(&self, message: Message<'_>) -> f64;
 }
 
@@ -22,7 +22,7 @@ impl<'a, T: ?Sized> Shared<'a, T> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes a `step`, and returns the change in the log-evidence of `count` answers.
+    /// Takes a `step`, and returns how far it moved the log-evidence of `count` answers.
     fn improve(&self, count: usize, answer: impl Fn(&T, Batch<'_>), step: impl Fn(&mut T)) -> f64 {
         let [mut each, mut first, mut second] = [(); 3].map(|()| vec![0.0; count]);
         let mut ln_evidence = |part: &T| {
@@ -34,7 +34,8 @@ impl<'a, T: ?Sized> Shared<'a, T> {
         let mut part = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let before = ln_evidence(&part);
         step(&mut part);
-        ln_evidence(&part) - before
+        // A prior on the parameters can pull against the evidence.
+        (ln_evidence(&part) - before).abs()
     }
 }
 

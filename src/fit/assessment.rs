@@ -4,15 +4,16 @@ use super::checks::{self, Withheld};
 use super::standardised::Standardised;
 use super::target::are_labels;
 use super::{
-    Covariance, Fit, Predictor, TestError, Uncertainty, calibration, cost, left_out, uncertainty,
+    Covariance, Fit, LearnedChannel, Predictor, TestError, Uncertainty, calibration, cost,
+    left_out, uncertainty, uneven_noise,
 };
 use crate::Result;
 use crate::error::same_length;
 use crate::numeric::vector::{dot, mean, product, scaled};
 use crate::operator::{Operator, Side, products};
 use crate::solver::profile::Profile;
-use crate::solver::propagation::{Regression, Table, linearise};
-use crate::solver::{Beliefs, Method, Solver, Start};
+use crate::solver::propagation::{Changes, Regression, Table, linearise};
+use crate::solver::{Beliefs, Method, Solution, Solver, Start};
 
 /// Refinement takes as many iterations as this cost allows, within these bounds.
 const BUDGET: f64 = 1e11;
@@ -144,8 +145,10 @@ impl Fit<'_> {
         let mut problem = self.parts.fixed(table.matrix(), y)?;
         problem.table = Some(&table);
         // The rows are left out of the estimate that was reported, before it is refined.
-        let mut regression = linearise(&problem, &table, &self.solution);
-        let rows = left_out::beliefs(&self.solution, &regression)?;
+        let rows = left_out::beliefs(
+            &self.solution,
+            &linearise(&problem, &table, &self.solution, Changes::Large),
+        )?;
         if !rows.mean.iter().chain(&rows.variance).all(|value| value.is_finite()) {
             return Ok(self.withheld(Withheld::Unsettled));
         }
@@ -168,8 +171,8 @@ impl Fit<'_> {
                     predictor,
                 });
             }
-            regression = linearise(&problem, &table, posterior);
         }
+        let regression = linearise(&problem, &table, posterior, Changes::Small);
         let origin = self.units.origin();
         let at_origin = dot(&origin, &regression.covariance_times(&origin));
         let predictor = if self.units.columns <= FULL_COVARIANCE {
@@ -177,8 +180,30 @@ impl Fit<'_> {
         } else {
             self.diagonal_predictor(&posterior.variances, mean(&rows.variance))
         };
+        let widened;
+        if let Some(LearnedChannel::Gaussian { .. }) = self.channel
+            && self.units.columns <= FULL_COVARIANCE
+        {
+            let count = self.units.kept.len();
+            let factors = uneven_noise::factors(matrix, y, &rows, &regression, count);
+            widened = self.with_noisier_evidence(posterior, &factors);
+            posterior = &widened;
+        }
         let uncertainty = self.uncertainty(posterior, at_origin, predicted_mse);
         Ok(Findings { uncertainty, rows: Some(rows), predictor })
+    }
+
+    /// The `posterior`, had the variance of each coefficient's evidence been so many times larger.
+    fn with_noisier_evidence(&self, posterior: &Solution, factors: &[f64]) -> Solution {
+        let mut widened = posterior.clone();
+        let Solution { estimate, variances, evidence, .. } = &mut widened;
+        for (at, factor) in factors.iter().enumerate().filter(|(_, factor)| **factor > 1.0) {
+            evidence.variance[at] *= factor;
+            let found =
+                self.parts.model().prior.posterior(evidence.mean[at], evidence.variance[at]);
+            (estimate[at], variances[at]) = (found.mean, found.variance);
+        }
+        widened
     }
 
     fn full_predictor(&self, matrix: &dyn Operator, regression: &Regression<'_>) -> Predictor {

@@ -2,6 +2,7 @@
 
 use rand::Rng;
 
+use crate::numeric::vector::sum_over;
 use crate::prior::{Component, Learn, Mixture, Posterior, Prior, Support, Tally};
 use crate::{Batch, Message, Moments, Result};
 
@@ -16,6 +17,13 @@ const SPACING: f64 = 10.0;
 const TRIAL_ROUNDS: usize = 20;
 const WORTHWHILE: f64 = 3.0;
 const MOST_SLABS: usize = 4;
+
+/// Slabs whose variances are within this factor have merged.
+const MERGED: f64 = 1.5;
+
+/// The bounds on a leap in the logarithm of a variance.
+const SHORTEST_LEAP: f64 = 0.1;
+const LONGEST_LEAP: f64 = 1.0;
 
 /// A mixture of centred Gaussians, whose parameters have a weak prior of their own.
 ///
@@ -45,22 +53,70 @@ impl Flexible {
     /// This prior with one more slab, if that explains the `evidence` clearly better. A slab that is
     /// not needed would pass for the spike, and make every coefficient look non-zero.
     pub fn with_another_slab(&self, evidence: Message<'_>) -> Option<Self> {
-        let parts = self.components();
-        let slabs = || parts.iter().map(|part| part.variance).filter(|&variance| variance > 0.0);
-        if slabs().count() == MOST_SLABS {
+        self.richer(evidence).filter(|(gain, _)| *gain > WORTHWHILE).map(|(_, prior)| prior)
+    }
+
+    /// The prior with one more slab, and the probability that it is the right one. The data often
+    /// cannot tell many faint coefficients from zeros, and the error bars must allow for both.
+    pub fn rival(&self, evidence: Message<'_>) -> Option<(f64, Self)> {
+        let has_spike = self.support().mass_at_zero() > 0.0;
+        let (gain, prior) = has_spike.then(|| self.richer(evidence))??;
+        Some(((1.0 + (-gain).exp()).recip(), prior))
+    }
+
+    /// The best prior with one more slab, and its gain in log-evidence.
+    fn richer(&self, evidence: Message<'_>) -> Option<(f64, Self)> {
+        let (parts, slabs) = (self.components(), self.slab_variances());
+        if slabs.len() == MOST_SLABS {
             return None;
         }
-        let wider = slabs().reduce(f64::max)? * SPACING;
-        let narrower = slabs().reduce(f64::min)? / SPACING;
+        let (wider, narrower) = (slabs.last()? * SPACING, slabs.first()? / SPACING);
+        let count = evidence.mean.len();
+        let noise = count as f64 / sum_over(count, |at| evidence.variance.at(at).recip());
+        let faint = (noise < narrower).then_some((1.0, noise));
         let trial = |(weight, variance)| {
             let slab = Component { weight, mean: 0.0, variance };
             let mut prior = self.of(&[&parts[..], &[slab]].concat()).ok()?;
             (0..TRIAL_ROUNDS).for_each(|_| prior.learn(evidence));
             Some((prior.ln_evidence(evidence), prior))
         };
-        let trials = [(0.02, wider), (0.2, narrower)].into_iter().filter_map(trial);
+        let trials = [(0.02, wider), (0.2, narrower)].into_iter().chain(faint).filter_map(trial);
         let (merit, prior) = trials.max_by(|left, right| left.0.total_cmp(&right.0))?;
-        (merit > self.ln_evidence(evidence) + WORTHWHILE).then_some(prior)
+        Some((merit - self.ln_evidence(evidence), prior))
+    }
+
+    /// This prior after one of Fisher's steps, unless that is short. Learning crawls where each
+    /// coefficient's signal is faint. The `evidence` must have converged, with independent errors.
+    pub fn after_leap(&self, evidence: Message<'_>) -> Option<Self> {
+        let (mut parts, mut is_far) = (self.components(), false);
+        let tallies = Tally::of(&parts, evidence);
+        for (Component { variance, .. }, tally) in parts.iter_mut().zip(tallies) {
+            if *variance > 0.0 {
+                let slope = *variance * (tally.square - self.pull(*variance, &tally)) + 1.0;
+                let leap = slope / (variance.powi(2) * tally.information + 1.0);
+                *variance *= leap.clamp(-LONGEST_LEAP, LONGEST_LEAP).exp();
+                is_far |= leap.abs() > SHORTEST_LEAP;
+            }
+        }
+        self.of(&parts).ok().filter(|_| is_far)
+    }
+
+    /// What draws a slab's variance down.
+    fn pull(&self, variance: f64, tally: &Tally) -> f64 {
+        tally.precision + 2.0 / (variance + self.reference)
+    }
+
+    /// Whether two slabs are all but one.
+    pub fn has_merged_slabs(&self) -> bool {
+        self.slab_variances().windows(2).any(|pair| pair[1] < MERGED * pair[0])
+    }
+
+    /// From the narrowest to the widest.
+    fn slab_variances(&self) -> Vec<f64> {
+        let mut variances: Vec<f64> = self.components().iter().map(|part| part.variance).collect();
+        variances.retain(|&variance| variance > 0.0);
+        variances.sort_by(f64::total_cmp);
+        variances
     }
 
     fn of(&self, parts: &[Component]) -> Result<Self> {
@@ -83,11 +139,10 @@ impl Learn for Flexible {
         let tallies = Tally::of(&parts, evidence);
         let slabs = parts.iter().filter(|part| part.variance > 0.0).count() as f64;
         for (Component { weight, variance, .. }, tally) in parts.iter_mut().zip(tallies) {
-            let pull = tally.precision + 2.0 / (*variance + self.reference);
             *weight = tally.count + 1.0;
             if *variance > 0.0 {
                 *weight += EXTRA_NON_ZEROS / slabs;
-                *variance = (*variance * tally.square + 1.0) / pull;
+                *variance = (*variance * tally.square + 1.0) / self.pull(*variance, &tally);
             }
         }
         if let Ok(mixture) = Mixture::new(&parts) {

@@ -1,6 +1,7 @@
 //! What the other rows say of each row's projection.
 
 use crate::Result;
+use crate::numeric::mix;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{product, sum_over};
 use crate::solver::propagation::Regression;
@@ -9,14 +10,24 @@ use crate::solver::{Beliefs, Solution};
 /// The most by which the variances are widened.
 const WIDEST: f64 = 4.0;
 
+/// A coefficient that rests on this many rows takes half of its slope.
+const FEW_ROWS: f64 = 3.0;
+
 /// The beliefs for a `solution`, given the `regression` that linearises it.
 ///
 /// A coefficient that may or may not be zero follows the data more closely than any Gaussian prior
 /// would let it, so the regression's leverages are too small. They are raised until they add up to
-/// the solver's own degrees of freedom, which are the slopes of its input denoiser.
+/// the solver's own degrees of freedom, which are the slopes of its input denoiser. A coefficient
+/// that rests on a few rows moves too far for its slope to hold, and keeps the regression's.
 pub(super) fn beliefs(solution: &Solution, regression: &Regression<'_>) -> Result<Beliefs> {
     let [mut rows, _] = regression.cavities(true);
-    let slope = |at: usize| solution.variances[at] / solution.evidence.variance[at];
+    let bearing = regression.bearing_rows();
+    let slope = |at: usize| {
+        let noise = solution.evidence.variance[at];
+        let secant = (1.0 + noise / regression.column_variances()[at]).recip();
+        let tangent = solution.variances[at] / noise;
+        mix(secant, tangent, (1.0 + (FEW_ROWS / bearing[at]).powi(2)).recip())
+    };
     let freedom = sum_over(solution.variances.len(), slope);
     let odds = product(&rows.variance, regression.row_precisions());
     let excess = |factor: f64| {

@@ -21,6 +21,7 @@ mod standardised;
 mod target;
 mod test_error;
 mod uncertainty;
+mod uneven_noise;
 
 pub use assessment::Assessment;
 pub use checks::Withheld;

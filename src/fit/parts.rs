@@ -57,6 +57,13 @@ impl<'a> Parts<'a> {
         Model::new(prior, channel)
     }
 
+    pub fn learned_prior(&self) -> Option<&Flexible> {
+        match &self.prior {
+            PriorPart::Given(_) => None,
+            PriorPart::Learned(prior) => Some(prior),
+        }
+    }
+
     /// The same parts with a spike in the prior, if that is learned.
     pub fn with_spike(&self) -> Result<Self> {
         let PriorPart::Learned(prior) = &self.prior else { return Ok(self.clone()) };
@@ -91,10 +98,7 @@ impl<'a> Parts<'a> {
 
     /// What was learned, for observations that are `scale` times the solver's.
     pub fn learned(&self, scale: f64) -> (Option<LearnedPrior>, Option<LearnedChannel>) {
-        let prior = match &self.prior {
-            PriorPart::Given(_) => None,
-            PriorPart::Learned(prior) => Some(LearnedPrior::new(&prior.components(), scale)),
-        };
+        let prior = self.learned_prior().map(|prior| LearnedPrior::new(&prior.components(), scale));
         let channel = match self.channel {
             ChannelPart::Given(_) => None,
             ChannelPart::Gaussian(channel) => (channel.gaussian_noise())

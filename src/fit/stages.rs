@@ -12,9 +12,9 @@ use super::engines::Engines;
 use super::flexible::Flexible;
 use super::parts::{Parts, PriorPart};
 use super::standardised::Standardised;
-use crate::Result;
 use crate::operator::{Operator, Shape};
 use crate::solver::{Method, Observer, Progress, Solution, Solver, Start, Stop};
+use crate::{Message, Result};
 
 /// The iterations after which a run makes way for the next, unless its residual is this near. It
 /// may then have half of those that are left.
@@ -26,6 +26,9 @@ const ROUGH: f64 = 1e-3;
 
 /// The leave-one-out log-evidence of a sparse fit to few rows can be too high by this much.
 const MARGIN: f64 = 4.0;
+
+/// The most leaps that the prior's variances take.
+const LEAPS: usize = 8;
 
 /// A solution, with the parts that it ended on.
 pub(super) struct Outcome<'a> {
@@ -75,7 +78,7 @@ fn has_few_rows(shape: Shape) -> bool {
 
 impl Stages<'_> {
     fn choose<'p>(&mut self, parts: Parts<'p>) -> Result<Outcome<'p>> {
-        use Method::{Gamp, Propagation, Vamp};
+        use Method::{Propagation, Vamp};
         let matrix = self.engines.matrix;
         let shape = matrix.shape();
         let is_gaussian = parts.model().channel.gaussian_noise().is_some();
@@ -94,7 +97,7 @@ impl Stages<'_> {
             };
         }
         if looks_independent(matrix, &self.engines.profile) {
-            let outcome = self.run(Gamp, parts.with_spike()?, None, Purpose::Attempt)?;
+            let outcome = self.run_independent(&parts)?;
             if self.is_final(&outcome) {
                 return self.enrich(outcome);
             }
@@ -145,17 +148,46 @@ impl Stages<'_> {
     }
 
     /// Adds slabs to the prior for as long as the evidence calls for them and the solver converges.
-    fn enrich<'p>(&mut self, outcome: Outcome<'p>) -> Result<Outcome<'p>> {
-        let Outcome { parts, solution } = &outcome;
+    fn enrich<'p>(&mut self, mut outcome: Outcome<'p>) -> Result<Outcome<'p>> {
+        while let Some(parts) = self.revised(&outcome, Flexible::with_another_slab) {
+            let start = &outcome.solution;
+            let next = self.run(start.method, parts, Some(start), Purpose::Attempt)?;
+            let has_merged = next.parts.learned_prior().is_some_and(Flexible::has_merged_slabs);
+            if !next.solution.converged() || has_merged {
+                break;
+            }
+            outcome = next;
+        }
+        Ok(outcome)
+    }
+
+    /// GAMP, whose evidence has independent errors, so that the prior can leap between rough runs.
+    fn run_independent<'p>(&mut self, parts: &Parts<'p>) -> Result<Outcome<'p>> {
+        let mut outcome = self.run(Method::Gamp, parts.with_spike()?, None, Purpose::Start)?;
+        let mut leaps = 0..LEAPS;
+        while outcome.solution.converged() {
+            if let Some(stop) = self.end {
+                outcome.solution.stop = stop;
+                break;
+            }
+            let start = Some(&outcome.solution);
+            let Some(parts) = leaps.next().and(self.revised(&outcome, Flexible::after_leap)) else {
+                return self.run(Method::Gamp, outcome.parts, start, Purpose::Attempt);
+            };
+            outcome = self.run(Method::Gamp, parts, start, Purpose::Start)?;
+        }
+        Ok(outcome)
+    }
+
+    /// The parts after a learned prior's `revision`, if there is one and it can still be run.
+    fn revised<'p>(
+        &self,
+        Outcome { parts, solution }: &Outcome<'p>,
+        revision: fn(&Flexible, Message<'_>) -> Option<Flexible>,
+    ) -> Option<Parts<'p>> {
         let evidence = solution.evidence.message().slice(0..self.engines.matrix.units.kept.len());
-        let richer: Option<Flexible> = match &parts.prior {
-            PriorPart::Learned(prior) if self.end.is_none() => prior.with_another_slab(evidence),
-            _ => None,
-        };
-        let Some(prior) = richer else { return Ok(outcome) };
-        let parts = Parts { prior: PriorPart::Learned(prior), ..*parts };
-        let next = self.run(solution.method, parts, Some(solution), Purpose::Attempt)?;
-        if next.solution.converged() { self.enrich(next) } else { Ok(outcome) }
+        let prior = revision(parts.learned_prior().filter(|_| self.end.is_none())?, evidence)?;
+        Some(Parts { prior: PriorPart::Learned(prior), ..*parts })
     }
 
     /// Tries each of the `methods` until one converges.

@@ -3,8 +3,8 @@
 use super::scaled::Scaled;
 use super::{Fit, Withheld};
 use crate::error::same_length;
-use crate::numeric::normal;
 use crate::numeric::vector::{add_scaled, dot, scaled};
+use crate::numeric::{mix, normal};
 use crate::operator::{Operator, Shape};
 use crate::prior::Prior;
 use crate::solver::profile::Profile;
@@ -77,8 +77,9 @@ impl Fit<'_> {
         let mut biases = posterior.estimate.clone();
         add_scaled(&mut biases, -1.0, &self.solution.estimate);
         let error = |bias: f64, variance: f64| (bias * bias + variance).sqrt();
-        let errors: Vec<f64> =
+        let mut errors: Vec<f64> =
             biases.iter().zip(&posterior.variances).map(|(&bias, &own)| error(bias, own)).collect();
+        self.allow_for_rival(&mut errors[..units.kept.len()], &posterior.evidence);
         let standard_errors = in_users_units(&errors);
         let intercept_standard_error =
             self.intercept.map(|_| scale * error(dot(&units.origin(), &biases), at_origin));
@@ -101,6 +102,20 @@ impl Fit<'_> {
             expected_mse,
             predicted_mse,
         })
+    }
+
+    /// Widens the `errors` by what they would be under a richer prior than was learned.
+    fn allow_for_rival(&self, errors: &mut [f64], evidence: &Beliefs) {
+        let message = evidence.message().slice(0..errors.len());
+        let Some((chance, rival)) = self.parts.learned_prior().and_then(|own| own.rival(message))
+        else {
+            return;
+        };
+        for (at, error) in errors.iter_mut().enumerate() {
+            let found = rival.posterior(evidence.mean[at], evidence.variance[at]);
+            let square = found.variance + (found.mean - self.solution.estimate[at]).powi(2);
+            *error = mix(error.powi(2), square, chance).sqrt();
+        }
     }
 }
 

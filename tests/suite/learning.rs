@@ -10,7 +10,7 @@ use onsager::operator::{Dense, Operator, Order, Shape, Sparse};
 use onsager::prior::{self, GaussBernoulli, Learn, Prior};
 use onsager::rand::RngExt;
 use onsager::rand_distr::StandardNormal;
-use onsager::random::stream;
+use onsager::random::{Generator, stream};
 use onsager::solver::{Method, Problem, Solver, Stop};
 use onsager::{Error, Message, Model};
 
@@ -39,6 +39,12 @@ impl Data {
         let rows: Vec<_> = (0..count).map(row).collect();
         let y = rows.iter().map(|row| model.channel.sample(dot(row, &signal), &mut rng)).collect();
         Self { rows, signal, y }
+    }
+
+    /// Draws the observations again, each from its row and its projection.
+    fn observe(&mut self, seed: u64, draw: impl Fn(&[f64], f64, &mut Generator) -> f64) {
+        let mut rng = stream(seed, 7);
+        self.y = self.rows.iter().map(|row| draw(row, dot(row, &self.signal), &mut rng)).collect();
     }
 
     fn matrix(&self) -> Dense<'static, f64> {
@@ -264,6 +270,69 @@ fn leaving_one_out_agrees_with_refitting() {
         let assessment = data.fit(&Estimator::new()).assess(&data.matrix(), &data.y).unwrap();
         assert_close(assessment.test_error.unwrap().mse, refitted, 0.03);
     }
+}
+
+/// The share of the coefficients whose 95% interval holds the truth, in the mean over some tables.
+fn coverage(tables: u64, draw: impl Fn(u64) -> Data) -> f64 {
+    let share = |data: Data| {
+        let fit = data.fit(&Estimator::new());
+        let errors = data.uncertainty(&fit).standard_errors;
+        let covers =
+            |&at: &usize| (fit.coefficients[at] - data.signal[at]).abs() < 1.96 * errors[at];
+        (0..errors.len()).filter(covers).count() as f64 / errors.len() as f64
+    };
+    (0..tables).map(draw).map(share).sum::<f64>() / tables as f64
+}
+
+#[test]
+fn intervals_allow_for_noise_that_grows_with_a_column() {
+    let found = coverage(200, |seed| {
+        let mut data = Data::draw((300, 1), 0.0, Model::new(&sparse(1.0, 9.0), &noise(1.0)), seed);
+        data.observe(seed, |row, z, rng| noise(row[0].powi(4) + 0.1).sample(z, rng));
+        data
+    });
+    // Even noise would give 62%.
+    assert!((0.9..0.99).contains(&found), "{found}");
+}
+
+#[test]
+fn faint_coefficients_beside_a_strong_one_are_not_taken_for_zeros() {
+    let found = coverage(20, |seed| {
+        let mut data =
+            Data::draw((300, 30), 0.0, Model::new(&sparse(1.0, 0.075), &noise(1.0)), seed);
+        data.signal[0] = 10.0;
+        data.observe(seed, |_, z, rng| noise(1.0).sample(z, rng));
+        data
+    });
+    assert!(found > 0.87, "{found}");
+}
+
+#[test]
+fn rare_labels_do_not_collapse_the_prior() {
+    let found = coverage(6, |seed| {
+        let mut data = Data::draw((1200, 600), 0.0, Model::new(&sparse(1.0, 2.0), &Logistic), seed);
+        data.observe(seed, |_, z, rng| Logistic.sample(z - 4.5, rng));
+        data
+    });
+    assert!(found > 0.87, "{found}");
+}
+
+#[test]
+fn the_test_error_holds_for_columns_that_rest_on_a_few_rows() {
+    let (prior, channel) = (sparse(0.2, 4.0), noise(0.25));
+    let (mut estimated, mut found) = (0.0, 0.0);
+    for seed in 0..12 {
+        let mut data = Data::draw((2300, 100), 0.0, Model::new(&prior, &channel), seed);
+        data.rows.iter_mut().flatten().for_each(|entry| *entry = f64::from(*entry > 0.233));
+        data.observe(seed, |_, z, rng| channel.sample(z, rng));
+        let (rows, y) = (data.rows.split_off(300), data.y.split_off(300));
+        let fit = data.fit(&Estimator::new());
+        estimated += fit.assess(&data.matrix(), &data.y).unwrap().test_error.unwrap().mse;
+        let miss =
+            |(row, y): (&Vec<f64>, f64)| y - dot(row, &fit.coefficients) - fit.intercept.unwrap();
+        found += rows.iter().zip(y).map(|pair| miss(pair).powi(2)).sum::<f64>() / 2000.0;
+    }
+    assert_close(estimated, found, 0.2);
 }
 
 #[test]

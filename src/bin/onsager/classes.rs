@@ -54,7 +54,8 @@ pub fn encode(
             None => return Ok((values, None)),
         },
     };
-    let listed = labels.iter().take(12).map(text).collect::<Vec<_>>().join(", ");
+    let listed = labels.iter().take(12).map(|label| text(label).escape_debug().to_string());
+    let listed = listed.collect::<Vec<_>>().join(", ");
     let chosen = match positive {
         Some(name) => labels.iter().position(|label| is_named(label, name.trim())),
         None if labels.len() == 2 => Some(1),

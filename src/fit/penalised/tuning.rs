@@ -13,6 +13,10 @@ use crate::{Error, Result};
 const POINTS_IN_RANGE: usize = 31;
 const POINTS: i32 = 91;
 
+/// With so many rows for each column the loss has a broad floor, and it skips points.
+const TALL: usize = 1000;
+const TALL_STRIDE: usize = 3;
+
 /// It ends once the loss is this far above its least for a few points, or has long been flat.
 const RISE: f64 = 0.03;
 const RISING_POINTS: usize = 4;
@@ -53,10 +57,11 @@ pub fn tune(
     mut observer: impl FnMut(&TuningPoint) + Send,
 ) -> Result<Tuned> {
     let range = objective.strengths(POINTS_IN_RANGE)?;
-    let falling = (0..POINTS).map(|at| range[0] * (range[1] / range[0]).powi(at));
+    let shape = objective.matrix.shape();
+    let stride = if shape.rows / TALL >= shape.columns { TALL_STRIDE } else { 1 };
+    let falling = (0..POINTS).step_by(stride).map(|at| range[0] * (range[1] / range[0]).powi(at));
     let strengths: Vec<f64> = falling.take_while(|&strength| strength > 1e-60).collect();
     let (mut best, mut tried) = (None::<(f64, Solution, LeaveOneOut)>, Vec::new());
-    let shape = objective.matrix.shape();
     let most_parameters = shape.rows.min(shape.columns) as f64;
     let floor = objective.least_mean_loss();
     let design = Design::new(objective.matrix, objective.has_intercept);
@@ -82,10 +87,10 @@ pub fn tune(
         tried.push(point);
 
         let unit = least.min(point.loss) - floor;
-        rising = if point.loss > least + RISE * unit { rising + 1 } else { 0 };
+        rising = if point.loss > least + RISE * unit { rising + stride } else { 0 };
         // Until the fit has nearly all its parameters, columns in small units may be waiting.
         let is_saturated = found.parameters >= 0.9 * most_parameters;
-        flat = if point.loss < least - 1e-3 * unit || !is_saturated { 0 } else { flat + 1 };
+        flat = if point.loss < least - 1e-3 * unit || !is_saturated { 0 } else { flat + stride };
         let is_over = (rising >= RISING_POINTS || flat >= FLAT_POINTS)
             && !leaves_signal(&design, &solution.scores);
         if point.loss < least {

@@ -17,7 +17,7 @@ use crate::report::{Report, digits, rounded};
 
 const LISTED_COEFFICIENTS: usize = 10;
 
-pub const EFFECT: &str = "coefficient x standard deviation of its column";
+pub const EFFECT: &str = "effect of one standard deviation";
 
 /// Standard errors on each side of a 95% interval.
 const REACH: f64 = 1.959_963_984_540_054;
