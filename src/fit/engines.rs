@@ -4,10 +4,14 @@ use std::cell::OnceCell;
 
 use super::standardised::Standardised;
 use crate::Result;
-use crate::operator::Operator;
+use crate::numeric::vector::{product, scaled};
+use crate::operator::{Operator, Side};
 use crate::solver::profile::Profile;
 use crate::solver::propagation::Table;
 use crate::solver::{LinearStep, Method, Problem, linear};
+
+/// In the logarithm of a scale.
+const LARGE_CHANGE: f64 = 0.5;
 
 /// Each costly part is made when a method first needs it.
 pub(super) struct Engines<'a> {
@@ -20,6 +24,21 @@ pub(super) struct Engines<'a> {
 impl<'a> Engines<'a> {
     pub fn new(matrix: &'a Standardised<'a>, table: &'a OnceCell<Result<Table>>) -> Self {
         Self { matrix, profile: matrix.units.profile(), table, linear: OnceCell::new() }
+    }
+
+    /// Gives GAMP's columns these `shares` of their scales, if that is a large change. Says if so.
+    pub fn rescale_columns(&mut self, shares: &[f64]) -> bool {
+        let scales =
+            scaled(&product(&self.matrix.units.squares, shares), self.profile.mean_square.recip());
+        let current = &mut self.profile.scales[Side::Columns];
+        let is_far = |(at, scale): (usize, &f64)| {
+            (scale / current.as_ref().map_or(1.0, |current| current[at])).ln().abs() > LARGE_CHANGE
+        };
+        let is_due = scales.iter().enumerate().any(is_far);
+        if is_due {
+            *current = Some(scales);
+        }
+        is_due
     }
 
     /// The problem that `pose` makes of the matrix, with all that the `method` needs.

@@ -15,6 +15,7 @@ mod left_out;
 mod parts;
 mod penalised;
 mod predictor;
+mod saturation;
 mod scaled;
 mod stages;
 mod standardised;

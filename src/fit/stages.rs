@@ -11,6 +11,7 @@ use super::cost;
 use super::engines::Engines;
 use super::flexible::Flexible;
 use super::parts::{Parts, PriorPart};
+use super::saturation::curvature_shares;
 use super::standardised::Standardised;
 use crate::operator::{Operator, Shape};
 use crate::solver::{Method, Observer, Progress, Solution, Solver, Start, Stop};
@@ -27,8 +28,8 @@ const ROUGH: f64 = 1e-3;
 /// The leave-one-out log-evidence of a sparse fit to few rows can be too high by this much.
 const MARGIN: f64 = 4.0;
 
-/// The most leaps that the prior's variances take.
-const LEAPS: usize = 8;
+/// The most rough runs of GAMP after the first.
+const REVISIONS: usize = 8;
 
 /// A solution, with the parts that it ended on.
 pub(super) struct Outcome<'a> {
@@ -161,20 +162,26 @@ impl Stages<'_> {
         Ok(outcome)
     }
 
-    /// GAMP, whose evidence has independent errors, so that the prior can leap between rough runs.
+    /// Rough runs of GAMP, between which the prior and the columns' scales are revised, then a last.
     fn run_independent<'p>(&mut self, parts: &Parts<'p>) -> Result<Outcome<'p>> {
         let mut outcome = self.run(Method::Gamp, parts.with_spike()?, None, Purpose::Start)?;
-        let mut leaps = 0..LEAPS;
+        let mut revisions = 0..REVISIONS;
         while outcome.solution.converged() {
             if let Some(stop) = self.end {
                 outcome.solution.stop = stop;
                 break;
             }
+            let (channel, rows) = (outcome.parts.model().channel, &outcome.solution.projections);
+            let is_rescaled =
+                curvature_shares(self.engines.matrix, channel, self.observations, rows)
+                    .is_some_and(|shares| self.engines.rescale_columns(&shares));
+            let leap = self.revised(&outcome, Flexible::after_leap);
             let start = Some(&outcome.solution);
-            let Some(parts) = leaps.next().and(self.revised(&outcome, Flexible::after_leap)) else {
+            if revisions.next().is_none() || leap.is_none() && !is_rescaled {
                 return self.run(Method::Gamp, outcome.parts, start, Purpose::Attempt);
-            };
-            outcome = self.run(Method::Gamp, parts, start, Purpose::Start)?;
+            }
+            outcome =
+                self.run(Method::Gamp, leap.unwrap_or(outcome.parts), start, Purpose::Start)?;
         }
         Ok(outcome)
     }

@@ -318,6 +318,21 @@ fn rare_labels_do_not_collapse_the_prior() {
 }
 
 #[test]
+fn gamp_is_as_unsure_as_propagation_of_a_rare_column_that_settles_its_labels() {
+    let mut data = Data::draw((4000, 300), 0.0, Model::new(&sparse(1.0, 1.0), &Logistic), 0);
+    data.rows.iter_mut().flatten().for_each(|entry| *entry = f64::from(*entry > 0.125));
+    (0..300).for_each(|at| {
+        data.signal[at] = if at < 20 { 6.0 * (-1_f64).powi(at as i32) } else { 0.0 }
+    });
+    data.observe(0, |_, z, rng| Logistic.sample(z, rng));
+    let [fit, exact] = [Estimator::new(), using(Method::Propagation)].map(|own| data.fit(&own));
+    assert_eq!(fit.method, Method::Gamp);
+    let [found, expected] =
+        [fit, exact].map(|fit| data.uncertainty(&fit).standard_errors[..20].iter().sum::<f64>());
+    assert_close(found, expected, 0.25);
+}
+
+#[test]
 fn the_test_error_holds_for_columns_that_rest_on_a_few_rows() {
     let (prior, channel) = (sparse(0.2, 4.0), noise(0.25));
     let (mut estimated, mut found) = (0.0, 0.0);
