@@ -15,12 +15,14 @@ mod left_out;
 mod parts;
 mod penalised;
 mod predictor;
+mod saturation;
 mod scaled;
 mod stages;
 mod standardised;
 mod target;
 mod test_error;
 mod uncertainty;
+mod uneven_noise;
 
 pub use assessment::Assessment;
 pub use checks::Withheld;
