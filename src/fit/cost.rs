@@ -1,6 +1,6 @@
 //! What a matrix's size allows.
 
-use crate::operator::{Operator, Shape};
+use crate::operator::{Operator, Shape, can_copy_columns};
 
 /// Below the first cost, expectation propagation is run without asking whether it is needed. Above
 /// the second it is never run.
@@ -15,7 +15,9 @@ const FEW_COLUMNS: usize = 64;
 
 pub(super) fn can_copy(matrix: &dyn Operator) -> bool {
     let Shape { rows, columns } = matrix.shape();
-    matrix.stored().is_some() || rows as f64 * columns as f64 <= COPIED_ENTRIES
+    (matrix.stored().is_some() || rows as f64 * columns as f64 <= COPIED_ENTRIES)
+        && matrix.split().is_none()
+        && can_copy_columns::<f64>(matrix, columns)
 }
 
 /// The multiplications, roughly, in an iteration of expectation propagation beyond a few passes over

@@ -1,7 +1,7 @@
 //! The matrix as the estimator sees it, without a copy.
 
 use crate::numeric::vector::{mean, product, scaled};
-use crate::operator::{Block, Operator, Shape, Side, Sums, Update, products};
+use crate::operator::{Block, Operator, Shape, Side, Split, Sums, Update, products};
 use crate::solver::convex::Design;
 use crate::solver::profile::Profile;
 
@@ -167,6 +167,10 @@ impl Operator for Standardised<'_> {
         let sums = self.design.round_trip(side, input, block.reborrow(), &scaled_update, output);
         block.work.iter_mut().zip(gains).for_each(|(weight, gain)| *weight /= gain);
         sums
+    }
+
+    fn split(&self) -> Option<&Split<'_>> {
+        self.design.split()
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {

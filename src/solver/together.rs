@@ -14,7 +14,8 @@ impl Solver {
     ///
     /// The matrix is measured and factorised once, and a large one is read once for up to 32 of
     /// them. Each stops on its own, with the answer that [`solve`](Self::solve) gives it, up to
-    /// rounding. Convex objectives work on columns of their own, and are solved in turn.
+    /// rounding. Convex objectives work on columns of their own, and are solved in turn, as are
+    /// problems on a distributed matrix.
     ///
     /// ```
     /// use onsager::ensemble::{Ensemble, Iid};
@@ -43,7 +44,8 @@ impl Solver {
             });
         }
         let in_turn = || problems.iter().map(|problem| self.solve(problem)).collect();
-        if problems.len() == 1 || problems.iter().any(|problem| problem.objective.is_some()) {
+        let is_alone = problems.len() == 1 || matrix.split().is_some();
+        if is_alone || problems.iter().any(|problem| problem.objective.is_some()) {
             return in_turn();
         }
         self.check(matrix.shape())?;

@@ -8,7 +8,7 @@ use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{mean, sum_over};
-use crate::operator::{Operator, Side};
+use crate::operator::{Operator, Side, can_copy_columns};
 use crate::solver::convex::{Design, Spike, extend_gram, looks_independent};
 use crate::solver::{Beliefs, Objective, Solution};
 use crate::{Error, Proximal, Result};
@@ -96,16 +96,17 @@ impl<'a> Curvature<'a> {
         let matrix = self.design.matrix;
         let is_costly =
             lines.saturating_mul(rows).saturating_mul(count) > CHEAP_OPERATIONS && lines > 200;
+        let can_copy = can_copy_columns::<f64>(matrix, count);
         if count == 0 {
             Ok(vec![0.0; rows])
-        } else if is_costly
+        } else if (is_costly || !can_copy)
             && self.spikes.is_empty()
-            && matrix.stored().is_some()
+            && (matrix.stored().is_some() || matrix.split().is_some())
             && looks_independent(matrix, 0.1)
             && self.has_even_rows()
         {
             Ok(vec![self.shared_variance()?; rows])
-        } else if lines > LARGEST_SYSTEM || rows * count > LARGEST_COPY {
+        } else if lines > LARGEST_SYSTEM || rows * count > LARGEST_COPY || !can_copy {
             Err(Error::Unsupported {
                 reason: "there are too many rows and non-zero coefficients to factorise",
             })

@@ -8,7 +8,7 @@ use crate::fit::inflation::inflation;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{dot, mean, squared_norm, sum_over};
-use crate::operator::{Operator, Shape, Side, products};
+use crate::operator::{Operator, Shape, Side, can_copy_columns, products};
 use crate::solver::convex::{Design, extend_gram, looks_independent};
 use crate::solver::{Objective, Solution, Solver, Stop};
 use crate::{Error, Result};
@@ -50,7 +50,7 @@ pub fn debias(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Opti
     let live = (0..rows).filter(|&row| objective.costs.weight(row) > 0.0).count();
     let corrected = || corrected(objective, solution);
     let refitted = || refitted(objective, solution);
-    if columns > LARGEST_SYSTEM
+    if !can_factorise(objective.matrix)
         || live < columns + LEAST_FREEDOM as usize + 2
         || !solution.converged()
     {
@@ -60,6 +60,11 @@ pub fn debias(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Opti
     } else {
         corrected().or_else(|_| refitted())
     }
+}
+
+fn can_factorise(matrix: &dyn Operator) -> bool {
+    let columns = matrix.shape().columns;
+    columns <= LARGEST_SYSTEM && can_copy_columns::<f64>(matrix, columns)
 }
 
 /// What the rows say of the noise in any estimate.
@@ -199,8 +204,7 @@ fn corrected(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Optio
     let (matrix, Shape { rows, columns }) = (objective.matrix, objective.matrix.shape());
     let design = Design::new(matrix, objective.has_intercept);
     let pulls = &products(&design, Side::Columns, &solution.scores)[..columns];
-    let fits = columns <= LARGEST_SYSTEM
-        && Shape::new(rows + 2 * columns, columns).fitting::<f64>().is_ok();
+    let fits = can_factorise(matrix) && Shape::new(2 * columns, columns).fitting::<f64>().is_ok();
     let remainders = if fits {
         let (mut entries, mut gram) = (vec![0.0; rows * columns], Gram::default());
         design.copy_lines(Side::Columns, &(0..columns).collect::<Vec<_>>(), &mut entries);
@@ -213,7 +217,7 @@ fn corrected(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Optio
         pulls.iter().zip(&design.norms).map(whole).collect()
     } else {
         return Err(Error::Unsupported {
-            reason: "the columns are correlated, and more than 8000",
+            reason: "the columns are correlated, and more than 8000 or too large to copy",
         });
     };
     let is_live = |at: usize| design.is_live(at);

@@ -1,6 +1,6 @@
 //! Starts and ends MPI, so that a failure on any rank ends them all with one message.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -32,8 +32,9 @@ thread_local! {
 struct Meetings {
     /// Keeps the meetings apart from a solver's sums.
     communicator: SimpleCommunicator,
-    has_checked_in: Cell<bool>,
-    is_over: Cell<bool>,
+    has_checked_in: bool,
+    /// The failure of the lowest rank that has one, once a meeting has found it.
+    failure: Option<Failure>,
 }
 
 pub fn ranks() -> Option<&'static dyn Ranks> {
@@ -51,13 +52,14 @@ pub fn together<T>(work: impl FnOnce(Option<usize>) -> Result<T, Failure>) -> Re
     std::panic::set_hook(Box::new(|panic| abort(&panic.to_string())));
     MEETINGS.set(Some(Meetings {
         communicator: universe.world().duplicate(),
-        has_checked_in: Cell::new(false),
-        is_over: Cell::new(false),
+        has_checked_in: false,
+        failure: None,
     }));
 
     let mut outcome = work(Some(threads::for_each_rank(world)));
-    if let Some(meetings) = MEETINGS.take().filter(|meetings| !meetings.is_over.get()) {
-        outcome = meetings.meet(outcome.as_ref().err()).and(outcome);
+    if let Some(mut meetings) = MEETINGS.take() {
+        meetings.meet(outcome.as_ref().err());
+        outcome = meetings.failure.map_or(outcome, Err);
     }
     // The launcher kills every rank as soon as one has exited, so the message must be out by then.
     let outcome = outcome.map_err(Failure::announce);
@@ -65,9 +67,14 @@ pub fn together<T>(work: impl FnOnce(Option<usize>) -> Result<T, Failure>) -> Re
     outcome
 }
 
-/// Waits until every rank has read its input, or has failed to.
-pub fn check_in() -> Result<(), Failure> {
-    MEETINGS.with_borrow(|meetings| meetings.iter().try_for_each(|meetings| meetings.meet(None)))
+/// Waits until every rank has read its input, or has failed to. Says whether all is well.
+pub fn check_in() -> bool {
+    MEETINGS.with_borrow_mut(|meetings| {
+        let meetings = meetings.as_mut().expect("ranks check in on the main thread");
+        meetings.meet(None);
+        meetings.has_checked_in = true;
+        meetings.failure.is_none()
+    })
 }
 
 /// Other commands stay apart, so that one launch can run the shards of a sweep.
@@ -80,25 +87,25 @@ fn is_launched_fit() -> bool {
 }
 
 impl Meetings {
-    /// Gives the failure of the lowest rank that has one.
-    fn meet(&self, own: Option<&Failure>) -> Result<(), Failure> {
-        let first = self.first_failed(own);
-        self.has_checked_in.set(true);
-        if first == self.communicator.size() {
-            return Ok(());
+    fn meet(&mut self, own: Option<&Failure>) {
+        if self.failure.is_some() {
+            return;
         }
-        self.is_over.set(true);
+        let first = self.first_failed(own);
+        if first == self.communicator.size() {
+            return;
+        }
         let mut message = own.map(Failure::to_string).unwrap_or_default().into_bytes();
         let (root, mut length) = (self.communicator.process_at_rank(first), message.len());
         root.broadcast_into(&mut length);
         message.resize(length, 0);
         root.broadcast_into(&mut message[..]);
         let message = String::from_utf8_lossy(&message).into_owned();
-        Err(if first == 0 {
+        self.failure = Some(if first == 0 {
             Failure::Usage(message)
         } else {
             Failure::OnRank { rank: first, message }
-        })
+        });
     }
 
     /// The lowest rank that has failed, or else their number.
@@ -111,8 +118,7 @@ impl Meetings {
                 ranks.immediate_all_reduce_into(scope, &vote, &mut first, SystemOperation::min());
             while let Err(pending) = request.test() {
                 request = pending;
-                if let Some(own) =
-                    own.filter(|_| self.has_checked_in.get() && clock.elapsed() > PATIENCE)
+                if let Some(own) = own.filter(|_| self.has_checked_in && clock.elapsed() > PATIENCE)
                 {
                     abort(&own.to_string());
                 }

@@ -5,6 +5,7 @@ mod job;
 #[cfg(feature = "mpi")]
 mod threads;
 
+use onsager::Error;
 use onsager::operator::{Distributed, Operator};
 
 #[cfg(not(feature = "mpi"))]
@@ -12,11 +13,11 @@ pub use alone::{check_in, ranks, together};
 #[cfg(feature = "mpi")]
 pub use job::{check_in, ranks, together};
 
-use crate::failure::Failure;
+use crate::input::Table;
 
 #[cfg(not(feature = "mpi"))]
 mod alone {
-    use super::Failure;
+    use crate::failure::Failure;
 
     pub fn together<T>(
         work: impl FnOnce(Option<usize>) -> Result<T, Failure>,
@@ -28,8 +29,8 @@ mod alone {
         None
     }
 
-    pub fn check_in() -> Result<(), Failure> {
-        Ok(())
+    pub fn check_in() -> bool {
+        true
     }
 }
 
@@ -38,9 +39,17 @@ pub fn is_leader() -> bool {
     ranks().is_none_or(|ranks| ranks.rank() == 0)
 }
 
-/// The whole matrix, once every rank has read and checked its `own` rows.
-pub fn whole<'a>(own: Box<dyn Operator + 'a>) -> Result<Box<dyn Operator + 'a>, Failure> {
-    let Some(ranks) = ranks() else { return Ok(own) };
-    check_in()?;
+/// The whole matrix, of which each rank's `table` holds some rows. Call it once, after all reading.
+pub fn operator(table: &Table) -> onsager::Result<Box<dyn Operator + '_>> {
+    let Some(ranks) = ranks() else { return table.operator() };
+    let own = table.operator().map_err(|mut error| {
+        if let Error::MatrixEntry { row, .. } = &mut error {
+            *row += ranks.share(table.rows).start;
+        }
+        error
+    })?;
+    if !check_in() {
+        return Err(Error::Unsupported { reason: "another rank could not read its input" });
+    }
     Ok(Box::new(Distributed::new(own, ranks)?))
 }

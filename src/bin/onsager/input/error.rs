@@ -67,6 +67,11 @@ pub enum Problem {
     #[error("the file is cut short: shape {shape:?} needs {needed} bytes, but it has {found}")]
     NpyTruncated { shape: Vec<usize>, needed: u128, found: u64 },
 
+    #[error("each rank must read only its own rows, but {0}")]
+    Unshared(&'static str),
+    #[error("there are {ranks} ranks but only {rows} rows, and each rank needs one")]
+    TooManyRanks { ranks: usize, rows: usize },
+
     #[error("line {line} is not UTF-8 text; save the file as UTF-8")]
     NotUtf8 { line: usize },
     #[error("line {line}: a cell opens with a quote but does not end with one")]

@@ -23,6 +23,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use onsager::ising::Network;
+use onsager::operator::Ranks;
 
 use columns::Query;
 pub use columns::Request;
@@ -45,6 +46,18 @@ pub struct Data {
 /// Reads the requested columns, and a matrix of those that the request does not name.
 pub fn read_table(path: &Path, request: Request) -> Result<Data, InputError> {
     read(path, Query { request, features: &[] })
+}
+
+/// Reads this rank's rows, and no others. The table counts all the rows.
+pub fn read_share(path: &Path, request: Request, ranks: &dyn Ranks) -> Result<Data, InputError> {
+    let query = Query { request, features: &[] };
+    with_file(path, |format, reader| match format {
+        Format::Npy if query.names().next().is_none() => npy::read_share(reader, ranks),
+        Format::Npy => Err(Problem::Unshared(
+            "a column is set apart; give Y and any weights in files of their own, and ignore no columns",
+        )),
+        _ => Err(Problem::Unshared("this is not a .npy file; convert it with numpy.save")),
+    })
 }
 
 /// Reads a matrix without the columns named in `ignore`.

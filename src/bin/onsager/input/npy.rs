@@ -1,10 +1,10 @@
 //! NumPy's `.npy` format.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek};
+use std::io::{BufReader, Read, Seek, SeekFrom};
 
 use memmap2::{Mmap, MmapOptions};
-use onsager::operator::{Order, Shape};
+use onsager::operator::{Order, Ranks, Shape};
 
 use super::array::set_apart;
 use super::columns::Query;
@@ -18,6 +18,25 @@ pub const MAGIC: &[u8] = b"\x93NUMPY";
 
 pub fn read(reader: BufReader<File>, query: Query) -> Result<Data, Problem> {
     Contents::open(reader)?.numbers(query)
+}
+
+pub fn read_share(reader: BufReader<File>, ranks: &dyn Ranks) -> Result<Data, Problem> {
+    let mut contents = Contents::open(reader)?;
+    let Shape { rows, columns } = contents.shape;
+    if contents.order == Order::ColumnMajor {
+        return Err(Problem::Unshared(
+            "the array is in Fortran order; save numpy.ascontiguousarray of it",
+        ));
+    } else if rows < ranks.count() {
+        return Err(Problem::TooManyRanks { ranks: ranks.count(), rows });
+    }
+    let own = ranks.share(rows);
+    contents.offset += (own.start * columns * contents.element.size) as u64;
+    contents.reader.seek(SeekFrom::Start(contents.offset))?;
+    contents.shape.rows = own.len();
+    let mut data = contents.numbers(Query::default())?;
+    data.table.rows = rows;
+    Ok(data)
 }
 
 pub fn read_target(reader: BufReader<File>, rows: usize) -> Result<Target, Problem> {

@@ -9,6 +9,7 @@ use super::error::InputError;
 /// The feature columns of a file.
 #[derive(Debug)]
 pub struct Table {
+    /// The rows of the file, of which one rank among several holds only its share.
     pub rows: usize,
     pub columns: usize,
     /// A name for each column, if the file has a header.

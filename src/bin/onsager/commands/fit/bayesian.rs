@@ -6,7 +6,7 @@ use onsager::fit::{self, Assessment, Estimator, LearnedChannel, LearnedPrior};
 use onsager::solver::Stop;
 use serde_json::json;
 
-use super::findings::{Bars, Findings, Run, describe_test_error, withhold};
+use super::findings::{Bars, Findings, Run, describe_test_error, spreads, withhold};
 use super::{Data, Fit};
 use crate::classes::Wanted;
 use crate::failure::Failure;
@@ -39,7 +39,7 @@ impl Fit {
 
     fn infer_from(&self, estimator: &Estimator<'_>, data: &Data) -> onsager::Result<Findings> {
         let (clock, progress) = (Instant::now(), Progress::new("iterations", None));
-        let matrix = data.table.operator()?;
+        let matrix = crate::cluster::operator(&data.table)?;
         let found = estimator.fit_observed(&*matrix, &data.observations, progress.of_solver())?;
         let fit::Fit { method, stop, iterations, residual, .. } = found;
         let run =
@@ -86,6 +86,7 @@ impl Fit {
             run,
             intercept: found.intercept,
             coefficients: found.coefficients,
+            spreads: spreads(&*matrix),
             bars,
             details,
             chart: None,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use onsager::fit::Predictor;
+use onsager::operator::Operator;
 use onsager::plot::Chart;
 use onsager::solver::{Method, Stop};
 
@@ -43,6 +44,8 @@ pub struct Findings {
     pub description: String,
     pub run: Run,
     pub coefficients: Vec<f64>,
+    /// The [`spreads`] of their columns.
+    pub spreads: Vec<f64>,
     pub intercept: Option<f64>,
     pub bars: Option<Bars>,
     /// The lines and keys that are particular to the kind of fit.
@@ -77,15 +80,15 @@ pub fn name(table: &Table, column: usize) -> String {
 }
 
 /// The standard deviation of each column, or the size of one that is constant.
-pub fn spreads(table: &Table) -> Vec<f64> {
-    let rows = table.rows as f64;
+pub fn spreads(matrix: &dyn Operator) -> Vec<f64> {
+    let rows = matrix.shape().rows as f64;
     let spread = |(sum, square): (&f64, &f64)| {
         let variance = square / rows - (sum / rows).powi(2);
         if variance > 1e-14 * square / rows { variance } else { square / rows }.sqrt()
     };
-    match table.operator().ok().and_then(|matrix| matrix.margins(None)) {
+    match matrix.margins(None) {
         Some([_, columns]) => columns.sums.iter().zip(&columns.squares).map(spread).collect(),
-        None => vec![1.0; table.columns],
+        None => vec![1.0; matrix.shape().columns],
     }
 }
 
@@ -159,7 +162,7 @@ impl Findings {
         };
         report.cells("largest effects", headings.iter().map(|&heading| heading.to_owned()));
         for column in
-            by_effect(&self.coefficients, &spreads(table)).into_iter().take(LISTED_COEFFICIENTS)
+            by_effect(&self.coefficients, &self.spreads).into_iter().take(LISTED_COEFFICIENTS)
         {
             let bar =
                 self.interval(column).zip(self.bars.as_ref()).map(|((centre, reach), bars)| {
@@ -198,14 +201,14 @@ impl Findings {
         write_table(path, table.names.as_deref(), &columns)
     }
 
-    pub fn chart(&self, table: &Table) -> Chart {
-        let (chart, spreads) = (Chart::new(&self.description, "column", EFFECT), spreads(table));
+    pub fn chart(&self) -> Chart {
+        let (chart, spreads) = (Chart::new(&self.description, "column", EFFECT), &self.spreads);
         let bar = |at: usize| {
             self.interval(at)
                 .map(|(centre, reach)| ((at + 1) as f64, centre * spreads[at], reach * spreads[at]))
         };
         let effects: Vec<f64> =
-            self.coefficients.iter().zip(&spreads).map(|(value, spread)| value * spread).collect();
+            self.coefficients.iter().zip(spreads).map(|(value, spread)| value * spread).collect();
         let (bars, points) = ((0..effects.len()).filter_map(bar), by_iteration(&effects));
         match (&self.chart, &self.bars) {
             (Some(own), _) => own.clone(),

@@ -114,10 +114,13 @@ impl Fit {
         let (data, findings) = if is_penalised { self.minimise()? } else { self.infer()? };
 
         let report = findings.report(&data);
+        if !crate::cluster::is_leader() {
+            return Ok(report);
+        }
         if let Some(path) = &self.coefficients {
             findings.write_table(path, &data.table)?;
         }
-        self.plot.draw(|| Ok(findings.chart(&data.table)))?;
+        self.plot.draw(|| Ok(findings.chart()))?;
         match &self.out {
             Some(path) if !report.stopped_short() => {
                 let (description, (response, predictor)) = (findings.description, findings.saved);
@@ -149,7 +152,10 @@ impl Fit {
                 "give the observations as a second file, or name their column with --target".into(),
             ));
         }
-        let input::Data { table, target, mut weights } = input::read_table(&self.matrix, request)?;
+        let input::Data { table, target, mut weights } = match crate::cluster::ranks() {
+            Some(ranks) if ranks.count() > 1 => input::read_share(&self.matrix, request, ranks)?,
+            _ => input::read_table(&self.matrix, request)?,
+        };
         let target = match target {
             Some(target) => target,
             None => {

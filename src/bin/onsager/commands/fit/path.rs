@@ -6,7 +6,7 @@ use onsager::plot::Chart;
 use onsager::solver::{Objective, Solver, Stop};
 use serde_json::json;
 
-use super::findings::{EFFECT, by_effect, name, spreads};
+use super::findings::{EFFECT, by_effect, name};
 use crate::input::Table;
 use crate::progress::Progress;
 use crate::report::{Report, digits};
@@ -87,10 +87,9 @@ impl Path {
     }
 
     /// The coefficients that end largest, against the strength.
-    pub fn chart(&self, title: &str, table: &Table) -> Chart {
-        let spreads = spreads(table);
+    pub fn chart(&self, title: &str, table: &Table, spreads: &[f64]) -> Chart {
         let drawn =
-            self.0.last().map(|last| by_effect(&last.coefficients, &spreads)).unwrap_or_default();
+            self.0.last().map(|last| by_effect(&last.coefficients, spreads)).unwrap_or_default();
         let add = |chart: Chart, column: usize| {
             chart.line(
                 name(table, column),

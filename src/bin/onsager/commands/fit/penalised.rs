@@ -7,7 +7,7 @@ use onsager::fit::{Debiased, LeaveOneOut, Predictor, TestError, debias, tune};
 use onsager::operator::Operator;
 use onsager::solver::{Beliefs, Objective, Problem, Solution, Stop};
 
-use super::findings::{Bars, Findings, Run, describe_test_error, withhold};
+use super::findings::{Bars, Findings, Run, describe_test_error, spreads, withhold};
 use super::{Data, Fit, path};
 use crate::classes::Wanted;
 use crate::commands::estimator::Estimator;
@@ -77,7 +77,7 @@ impl Fit {
         data: &Data,
     ) -> onsager::Result<Findings> {
         let clock = Instant::now();
-        let matrix = data.table.operator()?;
+        let matrix = crate::cluster::operator(&data.table)?;
         let mut best = self.solve(&estimators[0], loss, &*matrix, weights, data)?;
         for estimator in &estimators[1..] {
             let rival = self.solve(estimator, loss, &*matrix, weights, data);
@@ -99,10 +99,11 @@ impl Fit {
 
         let mut details = Report::default();
         describe_solution(&mut details, &solution, lambda.map(|lambda| lambda * strength));
+        let spreads = spreads(&*matrix);
         let chart = path.map(|path| {
             stop = if stop == Stop::Converged { path.stop() } else { stop };
             path.describe(&mut details);
-            path.chart(&estimator.description, &data.table)
+            path.chart(&estimator.description, &data.table, &spreads)
         });
         let (mut response, mut bars, clock) =
             (Response { channel: None, gain: 1.0 }, None, Instant::now());
@@ -127,6 +128,7 @@ impl Fit {
             saved: (response, Predictor::certain(solution.estimate.clone(), solution.intercept)),
             intercept: (!self.no_intercept).then_some(solution.intercept),
             coefficients: solution.estimate,
+            spreads,
             bars,
             details,
             chart,
