@@ -146,21 +146,18 @@ def vamp(folder: Path) -> None:
         compare_vamp(Bench(folder, rows, columns))
 
 
-SUITES: dict[str, Callable[[Path], None]] = {"gamp": gamp, "vamp": vamp}
-
-
-def main() -> None:
+def main(suites: dict[str, Callable[[Path], None]]) -> None:
     parser = argparse.ArgumentParser(description="Times onsager beside its peers.")
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-    names = parser.parse_args().suites or list(SUITES)
-    if unknown := set(names) - set(SUITES):
-        parser.error(f"no suite is named {unknown.pop()}; choose from {', '.join(SUITES)}")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(suites))
+    names = parser.parse_args().suites or list(suites)
+    if unknown := set(names) - set(suites):
+        parser.error(f"no suite is named {unknown.pop()}; choose from {', '.join(suites)}")
     if not PROGRAM.exists():
         parser.error("build the program first, with: cargo build --release")
     with tempfile.TemporaryDirectory() as folder:
         for name in names:
-            SUITES[name](Path(folder))
+            suites[name](Path(folder))
 
 
 if __name__ == "__main__":
-    main()
+    main({"gamp": gamp, "vamp": vamp})

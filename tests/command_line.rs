@@ -509,3 +509,33 @@ fn rademacher_names_its_solution_and_labels_what_is_not_exact() {
     assert_refused(here, "rademacher --weights binary --alpha 3 --rsb 2", "0 or 1 for binary");
     assert_refused(here, "rademacher --class linear --alpha 3 --rsb 2", "--rsb does not apply");
 }
+
+#[test]
+fn each_target_gets_the_answer_that_it_gets_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    let table = |cell: &dyn Fn(usize) -> String| (0..30).map(cell).collect::<Vec<_>>().join("\n");
+    let targets = |row: usize| [(row as f64).sin(), (row as f64).sqrt()];
+    std::fs::write(
+        here.join("x.csv"),
+        table(&|row| format!("{},{},{}", row % 3, row % 7, row * row % 5)),
+    )
+    .unwrap();
+    let both = table(&|row| format!("{},{}", targets(row)[0], targets(row)[1]));
+    std::fs::write(here.join("both.csv"), format!("left,right\n{both}")).unwrap();
+    std::fs::write(here.join("right.csv"), table(&|row| targets(row)[1].to_string())).unwrap();
+
+    let model = "--prior gaussian --channel gaussian:var=1 --tol 1e-10";
+    let each = json(here, &format!("fit x.csv both.csv --each {model} --coefficients x.npy"), 0);
+    let alone = json(here, &format!("fit x.csv right.csv {model}"), 0);
+    let saved = std::fs::read(here.join("x.npy")).unwrap();
+    let last = f64::from_le_bytes(*saved.last_chunk().unwrap());
+    assert!((last - number(&alone["coefficients"][2])).abs() < 1e-8);
+    assert!(number(&each["coefficients"][1][2]) == last && each["targets"][1] == "right");
+    assert_refused(here, "fit x.csv both.csv --each", "--prior and --channel");
+    assert_refused(
+        here,
+        "fit x.csv both.csv --each --prior gaussian --channel sign",
+        "column left",
+    );
+}

@@ -20,6 +20,7 @@ mod penalised;
 mod random_models;
 mod rotational;
 mod theory;
+mod together;
 mod vamp;
 
 #[track_caller]

@@ -43,7 +43,19 @@ pub fn write_table(
     names: Option<&[String]>,
     columns: &[(&str, Column)],
 ) -> Result<(), Failure> {
-    write_file(path, || if has_extension(path, "npy") { npy(columns) } else { csv(names, columns) })
+    let first = columns.iter().filter(|column| matches!(column.1, Column::Numbers(_))).take(1);
+    let vector = || npy(&first.copied().collect::<Vec<_>>(), &[]);
+    write_file(path, || if has_extension(path, "npy") { vector() } else { csv(names, columns) })
+}
+
+/// The same, but a `.npy` file gets all the columns.
+pub fn write_matrix(
+    path: &Path,
+    names: Option<&[String]>,
+    columns: &[(&str, Column)],
+) -> Result<(), Failure> {
+    let matrix = || npy(columns, &[columns.len()]);
+    write_file(path, || if has_extension(path, "npy") { matrix() } else { csv(names, columns) })
 }
 
 /// The text on one line, with an apostrophe first if a spreadsheet would take it for a formula.
@@ -91,15 +103,18 @@ fn csv(names: Option<&[String]>, columns: &[(&str, Column)]) -> io::Result<Vec<u
     writer.into_inner().map_err(|error| error.into_error())
 }
 
-fn npy(columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
-    let numbers = columns.iter().find_map(|(_, column)| match column {
+/// Columns of numbers, as an array whose shape is their length and then `rest`.
+fn npy(columns: &[(&str, Column)], rest: &[usize]) -> io::Result<Vec<u8>> {
+    let numbers = columns.iter().filter_map(|(_, column)| match column {
         Column::Numbers(values) => Some(values),
         Column::Words(_) => None,
     });
     let no_numbers = || io::Error::new(ErrorKind::InvalidInput, "there are no numbers; use .csv");
-    let values = numbers.ok_or_else(no_numbers)?;
-    let mut bytes = npy_header("<f8", &[values.len()]);
-    bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    let rows = numbers.clone().next().ok_or_else(no_numbers)?.len();
+    let mut bytes = npy_header("<f8", &[&[rows], rest].concat());
+    for row in 0..rows {
+        bytes.extend(numbers.clone().flat_map(|values| values[row].to_le_bytes()));
+    }
     Ok(bytes)
 }
 

@@ -16,6 +16,7 @@ pub fn set_apart(mut array: Array, query: Query) -> Result<Data, Problem> {
     let features = &selection.features;
     if features.len() < array.shape.columns {
         array.storage = match array.values() {
+            Values::Byte(values) => Storage::Byte(gather(&array, values, features)?),
             Values::Single(values) => Storage::Single(gather(&array, values, features)?),
             Values::Double(values) => Storage::Double(gather(&array, values, features)?),
         };

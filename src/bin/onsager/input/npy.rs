@@ -177,12 +177,19 @@ impl Element {
     }
 
     fn load(&self, reader: BufReader<File>, offset: u64, count: usize) -> Result<Storage, Problem> {
-        use Storage::{Double, MappedDouble, MappedSingle, Single};
+        use Storage::{Double, MappedByte, MappedDouble, MappedSingle, Single};
         let usable_in_place = self.big_endian == cfg!(target_endian = "big")
             && offset.is_multiple_of(self.size as u64);
         let mapped = || map(reader.get_ref(), offset, count * self.size);
         let spare_bits = 64 - 8 * self.size;
         let signed = |bits: u64| (bits << spare_bits) as i64 >> spare_bits;
+        if self.size == 1 {
+            let bytes = mapped()?;
+            // An unsigned byte below 128 reads as the same signed one.
+            if self.kind != b'u' || bytes.is_ascii() {
+                return Ok(MappedByte(bytes));
+            }
+        }
         Ok(match (self.kind, self.size) {
             (b'f', 4) if usable_in_place => MappedSingle(mapped()?),
             (b'f', 8) if usable_in_place => MappedDouble(mapped()?),

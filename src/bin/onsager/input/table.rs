@@ -3,8 +3,13 @@
 use memmap2::Mmap;
 use onsager::operator::{Dense, Operator, Order, Shape, Sparse};
 
+use rayon::prelude::*;
+
 use super::columns::Selection;
 use super::error::InputError;
+
+/// A smaller matrix stays in cache, where bytes are no quicker.
+const COMPACTED_ENTRIES: usize = 1 << 20;
 
 /// The feature columns of a file.
 #[derive(Debug)]
@@ -24,7 +29,10 @@ pub enum Matrix {
 }
 
 impl Table {
-    pub(super) fn new(matrix: Matrix, selection: Selection) -> Self {
+    pub(super) fn new(mut matrix: Matrix, selection: Selection) -> Self {
+        if let Matrix::Dense(array) = &mut matrix {
+            array.compact();
+        }
         let Shape { rows, columns } = match &matrix {
             Matrix::Dense(array) => array.shape,
             Matrix::Sparse(sparse) => sparse.shape(),
@@ -37,6 +45,7 @@ impl Table {
         Ok(match &self.matrix {
             Matrix::Sparse(sparse) => Box::new(sparse),
             Matrix::Dense(array @ Array { shape, order, .. }) => match array.values() {
+                Values::Byte(entries) => Box::new(Dense::new(entries, *shape, *order)?),
                 Values::Single(entries) => Box::new(Dense::new(entries, *shape, *order)?),
                 Values::Double(entries) => Box::new(Dense::new(entries, *shape, *order)?),
             },
@@ -60,8 +69,10 @@ pub struct Array {
 
 #[derive(Debug)]
 pub enum Storage {
+    Byte(Vec<i8>),
     Single(Vec<f32>),
     Double(Vec<f64>),
+    MappedByte(Mmap),
     MappedSingle(Mmap),
     MappedDouble(Mmap),
 }
@@ -69,13 +80,36 @@ pub enum Storage {
 /// The entries of an array, in the precision they are stored in.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Values<'a> {
+    Byte(&'a [i8]),
     Single(&'a [f32]),
     Double(&'a [f64]),
 }
 
 impl Array {
+    /// Stores a large array in bytes if it is in memory, and holds only small integers.
+    fn compact(&mut self) {
+        fn bytes<T: Copy + Into<f64> + Sync>(values: &[T]) -> Option<Storage> {
+            let is_small = |&value: &T| f64::from(value.into() as i8) == value.into();
+            let fits = values.len() >= COMPACTED_ENTRIES
+                && values.par_chunks(1 << 14).all(|part| part.iter().all(is_small));
+            fits.then(|| {
+                Storage::Byte(values.par_iter().map(|&value| value.into() as i8).collect())
+            })
+        }
+        let compacted = match &self.storage {
+            Storage::Single(values) => bytes(values),
+            Storage::Double(values) => bytes(values),
+            _ => None,
+        };
+        if let Some(storage) = compacted {
+            self.storage = storage;
+        }
+    }
+
     pub fn values(&self) -> Values<'_> {
         match &self.storage {
+            Storage::Byte(values) => Values::Byte(values),
+            Storage::MappedByte(bytes) => Values::Byte(bytemuck::cast_slice(bytes)),
             Storage::Single(values) => Values::Single(values),
             Storage::Double(values) => Values::Double(values),
             Storage::MappedSingle(bytes) => Values::Single(bytemuck::cast_slice(bytes)),
@@ -93,6 +127,7 @@ impl Array {
     pub fn entry(&self, row: usize, column: usize) -> f64 {
         let position = self.position(row, column);
         match self.values() {
+            Values::Byte(values) => values[position].into(),
             Values::Single(values) => values[position].into(),
             Values::Double(values) => values[position],
         }

@@ -1,6 +1,7 @@
 //! `onsager fit`.
 
 mod bayesian;
+mod each;
 mod findings;
 mod path;
 mod penalised;
@@ -47,6 +48,10 @@ pub struct Fit {
     /// The class whose probability is modelled, against the rest [default: the last of two]
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     positive: Option<String>,
+
+    /// Take each column of Y as a target, and solve them together under --prior and --channel
+    #[arg(long, conflicts_with_all = ["target", "positive", "out", "plot", "penalised"])]
+    each: bool,
 
     /// Fit no intercept, which a model with a prior and a channel never has
     #[arg(long)]
@@ -105,6 +110,9 @@ impl Fit {
         [&self.out, &self.coefficients]
             .into_iter()
             .try_for_each(|output| keep_apart(inputs, output))?;
+        if self.each {
+            return self.solve_each();
+        }
         let PenalisedFlags { loss, penalty } = &self.penalised;
         let is_penalised = loss.is_some()
             || penalty.is_some()

@@ -25,10 +25,10 @@ fn native_floats_are_mapped() {
 
 #[test]
 fn other_types_are_converted_exactly() {
-    use Values::{Double, Single};
+    use Values::{Byte, Double, Single};
     let cases: [(&str, &[u8], Values); 10] = [
-        ("'|b1'", &[1], Single(&[1.0])),
-        ("'|i1'", &[0xff], Single(&[-1.0])),
+        ("'|b1'", &[1], Byte(&[1])),
+        ("'|i1'", &[0xff], Byte(&[-1])),
         ("'|u1'", &[0xff], Single(&[255.0])),
         ("'>i2'", &[0xff, 0], Single(&[-256.0])),
         ("'<u4'", &[1, 0, 0, 1], Double(&[16_777_217.0])),
@@ -47,13 +47,12 @@ fn other_types_are_converted_exactly() {
 
 #[test]
 fn a_target_is_taken_out_in_either_order() {
-    for (fortran, data, features) in [
-        ("False", [1, 2, 3, 4, 5, 6], [1.0, 3.0, 4.0, 6.0]),
-        ("True", [1, 4, 2, 5, 3, 6], [1.0, 4.0, 3.0, 6.0]),
-    ] {
+    for (fortran, data, features) in
+        [("False", [1, 2, 3, 4, 5, 6], [1, 3, 4, 6]), ("True", [1, 4, 2, 5, 3, 6], [1, 4, 3, 6])]
+    {
         let file = file(npy("'|u1'", fortran, "(2, 3)", &data));
         let (table, target) = with_target(file.path(), "2", &[]).unwrap();
-        assert_eq!(array(&table).values(), Values::Single(&features));
+        assert_eq!(array(&table).values(), Values::Byte(&features));
         assert_eq!((table.columns, target), (2, Target::Numbers(vec![2.0, 5.0])));
     }
 }
