@@ -7,7 +7,7 @@ use super::session::Session;
 use super::task::{Iterate, Task};
 use super::working_set::{WorkingSet, support};
 use crate::Result;
-use crate::operator::Operator;
+use crate::operator::{Operator, can_copy_columns};
 use crate::solver::{Method, Progress, Solution, Stop};
 
 /// Below this many rows or columns, a matrix is too small for message passing to pay.
@@ -57,7 +57,10 @@ impl Session<'_> {
     fn choose(&mut self) -> Method {
         let (shape, regulariser) = (self.design.shape(), &self.columns.regulariser);
         let is_stored = self.design.matrix.stored().is_some();
-        if self.can_descend() {
+        let in_use =
+            support(&self.columns, &self.best.iterate.estimate).len().max(self.set.chosen.len());
+        let can_grow = (in_use + in_use / 2).min(shape.columns) <= self.set.capacity;
+        if self.can_descend() && can_grow {
             // The Gram matrix of this many columns costs as much as a run of GAMP.
             let few = (16.0 * (shape.columns as f64).sqrt()) as usize;
             let pulled =
@@ -70,7 +73,11 @@ impl Session<'_> {
         let is_ridge =
             self.rows.costs.is_square() && regulariser.is_smooth() && self.certifier.has_gap;
         if self.passing.is_prepared(self.design)
-            || is_large && is_stored && is_ridge && self.is_path
+            || is_large
+                && is_stored
+                && is_ridge
+                && self.is_path
+                && can_copy_columns::<f64>(self.design, shape.columns)
         {
             Method::Vamp
         } else if is_large && self.passing.suits_gamp(self.design) {

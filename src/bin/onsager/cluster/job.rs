@@ -20,6 +20,9 @@ const LAUNCH_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_R
 /// How long a rank that fails during the fit waits for the others, which may be waiting for its sums.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long rank 0 has to end the others, before they say why they are ending it.
+const HEAD_START: Duration = Duration::from_secs(3);
+
 static WORLD: OnceLock<World> = OnceLock::new();
 
 thread_local! {
@@ -132,6 +135,10 @@ impl Meetings {
 /// Ends every rank, without their help.
 fn abort(message: &str) -> ! {
     let rank = ranks().map_or(0, Ranks::rank);
+    // Rank 0 speaks for any that have the same trouble.
+    if rank > 0 {
+        std::thread::sleep(HEAD_START);
+    }
     crate::tell(&format!("error: on rank {rank}: {message}"));
     SimpleCommunicator::world().abort(BAD_INPUT.into())
 }
