@@ -9,6 +9,10 @@ use super::{Operator, Shape};
 /// The system is not asked about fewer bytes than this.
 const SMALL_BYTES: f64 = 128e6;
 
+/// Any but a trifling copy must leave this much for everything else.
+const TRIFLING_BYTES: f64 = 4e6;
+const SPARE_BYTES: f64 = 40e6;
+
 /// So few columns take about as much memory as a solver's own vectors.
 const FEW_COLUMNS: usize = 64;
 
@@ -27,7 +31,8 @@ pub(crate) fn can_copy_columns<T>(matrix: &dyn Operator, count: usize) -> bool {
     }
     // A second copy, and a few squares on the shorter side.
     let side = count.min(rows) as f64;
-    shape.with_room_for::<T>(2.0 * rows as f64 * count as f64 + 3.0 * side * side).is_ok()
+    let bytes = size_of::<T>() as f64 * (2.0 * rows as f64 * count as f64 + 3.0 * side * side);
+    bytes < TRIFLING_BYTES || shape.with_room_for::<u8>(bytes + SPARE_BYTES).is_ok()
 }
 
 /// Whether so many `bytes` can be written to. Linux grants more than it has, and kills the process

@@ -181,7 +181,7 @@ fn bayesian_answers_are_those_of_the_whole() {
 
 #[test]
 fn penalised_answers_are_those_of_the_whole() {
-    let (data, penalty) = (Data::new(301, 400, 0.1), penalty::ElasticNet::l1(0.2).unwrap());
+    let (data, penalty) = (Data::new(301, 400, 0.1), penalty::ElasticNet::lasso(0.2).unwrap());
     for method in [Method::Automatic, Method::Gamp, Method::CoordinateDescent, Method::Newton] {
         data.assert_same(1e-5, |matrix| {
             let objective = Objective::new(matrix, &data.y, &loss::Square, &penalty).unwrap();
@@ -195,7 +195,7 @@ fn penalised_answers_are_those_of_the_whole() {
 
 #[test]
 fn an_iteration_is_one_all_reduce() {
-    let penalty = penalty::ElasticNet::l2(0.2).unwrap();
+    let penalty = penalty::ElasticNet::ridge(0.2).unwrap();
     for (shift, is_penalised) in [(0.0, false), (0.1, false), (0.0, true), (0.1, true)] {
         let data = Data::new(301, 400, shift);
         let calls = |iterations| {
@@ -221,7 +221,7 @@ fn an_iteration_is_one_all_reduce() {
 
 #[test]
 fn no_rank_gathers_the_matrix() {
-    let (data, penalty) = (Data::new(301, 400, 0.0), penalty::ElasticNet::l1(1.0).unwrap());
+    let (data, penalty) = (Data::new(301, 400, 0.0), penalty::ElasticNet::lasso(1.0).unwrap());
     let calls = data.split(|matrix, rank| {
         assert!(Factorisation::new(matrix).is_err());
         let fit = Estimator::new().fit(matrix, &data.y).unwrap();

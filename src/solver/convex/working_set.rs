@@ -30,19 +30,22 @@ impl<'a, T: Element> WorkingSet<'a, T> {
         let Shape { rows, columns } = matrix.shape();
         // Only a stored matrix is copied from on several threads at once.
         let is_stored = is_stored && matrix.split().is_none();
-        let mut capacity =
-            columns.min(if is_stored { STORED_ENTRIES } else { IMPLICIT_ENTRIES } / rows);
-        while capacity > 0 && !can_copy_columns::<T>(matrix, capacity) {
-            capacity -= capacity.div_ceil(8);
-        }
+        let most = columns.min(if is_stored { STORED_ENTRIES } else { IMPLICIT_ENTRIES } / rows);
         Self {
             matrix,
             is_stored,
             chosen: Vec::new(),
             is_chosen: vec![false; columns],
-            capacity,
+            capacity: Self::room(matrix, most),
             entries: Vec::new(),
         }
+    }
+
+    /// How many columns, up to `most`, there is now room to copy.
+    fn room(matrix: &dyn Operator, most: usize) -> usize {
+        let fewer = |count: &usize| count.checked_sub(count.div_ceil(8).max(1));
+        let mut counts = std::iter::successors(Some(most), fewer);
+        counts.find(|&count| can_copy_columns::<T>(matrix, count)).unwrap_or(0)
     }
 
     /// Adds the columns that are new, unless they would not fit. Says whether they did.
@@ -51,10 +54,15 @@ impl<'a, T: Element> WorkingSet<'a, T> {
         new.sort_unstable();
         new.dedup();
         let (rows, old) = (self.matrix.shape().rows, self.chosen.len());
+        let is_first = self.entries.is_empty() && !new.is_empty();
+        if is_first {
+            // Another set may have taken the room since this one was made.
+            self.capacity = Self::room(self.matrix, self.capacity);
+        }
         if old + new.len() > self.capacity {
             return false;
         }
-        if self.entries.is_empty() && !new.is_empty() {
+        if is_first {
             self.entries = vec![T::from_f64(0.0); rows * self.capacity];
         }
         let room = &mut self.entries[old * rows..][..new.len() * rows];
