@@ -6,10 +6,11 @@
 
 Each peer gets the memory order that it prefers, a warm-up, and the loosest of its tolerances that
 reaches the accuracy. Ours is `solve_seconds` on a row-major file, which includes checking every
-entry. Each time is the best of a few runs.
+entry. Each time is the best of a few runs, and a fit of under 10 ms is warmed up too.
 """
 
 import argparse
+import csv
 import json
 import subprocess
 import tempfile
@@ -93,12 +94,27 @@ class Case:
         }
 
 
-def ours(case: Case, folder: Path, tolerance: float = ACCURACY) -> dict[str, Any]:
+def arguments(case: Case, folder: Path, tolerance: float) -> list[str]:
     model = ["--loss", case.loss, "--penalty", f"{case.penalty}:lambda={case.strength!r}"]
-    flags = ["--no-intercept", "--no-errors", "--json", f"--tol={tolerance}"]
-    command = [str(PROGRAM), "fit", str(folder / "X.npy"), str(folder / "y.npy"), *model, *flags]
+    flags = ["--no-intercept", "--no-errors", f"--tol={tolerance}"]
+    return ["fit", str(folder / "X.npy"), str(folder / "y.npy"), *model, *flags]
+
+
+def ours(case: Case, folder: Path, tolerance: float = ACCURACY) -> dict[str, Any]:
+    command = [str(PROGRAM), "--json", *arguments(case, folder, tolerance)]
     reply: dict[str, Any] = json.loads(subprocess.check_output(command))
     return reply
+
+
+def warm_seconds(case: Case, folder: Path) -> float:
+    """Our best time on one thread in a process that has fitted before, as the peers' have."""
+    grid = folder / "grid.csv"
+    grid.unlink(missing_ok=True)
+    sweep = ["--threads=1", "sweep", "--vary=max-iter=2000:2003:4", f"--out={grid}", "--"]
+    subprocess.check_output([str(PROGRAM), *sweep, *arguments(case, folder, ACCURACY)])
+    with grid.open() as lines:
+        rows = csv.DictReader(line for line in lines if not line.startswith("#"))
+        return min(float(row["solve_seconds"]) for row in rows)
 
 
 def peer_seconds(case: Case, peer: Peer, order: str, least: float, rival: float) -> float:
@@ -134,6 +150,8 @@ def compare(case: Case, folder: Path) -> float:
     assert case.objective(np.array(best["coefficients"])) - least <= ACCURACY * case.objective(
         np.zeros(case.matrix.shape[1])
     )
+    if best["solve_seconds"] < 0.01:
+        best["solve_seconds"] = min(best["solve_seconds"], warm_seconds(case, folder))
     fastest = min(times, key=lambda name: times[name])
     ratio = times[fastest] / float(best["solve_seconds"])
     print(

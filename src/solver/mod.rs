@@ -63,7 +63,7 @@ pub enum Method {
     /// suits any matrix of modest size, as it keeps a dense copy and factorises in every iteration.
     Propagation,
     /// Coordinate descent on a working set, for an [`Objective`] with a smooth loss and a sparse
-    /// minimiser.
+    /// minimiser; or on the dual, for a ridge penalty and a loss with a corner.
     CoordinateDescent,
     /// Newton's method on the augmented Lagrangian, which converges on every [`Objective`].
     Newton,

@@ -338,3 +338,30 @@ fn a_path_starts_at_zero_and_agrees_with_single_solves() {
         }
     }
 }
+
+#[test]
+fn the_dual_ascent_agrees_with_newton() {
+    let shape = Shape::new(1100, 700);
+    let drawn = Toeplitz::new(0.8).unwrap().draw(shape, 0).unwrap();
+
+    let shifted = |row: usize, out: &mut [f64]| {
+        drawn.copy_lines(Side::Rows, &[row], out);
+        out.iter_mut().for_each(|entry| *entry = if row == 3 { 0.0 } else { *entry + 0.01 });
+    };
+    let matrix = Dense::from_rows(shape, shifted).unwrap();
+    let labels: Vec<f64> = matrix
+        .entries()
+        .chunks(shape.columns)
+        .map(|row| (row[0] - row[9] + 0.02).signum())
+        .collect();
+    let weights: Vec<f64> = (0..shape.rows).map(|row| (row % 3) as f64).collect();
+    let ridge = ElasticNet::ridge(3.0).unwrap();
+    let plain = Objective::new(&matrix, &labels, &loss::Hinge, &ridge).unwrap();
+    for objective in [plain.clone(), plain.with_intercept().with_sample_weights(&weights).unwrap()]
+    {
+        let [dual, newton] = [Method::CoordinateDescent, Method::Newton]
+            .map(|method| Solver::new().method(method).minimise(&objective).unwrap());
+        assert!(dual.converged() && dual.method == Method::CoordinateDescent);
+        assert_close(dual.objective.unwrap(), newton.objective.unwrap(), 1e-5);
+    }
+}

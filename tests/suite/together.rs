@@ -37,7 +37,7 @@ fn problems_solved_together_get_their_own_answers() {
             Method::Gamp,
         ),
         (Toeplitz::new(0.7).unwrap().draw(large, 0).unwrap(), 3, Method::Vamp),
-        (Iid::Gaussian.draw(Shape::new(150, 200), 0).unwrap(), 5, Method::Gamp),
+        (Iid::Gaussian.draw(Shape::new(300, 500), 0).unwrap(), 5, Method::Gamp),
     ];
     for (matrix, count, method) in &cases {
         let targets: Vec<_> = (0..*count).map(|seed| observe(matrix, seed)).collect();

@@ -7,6 +7,7 @@ mod baseline;
 mod certificate;
 mod descent;
 mod design;
+mod dual;
 mod group;
 mod hessian;
 mod newton;

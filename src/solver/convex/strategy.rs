@@ -51,6 +51,9 @@ impl Session<'_> {
         if stop.is_none() && method != Method::Newton && self.can_descend() {
             stop = self.descend();
         }
+        if stop.is_none() && method == Method::CoordinateDescent {
+            stop = self.ascend();
+        }
         Ok(stop.unwrap_or_else(|| self.safeguard()))
     }
 

@@ -151,7 +151,7 @@ impl Problem {
 }
 
 /// What is wrong with one cell.
-#[derive(Debug, Error)]
+#[derive(Clone, Debug, Error)]
 pub enum Fault {
     #[error("the value is missing")]
     Missing,

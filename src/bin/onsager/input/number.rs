@@ -45,6 +45,7 @@ fn parse(cell: &str, scratch: &mut String) -> Option<f64> {
 }
 
 /// Reads the numbers of one file, which must agree on their decimal mark.
+#[derive(Clone)]
 pub struct Numbers {
     usual_mark: char,
     mark: Option<char>,
@@ -116,6 +117,11 @@ impl Numbers {
         }
         let value = parse(&text[start..end], &mut self.scratch)?;
         value.is_finite().then_some((value, end))
+    }
+
+    /// Whether this has learnt no more of the mark than an `earlier` copy.
+    pub fn agrees_with(&self, earlier: &Self) -> bool {
+        (self.mark, self.settled_mark) == (earlier.mark, earlier.settled_mark)
     }
 
     /// The line, column and fault of a number that the rest of the file left ambiguous.

@@ -11,6 +11,9 @@ pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// Without a limit, one stray quote would pull the rest of the file into memory.
 const MOST_LINES_IN_A_RECORD: usize = 100;
 
+/// The lines that are scanned together stay in cache.
+const BATCH_BYTES: usize = 1 << 19;
+
 /// A stream of lines that can be looked ahead in without seeking, so that pipes work.
 pub struct Lines<R> {
     reader: R,
@@ -55,6 +58,28 @@ impl<R: BufRead> Lines<R> {
         record.line = line;
         record.text = String::from_utf8(bytes).map_err(|_| Problem::NotUtf8 { line })?;
         Ok(length > 0)
+    }
+
+    /// Whether any lines were put back, and are still to be read.
+    pub fn is_ahead(&self) -> bool {
+        !self.ahead.is_empty()
+    }
+
+    /// Replaces `batch` by the next lines, reusing its memory. After an error it holds those before.
+    pub fn read_batch(&mut self, batch: &mut Vec<Record>) -> Result<(), Problem> {
+        let (mut count, mut bytes, mut read) = (0, 0, Ok(true));
+        while bytes < BATCH_BYTES {
+            if count == batch.len() {
+                batch.push(Record::default());
+            }
+            read = self.read_line(&mut batch[count]);
+            if !matches!(read, Ok(true)) {
+                break;
+            }
+            (count, bytes) = (count + 1, bytes + batch[count].text.len() + size_of::<Record>());
+        }
+        batch.truncate(count);
+        read.map(|_| ())
     }
 
     /// Reads and splits the next record that is not blank.

@@ -3,6 +3,7 @@
 use std::io::BufRead;
 
 use onsager::operator::{Order, Shape};
+use rayon::prelude::*;
 
 use super::Data;
 use super::columns::{Query, Selection};
@@ -14,25 +15,26 @@ use super::scanner::{Others, Scanner};
 use super::table::{Array, Matrix, Storage, Table};
 use super::target::Cells;
 
-const BLOCK_VALUES: usize = 1 << 19;
-
 pub fn read(reader: impl BufRead + Send, query: Query) -> Result<Data, Problem> {
     let mut lines = Lines::new(reader)?;
     let Layout { separator, heading } = Layout::read(&mut lines, query)?;
     let mut rows = Rows::new(query.select(heading)?, separator);
-    let (mut matrix, mut block) = (Vec::new(), Vec::new());
-    let mut has_more = true;
-    // Touching fresh memory costs as much as reading short numbers, so another thread does that.
-    while has_more || !block.is_empty() {
-        let (read, stored) = rayon::join(
-            || if has_more { rows.read_block(&mut lines, separator) } else { Ok(false) },
-            || matrix.try_reserve(block.len()).map(|()| matrix.append(&mut block)),
-        );
-        has_more = read?;
-        stored?;
-        std::mem::swap(&mut block, &mut rows.values);
+    let (mut batch, mut spare) = (Vec::new(), Vec::new());
+    lines.read_batch(&mut batch)?;
+    while !batch.is_empty() {
+        let (taken, read) =
+            rayon::join(|| rows.push_ordinary(&batch), || lines.read_batch(&mut spare));
+        let taken = taken?;
+        if taken < batch.len() {
+            lines.put_back(batch.drain(taken..).chain(spare.drain(..)).collect());
+            rows.read_ahead(&mut lines, separator)?;
+            lines.read_batch(&mut spare).and(read)?;
+        } else {
+            read?;
+        }
+        std::mem::swap(&mut batch, &mut spare);
     }
-    rows.finish(matrix)
+    rows.finish()
 }
 
 /// The rows read so far.
@@ -43,7 +45,7 @@ struct Rows {
     starts_with_number: bool,
     numbers: Numbers,
     count: usize,
-    /// The features of the latest block of rows.
+    /// The features, row by row.
     values: Vec<f64>,
     target: Cells,
     weights: Vec<f64>,
@@ -66,17 +68,47 @@ impl Rows {
         }
     }
 
-    /// Reads rows until a block is full. Returns false at the end of the file.
-    fn read_block(
+    /// Scans lines in parallel, and takes them up to the first that is no ordinary row or that says
+    /// something new of the decimal mark. Returns how many it took.
+    fn push_ordinary(&mut self, batch: &[Record]) -> Result<usize, Problem> {
+        let (length, features) = (self.values.len(), self.selection.features.len());
+        if features == 0 {
+            return Ok(0);
+        }
+        self.values.try_reserve(batch.len() * features)?;
+        // Touching fresh memory costs as much as reading short numbers.
+        self.values
+            .par_extend(rayon::iter::repeat_n(0.0, batch.len() * features).with_min_len(1 << 14));
+        let (scanner, known) = (&self.scanner, &self.numbers);
+        let rows = batch.par_iter().zip(self.values[length..].par_chunks_mut(features));
+        let scanned: Vec<_> = rows
+            .with_min_len(batch.len() / 16)
+            .map_init(
+                || known.clone(),
+                |numbers, (record, row)| {
+                    scanner
+                        .scan(record, numbers, row)
+                        .filter(|_| !record.is_comment() && numbers.agrees_with(known))
+                },
+            )
+            .collect();
+        let mut taken = 0;
+        for (others, record) in scanned.into_iter().map_while(|others| others).zip(batch) {
+            self.push_others(others, record.line)?;
+            taken += 1;
+        }
+        self.values.truncate(length + taken * features);
+        Ok(taken)
+    }
+
+    /// Takes the lines that were put back, one at a time.
+    fn read_ahead(
         &mut self,
         lines: &mut Lines<impl BufRead>,
         by: Separator,
-    ) -> Result<bool, Problem> {
+    ) -> Result<(), Problem> {
         let mut record = Record::default();
-        while self.values.len() < BLOCK_VALUES {
-            if !lines.read_line(&mut record)? {
-                return Ok(false);
-            }
+        while lines.is_ahead() && lines.read_line(&mut record)? {
             if !self.try_push(&record)? {
                 lines.complete(&mut record, by)?;
                 if !record.is_blank() && !self.is_comment(&record) {
@@ -84,7 +116,7 @@ impl Rows {
                 }
             }
         }
-        Ok(true)
+        Ok(())
     }
 
     /// A first column of text may hold anything, even what looks like a comment.
@@ -145,8 +177,8 @@ impl Rows {
         Ok(())
     }
 
-    fn finish(self, mut values: Vec<f64>) -> Result<Data, Problem> {
-        let selection = self.selection;
+    fn finish(self) -> Result<Data, Problem> {
+        let (selection, mut values) = (self.selection, self.values);
         if let Some(line) = self.totals_line {
             return Err(Problem::Totals { line });
         }

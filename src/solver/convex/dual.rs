@@ -1,0 +1,178 @@
+//! Coordinate ascent on the dual of a ridge penalty, a row at a time.
+//!
+//! The estimate is a sum of the rows, each weighted by its slope. Under a loss with a corner most
+//! slopes soon stop changing, and the later sweeps read only the other rows.
+
+use fearless_simd::Level;
+use rand::seq::SliceRandom;
+
+use super::design::Design;
+use super::session::Session;
+use super::task::Iterate;
+use crate::denoiser::LossDenoiser;
+use crate::linalg::kernel::{self, Lines};
+use crate::linalg::with_entries;
+use crate::loss::Loss;
+use crate::numeric::vector::{add_scaled, dot, mean, squared_norm};
+use crate::operator::{Order, Side, Stored, products};
+use crate::random::stream;
+use crate::solver::{Method, Progress, Stop};
+
+/// Newton's method costs about one read of the matrix for every this many lines on its shorter side.
+const LINES_FOR_A_READ: f64 = 20.0;
+
+/// With fewer reads than this to spend, Newton's method is as quick.
+const LEAST_READS: f64 = 25.0;
+
+struct Ascent<'a> {
+    design: &'a Design<'a>,
+    entries: Stored<'a>,
+    costs: &'a LossDenoiser<'a, dyn Loss + 'a>,
+    /// The inverse of the ridge.
+    softness: f64,
+    /// For each row: its proximal step, and its product with the columns' means.
+    steps: Vec<f64>,
+    overlaps: Vec<f64>,
+    points: Vec<f64>,
+    slopes: Vec<f64>,
+    /// The weighted sum of the rows before centring, the sum of the weights, and the first's
+    /// product with the means.
+    sum: Vec<f64>,
+    weight: f64,
+    overlap: f64,
+    /// An intercept is tied by a ridge to an anchor, which follows it after each sweep. `give` is
+    /// that ridge's softness beside the coefficients'.
+    anchor: f64,
+    give: f64,
+    /// The squared norm of the means.
+    centre: f64,
+}
+
+impl<'a> Ascent<'a> {
+    fn new(
+        design: &'a Design<'a>,
+        costs: &'a LossDenoiser<'a, dyn Loss + 'a>,
+        ridge: f64,
+        intercept: f64,
+    ) -> Option<Self> {
+        let (matrix, shape) = (design.matrix, design.matrix.shape());
+        let (entries, _) = matrix.stored().filter(|stored| stored.1 == Order::RowMajor)?;
+        let [rows, _] = matrix.margins(None)?;
+        let (mut norms, centre) = (rows.squares, squared_norm(&design.means));
+        let (mut overlaps, mut give) = (vec![0.0; shape.rows], 0.0);
+        if design.has_intercept() {
+            overlaps = products(matrix, Side::Rows, &design.means);
+            norms
+                .iter_mut()
+                .zip(&overlaps)
+                .for_each(|(norm, overlap)| *norm += centre - 2.0 * overlap);
+            give = 0.02 * mean(&norms);
+        }
+        let zeros = vec![0.0; shape.rows];
+        Some(Self {
+            steps: norms
+                .iter()
+                .map(|norm| (norm + give).max(1e-12 * centre + 1e-200) / ridge)
+                .collect(),
+            softness: ridge.recip(),
+            points: zeros.clone(),
+            slopes: zeros,
+            sum: vec![0.0; shape.columns],
+            weight: 0.0,
+            overlap: 0.0,
+            anchor: intercept,
+            design,
+            entries,
+            costs,
+            overlaps,
+            give,
+            centre,
+        })
+    }
+
+    /// Maximises over each of the `rows` in turn, and keeps those that moved. Returns the squared
+    /// size of the moves.
+    fn sweep(&mut self, rows: &mut Vec<usize>) -> f64 {
+        let (level, length, mut moved) = (Level::new(), self.sum.len(), 0.0);
+        with_entries!(self.entries, |entries| rows.retain(|&row| {
+            let (line, mut product) = (Lines { entries, length }.range(row, 1), [0.0]);
+            kernel::multiply(level, line, &self.sum, &mut product);
+            let centring =
+                self.weight * (self.centre + self.give - self.overlaps[row]) - self.overlap;
+            let (step, old) = (self.steps[row], self.slopes[row]);
+            let found =
+                self.costs.proximal(row, product[0] + centring + self.anchor + step * old, step);
+            (self.points[row], self.slopes[row]) = (found.point, found.envelope.slope);
+            let change = old - found.envelope.slope;
+            if change != 0.0 {
+                let weight = self.softness * change;
+                kernel::accumulate(level, line, &[weight], &mut self.sum, &[]);
+                self.weight += weight;
+                self.overlap += weight * self.overlaps[row];
+                moved += step * change * change;
+            }
+            change != 0.0
+        }));
+        self.anchor += self.give * self.weight;
+        moved
+    }
+
+    fn iterate(&self) -> Iterate {
+        let mut estimate = self.sum.clone();
+        add_scaled(&mut estimate, -self.weight, &self.design.means);
+        let intercept = self.anchor - dot(&self.design.means, &estimate);
+        let estimate = self.design.unknowns(estimate, intercept);
+        Iterate { estimate, points: self.points.clone(), slopes: self.slopes.clone() }
+    }
+}
+
+impl Session<'_> {
+    /// The ridge on every coefficient, if that is the penalty.
+    fn common_ridge(&self) -> Option<f64> {
+        let regulariser = &self.columns.regulariser;
+        let factors = &regulariser.factors[..self.design.matrix.shape().columns];
+        let curvature = regulariser.penalty.derivatives(1.0).slope;
+        let is_parabola = [-30.0, 1e-3, 7.0]
+            .iter()
+            .all(|&x| regulariser.penalty.derivatives(x).slope == curvature * x);
+        let is_even = factors.iter().all(|&factor| factor == factors[0]);
+        Some(factors[0] * curvature)
+            .filter(|&ridge| regulariser.is_smooth() && is_parabola && is_even && ridge > 0.0)
+    }
+
+    /// Ascends for as long as that promises to beat Newton's method. Gives the reason if there is
+    /// nothing left for the safeguard.
+    pub(super) fn ascend(&mut self) -> Option<Stop> {
+        let shape = self.design.matrix.shape();
+        let budget = shape.rows.min(shape.columns) as f64 / LINES_FOR_A_READ;
+        let suits = budget >= LEAST_READS
+            && !self.rows.is_smooth
+            && !self.rows.has_bounds
+            && self.certifier.has_gap;
+        let ridge = self.common_ridge().filter(|_| suits)?;
+        let mut ascent = Ascent::new(self.design, &self.rows.costs, ridge, self.rows.intercept)?;
+        let (mut rng, mut reads) = (stream(0, 0), 0.0);
+        loop {
+            let (mut rows, mut goal, limit): (Vec<usize>, _, _) =
+                ((0..shape.rows).collect(), None, reads + 4.0);
+            while reads < limit && !rows.is_empty() {
+                rows.shuffle(&mut rng);
+                reads += rows.len() as f64 / shape.rows as f64;
+                let moved = ascent.sweep(&mut rows);
+                if moved < *goal.get_or_insert(1e-6 * moved) {
+                    break;
+                }
+            }
+            let (iterate, certificate) = self.submit(ascent.iterate(), Method::CoordinateDescent);
+            let stop =
+                self.tally.count(Progress::of_descent(&iterate.estimate, certificate.residual));
+            if self.is_certified() || stop.is_some() {
+                return self.is_certified().then_some(Stop::Converged).or(stop);
+            }
+            let progress = self.best.certificate.distance().ln() / self.solver.tolerance.ln();
+            if progress.is_nan() || progress < reads / budget - 0.1 {
+                return None;
+            }
+        }
+    }
+}
