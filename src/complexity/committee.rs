@@ -74,7 +74,12 @@ impl Committee {
 
     /// The best solution at a load.
     pub fn at(&self, load: f64) -> Result<Specialisation> {
-        require("the load", load, load > 0.0 && load <= 1e6, "positive, and at most 1e6")?;
+        require(
+            "the load, alpha / K,",
+            load,
+            load > 0.0 && load <= 1e6,
+            "positive, and at most 1e6",
+        )?;
         let excess = |ln_freedom: f64| Ok((self.branch(ln_freedom)?.0 / load).ln());
         let ln_freedom = if load < self.transition {
             0.0
@@ -98,7 +103,7 @@ impl Committee {
     /// `constant * sqrt(K sqrt(ln K) / alpha)`, or 1 if that is less. The `constant` is not known.
     pub fn complexity_scaling(units: usize, load: f64, constant: f64) -> Result<f64> {
         let units = require("the number of hidden units", units as f64, units >= 2, "at least 2")?;
-        let law = (units.ln().sqrt() / positive("the load", load)?).sqrt();
+        let law = (units.ln().sqrt() / positive("the load, alpha / K,", load)?).sqrt();
         Ok((positive("the constant", constant)? * law).min(1.0))
     }
 }

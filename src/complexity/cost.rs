@@ -5,7 +5,7 @@ use crate::{Derivatives, Points};
 
 /// The cost of a pattern, as a function of the `excess` of its stability `y z` over the margin.
 ///
-/// Its least value is zero. It need not be convex or continuous, but it is convex between its kinks.
+/// It is finite, and its least value is zero. It need not be convex or continuous, but it is convex between its kinks.
 pub trait Cost: Send + Sync {
     /// The cost.
     fn value(&self, excess: f64) -> f64;
@@ -17,6 +17,19 @@ pub trait Cost: Send + Sync {
     fn kinks(&self) -> Points {
         [0.0].into()
     }
+}
+
+/// Whether a cost jumps at any of its kinks.
+pub(super) fn jumps(cost: &dyn Cost) -> bool {
+    cost.kinks()
+        .iter()
+        .any(|kink| (cost.value(kink + 1e-12) - cost.value(kink - 1e-12)).abs() > 1e-6)
+}
+
+/// Whether the weights that store every pattern are known to form a convex set. They do if each
+/// stability must pass one threshold, and that is not negative.
+pub(super) fn has_convex_solutions(cost: &dyn Cost, margin: f64) -> bool {
+    cost.kinks().len() <= 1 && cost.value(-margin - 1e-9) > 0.0
 }
 
 /// One for each pattern that falls short of the margin, so that the energy counts the errors.

@@ -46,9 +46,13 @@ impl Equilibrium {
         }
     }
 
+    pub(super) fn symmetric(alpha: f64, state: &State) -> Self {
+        Self::of(alpha, state, state.replicon)
+    }
+
     /// The ground state below the capacity, from a symmetric state so cold that it stores every pattern.
     pub(super) fn satisfied(alpha: f64, state: &State) -> Self {
-        let cold = Self::of(alpha, state, state.replicon);
+        let cold = Self::symmetric(alpha, state);
         Self { energy: 0.0, free_energy: 0.0, susceptibility: f64::INFINITY, ..cold }
     }
 
@@ -62,7 +66,7 @@ impl Equilibrium {
             exponents: vec![beta],
             susceptibility: 0.0,
             freezing_temperature: Some(beta.recip()),
-            ..Self::of(alpha, state, state.replicon)
+            ..Self::symmetric(alpha, state)
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::cost::Violation;
-use super::replica::{Functional, Rotation, STRICT, State};
+use super::cost::{Violation, has_convex_solutions, jumps};
+use super::replica::{Functional, Rotation, STRICT, can_vanish};
 use super::{Cost, Equilibrium, Step, Weights};
 use crate::Result;
 use crate::ensemble::{Ensemble, Spectrum};
@@ -12,6 +12,9 @@ use crate::numeric::roots::find_falling_root;
 use crate::theory::{Spectra, spectrum_at};
 
 const MAX_STEPS: usize = 12;
+
+/// A typical susceptibility of a ground state just above the capacity.
+const NEAR_CAPACITY: f64 = 7.4;
 
 /// The replica theory of N weights `w` and `alpha N` random patterns, each of which adds
 /// `cost(y z - margin)` to the energy, where `z = A w` and the label `y` is a random sign.
@@ -67,10 +70,13 @@ impl<'a> Perceptron<'a> {
 
     /// The greatest ratio at which every pattern can be stored at no cost.
     ///
-    /// It is Gardner's for spherical weights, which is an upper bound if the symmetric solution is
-    /// unstable there, as with a negative margin. For binary weights it is where their entropy
+    /// It is Gardner's for spherical weights, which is an upper bound if the solutions do not
+    /// form a convex set, as with a negative margin. For binary weights it is where their entropy
     /// vanishes (Krauth and Mezard). A search ends at 1e-4 with zero, and at 1e6 with infinity.
     pub fn capacity(&self) -> Result<f64> {
+        if !can_vanish(self.cost)? {
+            return Ok(0.0);
+        }
         let spherical = Self { weights: Weights::Spherical, ..self.clone() };
         let gardner =
             (-Self { spectra: None, ..spherical.clone() }.at(1.0, |at| at.overload())?).exp();
@@ -84,21 +90,22 @@ impl<'a> Perceptron<'a> {
             }
         };
         let bound = match self.spectra {
-            None if gardner >= 1e-4 => gardner,
-            _ => search(gardner, &|alpha| Ok(-spherical.at(alpha, |at| at.overload())?))?,
+            None if gardner >= 1e-4 => Ok(gardner),
+            _ => search(gardner, &|alpha| Ok(-spherical.at(alpha, |at| at.overload())?)),
         };
-        if self.weights == Weights::Spherical || bound == 0.0 {
-            return Ok(bound);
+        if self.weights == Weights::Spherical || bound == Ok(0.0) {
+            return bound;
         }
         let violation = Violation(self.cost);
         let strict = self.clone().with_cost(&violation);
         let entropy = |at: Functional<'_>| Ok(-STRICT * at.warm(STRICT, None)?.free_energy);
-        search(0.4 * bound, &|alpha| strict.at(alpha, entropy))
+        // The bound is only a guide, and may lie where the ensemble has no theory.
+        search(0.4 * bound.unwrap_or(gardner), &|alpha| strict.at(alpha, entropy))
     }
 
     /// The least energy, with at most this many `steps` of symmetry breaking. Each can only raise it.
     ///
-    /// For binary weights one step is the frozen solution, and there are no more.
+    /// Binary weights have at most one step, which is the frozen solution unless another does better.
     pub fn ground_state(&self, alpha: f64, steps: usize) -> Result<Equilibrium> {
         self.at_temperature(alpha, 0.0, steps)
     }
@@ -120,6 +127,7 @@ impl<'a> Perceptron<'a> {
             Weights::Binary => (1, "0 or 1 for binary weights"),
         };
         require("the number of steps", steps as f64, steps <= most, requirement)?;
+        can_vanish(self.cost)?;
         self.at(alpha, |at| match self.weights {
             Weights::Binary if steps > 0 => binary(at, beta),
             _ => broken(at, beta, steps),
@@ -129,38 +137,47 @@ impl<'a> Perceptron<'a> {
 
 /// The solution that is reached by breaking the symmetry one step at a time.
 fn broken(at: Functional<'_>, beta: f64, steps: usize) -> Result<Equilibrium> {
-    let (mut state, mut found) = match at.symmetric(beta, None)? {
-        Some(state) => (state.clone(), Equilibrium::of(at.alpha, &state, state.replicon)),
+    let (mut found, mut finer) = match at.symmetric(beta, None)? {
+        Some(state) => {
+            let found = Equilibrium::symmetric(at.alpha, &state);
+            // A cold state that is stable is the solution. A warm one may hide a distant, better one.
+            let is_final = steps == 0 || (found.is_symmetric_stable() && beta.is_infinite());
+            (found, if is_final { None } else { at.refined(&state)? })
+        }
         None => {
-            let satisfied = Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?);
-            if steps == 0 || satisfied.is_symmetric_stable() {
-                return Ok(satisfied);
-            }
-            // Gardner's capacity is then too high, and a step may reveal some energy.
-            (at.barely_satisfied()?, satisfied)
+            // Unless the problem is convex, Gardner's capacity is too high. A step may then reveal
+            // some energy, even where the symmetric solution is stable.
+            let is_final = steps == 0 || has_convex_solutions(at.cost, at.margin);
+            let found = Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?);
+            (found, if is_final { None } else { at.step_above(0.0, beta, NEAR_CAPACITY)? })
         }
     };
-    // A cold state that is stable is the solution. A warm one may hide a distant, better one.
-    let is_final = found.is_symmetric_stable() && beta.is_infinite();
-    for _ in 0..if is_final { 0 } else { steps } {
-        let Some(finer) = at.refined(&state)? else { break };
-        (found, state) = (Equilibrium::of(at.alpha, &finer, found.replicon), finer);
+    while let Some(state) = finer {
+        found = Equilibrium::of(at.alpha, &state, found.replicon);
+        finer = if found.steps() < steps { at.refined(&state)? } else { None };
     }
     Ok(found)
 }
 
-/// Binary weights with one step: frozen if they have run out of entropy, unless a step whose inner
-/// overlap is below 1 does better.
+/// Binary weights with one step: frozen if they have run out of entropy, unless an ordinary step
+/// does better.
 fn binary(at: Functional<'_>, beta: f64) -> Result<Equilibrium> {
-    let describe = |state: &State| Equilibrium::of(at.alpha, state, state.replicon);
-    let plain = match at.frozen(beta.min(STRICT))? {
-        Some(state) => Equilibrium::frozen(at.alpha, &state),
-        None if beta.is_finite() => describe(&at.warm(beta, None)?),
-        None => Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?),
+    let (state, plain) = match at.frozen(beta.min(STRICT))? {
+        Some(state) => (state.clone(), Equilibrium::frozen(at.alpha, &state)),
+        None if beta.is_finite() => {
+            let state = at.warm(beta, None)?;
+            (state.clone(), Equilibrium::symmetric(at.alpha, &state))
+        }
+        None => return Ok(Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?)),
     };
-    if plain.is_symmetric_stable() || beta.is_infinite() {
+    // A cost that jumps isolates each state. One that does not leaves a cluster around it.
+    if plain.is_symmetric_stable() && jumps(at.cost) {
         return Ok(plain);
     }
-    let smooth = broken(at, beta, 1)?;
-    Ok(if smooth.entropy >= 0.0 && smooth.free_energy > plain.free_energy { smooth } else { plain })
+    let susceptibility = state.fields.susceptibility / state.fields.total();
+    let Some(finer) = at.step_above(plain.free_energy, beta, susceptibility)? else {
+        return Ok(plain);
+    };
+    let replicon = if beta.is_finite() { at.warm(beta, None)?.replicon } else { f64::NEG_INFINITY };
+    Ok(Equilibrium::of(at.alpha, &finer, replicon))
 }

@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_2_PI, LN_2, PI, SQRT_2};
 
 use onsager::complexity::{Committee, Cost, Perceptron, Shortfall, Weights, bounds};
 use onsager::ensemble::Spectrum;
-use onsager::loss::{Hinge, Square, SquaredHinge};
+use onsager::loss::{Hinge, Logistic, Poisson, Square, SquaredHinge};
 use onsager::{Derivatives, Error, Points};
 
 use crate::assert_close;
@@ -62,10 +62,38 @@ fn capacities_are_gardners_and_krauth_and_mezards() {
         1e-7,
     );
     assert_eq!(binary.clone().with_cost(&Shortfall(&Square)).capacity().unwrap(), 0.0);
+    assert_eq!(spherical().with_cost(&Shortfall(&Logistic)).capacity().unwrap(), 0.0);
     // With no step, binary weights seem to store up to 4 / pi.
     let [under, over] =
         [0.999, 1.001].map(|at| binary.ground_state(at * 2.0 * FRAC_2_PI, 0).unwrap());
     assert!(under.energy == 0.0 && over.energy > 0.0);
+}
+
+#[test]
+fn a_negative_margin_has_energy_below_gardners_capacity() {
+    // The energies are from SciPy. At the first, the symmetric solution is still stable.
+    for (margin, alpha, energy) in
+        [(-3.0, 2949.3438, 0.0992909833), (-1.5, 37.20399, 0.00451910638)]
+    {
+        let perceptron = spherical().with_margin(margin).unwrap();
+        assert!(alpha < perceptron.capacity().unwrap());
+        assert_close(perceptron.ground_state(alpha, 1).unwrap().energy, energy, 1e-7);
+        assert_eq!(perceptron.ground_state(0.8 * alpha, 1).unwrap().energy, 0.0);
+    }
+}
+
+#[test]
+fn binary_weights_with_the_square_loss_tend_to_sherrington_and_kirkpatricks_model() {
+    let shortfall = Shortfall(&Square);
+    let perceptron = Perceptron::new(Weights::Binary).with_cost(&shortfall);
+    let [near, far] = [1e4, 1e6_f64].map(|alpha| {
+        (perceptron.ground_state(alpha, 1).unwrap().energy - 0.5 * alpha) / alpha.sqrt()
+    });
+    // Parisi's energy with one step, once the term in `1 / sqrt(alpha)` is removed.
+    assert!((far + (far - near) / 9.0 + 0.7652).abs() < 1e-4, "{near}, {far}");
+
+    let at = |temperature| perceptron.at_temperature(3.0, temperature, 1).unwrap().free_energy;
+    assert_close(at(1e-3), at(0.0), 1e-4);
 }
 
 #[test]
@@ -262,6 +290,25 @@ fn with_no_margin_the_spectrum_matters_only_to_binary_weights() {
 }
 
 #[test]
+fn a_convex_problem_is_stable_for_every_spectrum() {
+    let perceptron = spherical().with_margin(1.0).unwrap().with_spectrum(Spectrum::row_orthogonal);
+    for alpha in [0.3, 0.6, 0.8, 0.95] {
+        let state = perceptron.ground_state(alpha, 3).unwrap();
+        assert!(state.energy == 0.0 && (0.0..1.0).contains(&state.replicon), "{state:?}");
+    }
+    assert_close(perceptron.capacity().unwrap(), 1.0, 1e-6);
+}
+
+#[test]
+fn a_skewed_spectrum_with_a_margin_has_a_capacity_and_a_second_step() {
+    let skewed = spherical().with_spectrum(|alpha| Spectrum::geometric(alpha, 100.0));
+    let at = |margin| skewed.clone().with_margin(margin).unwrap();
+    assert!((at(0.5).capacity().unwrap()..2.0).contains(&at(0.1).capacity().unwrap()));
+    let [one, two] = [1, 2].map(|steps| at(0.5).ground_state(3.0, steps).unwrap());
+    assert!(two.steps() == 2 && two.energy > one.energy);
+}
+
+#[test]
 fn the_committee_specialises_at_its_transition() {
     let theory = Committee::new().unwrap();
     assert_close(theory.spinodal, 7.16924, 1e-6);
@@ -282,5 +329,7 @@ fn bad_requests_are_named() {
     assert_eq!(named(spherical().ground_state(3.0, 99)), "the number of steps");
     assert_eq!(named(spherical().at_temperature(3.0, -1.0, 1)), "the temperature");
     assert_eq!(named(Perceptron::new(Weights::Binary).ground_state(3.0, 2)), "the number of steps");
+    let raised = spherical().with_cost(&Shortfall(&Poisson));
+    assert_eq!(named(raised.ground_state(0.1, 1)), "the least cost of a pattern");
     assert!(spherical().with_margin(f64::INFINITY).is_err());
 }

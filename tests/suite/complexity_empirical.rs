@@ -6,6 +6,8 @@ use onsager::ensemble::{Ensemble, Iid};
 use onsager::experiment::Average;
 use onsager::operator::{Dense, Operator, Order, Shape, Side};
 
+use crate::assert_close;
+
 const BINARY: Class = Class::Perceptron(Weights::Binary);
 const SPHERICAL: Class = Class::Perceptron(Weights::Spherical);
 
@@ -46,6 +48,16 @@ fn the_linear_class_follows_its_law() {
         Empirical::new(Class::Linear { radius: 40.0 }).of(&*gaussian(1600, 400, 0)).unwrap();
     assert!(found.is_exact);
     assert_within_error(found.complexity, bounds::linear(2.0, 4.0).unwrap());
+}
+
+#[test]
+fn the_linear_class_scales_with_a_tiny_matrix() {
+    let [plain, tiny] = [1.0, 1e-200].map(|unit| {
+        let entries = [1.0, 2.0, -3.0, 1.0, 1.0, 1.0].map(|entry| unit * entry);
+        measure(Class::Linear { radius: 1.0 }, 20, 2, &entries).unwrap().complexity
+    });
+    assert_close(1e200 * tiny.mean, plain.mean, 1e-12);
+    assert_close(1e200 * tiny.standard_error.unwrap(), plain.standard_error.unwrap(), 1e-12);
 }
 
 #[test]
@@ -106,8 +118,9 @@ fn spherical_weights_see_only_the_span_of_the_columns() {
     assert!(shattered.is_exact && shattered.complexity.mean == 1.0);
 
     let plain = entries(&*gaussian(40, 3, 4));
-    let awkward =
-        plain.chunks(3).flat_map(|row| [1e6 * row[0], row[0] + row[1], 0.0, 1e-6 * row[2], row[1]]);
+    let awkward = plain
+        .chunks(3)
+        .flat_map(|row| [1e100 * row[0], row[0] + row[1], 0.0, 1e-200 * row[2], row[1]]);
     let expected = measure(SPHERICAL, 400, 3, &plain).unwrap().complexity.mean;
     assert_within_error(
         measure(SPHERICAL, 400, 5, &awkward.collect::<Vec<_>>()).unwrap().complexity,

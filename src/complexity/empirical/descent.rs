@@ -1,8 +1,10 @@
 //! Good spherical weights, by descending a smooth count of the errors while it sharpens.
 
+use std::iter::repeat;
+
 use rayon::prelude::*;
 
-use super::signs::{Columns, errors, score};
+use super::signs::{Columns, errors, level, score};
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{add_scaled, dot, squared_norm};
 
@@ -40,6 +42,9 @@ impl Span {
     pub fn of(mut columns: Columns) -> Self {
         let (rows, mut basis) = (columns.rows, Vec::new());
         for column in columns.entries.chunks_mut(rows) {
+            level(column);
+        }
+        for column in columns.levelled().entries.chunks_mut(rows) {
             // A second pass removes what rounding left of the first.
             let mut is_new = basis.len() < rows * rows && normalise(column, 0.0);
             for least in [DEPENDENT, 0.5] {
@@ -61,15 +66,15 @@ impl Span {
     /// The best score that is found for each set of `labels`, which follow one another.
     pub fn best_scores(&self, labels: &[f64]) -> Vec<f64> {
         let (rows, rank, count) = (self.columns.rows, self.rank, labels.len() / self.columns.rows);
-        let of_zero = |labels: &[f64]| errors(labels, std::iter::repeat(0.0));
-        // With no weights at all, every prediction is +1.
-        let is_blank = rank == 0;
-        let mut fewest: Vec<usize> =
-            labels.chunks(rows).map(|y| if is_blank { of_zero(y) } else { rows }).collect();
+        if rank == 0 {
+            // With no weights at all, every prediction is +1.
+            return labels.chunks(rows).map(|y| score(errors(y, repeat(0.0)), rows)).collect();
+        }
+        let mut fewest = vec![rows; count];
         let [mut weights, mut velocities, mut gradients] =
             [(); 3].map(|()| vec![0.0; count * rank]);
         let (mut pulls, spread) = (labels.to_vec(), (rank as f64).sqrt());
-        for step in 0..if is_blank { 0 } else { STEPS } {
+        for step in 0..STEPS {
             let width =
                 WIDTHS[0] * (WIDTHS[1] / WIDTHS[0]).powf(f64::from(step) / f64::from(STEPS));
             multiply(count, rows, rank, &pulls, &self.by_rows, &mut gradients);

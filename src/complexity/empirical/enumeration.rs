@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::signs::{Columns, TIE, score};
 use crate::operator::Shape;
 
-/// The weights that are varied together, against every set of labels.
+/// The most weights that are varied together, against every set of labels.
 const INNER: usize = 8;
 
 pub(super) fn is_feasible(Shape { rows, columns }: Shape) -> bool {
@@ -18,17 +18,19 @@ fn bits(values: impl Iterator<Item = f64>) -> u32 {
     values.enumerate().fold(0, |word, (bit, value)| word | u32::from(value > TIE) << bit)
 }
 
-/// The best score for each set of `labels`, which follow one another.
-pub(super) fn best_scores(columns: &Columns, labels: &[f64]) -> Vec<f64> {
+/// The best score for each set of `labels`.
+pub(super) fn best_scores(columns: &Columns, labels: impl Iterator<Item = Vec<f64>>) -> Vec<f64> {
     let (rows, count) = (columns.rows, columns.iter().len());
-    let inner = INNER.min(count);
+    // Each of their states keeps a projection of every row, so a tall matrix has fewer.
+    let inner = ((1 << 22) / rows).clamp(8, 1 << INNER).ilog2().min(count as u32) as usize;
     let project = |state: usize, varied: std::ops::Range<usize>| {
         let sign = |at: usize| if state >> (at - varied.start) & 1 == 1 { 1.0 } else { -1.0 };
         columns.project((0..varied.end).map(|at| if at < varied.start { 0.0 } else { sign(at) }))
     };
     let parts: Vec<Vec<f64>> = (0..1 << inner).map(|state| project(state, 0..inner)).collect();
-    let words = |labels: &[f64]| labels.chunks(32).map(|part| bits(part.iter().copied())).collect();
-    let targets: Vec<Vec<u32>> = labels.chunks(rows).map(words).collect();
+    let words =
+        |labels: Vec<f64>| labels.chunks(32).map(|part| bits(part.iter().copied())).collect();
+    let targets: Vec<Vec<u32>> = labels.map(words).collect();
 
     let fewest_errors = |outer: usize| -> Vec<u32> {
         // For each 32 rows, their signs under each state of the inner weights.

@@ -13,7 +13,7 @@ use crate::experiment::Average;
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Operator, Side, products};
 use crate::{Result, random};
-use signs::Columns;
+use signs::{Columns, level};
 
 /// A class of functions of a row `x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,47 +74,51 @@ impl Empirical {
         };
         let each_trial =
             |job: &(dyn Fn(usize) -> f64 + Sync)| (0..trials).into_par_iter().map(job).collect();
-        let in_batches = |size: usize, job: &(dyn Fn(&[f64]) -> Vec<f64> + Sync)| {
-            let batch = |trials: Vec<usize>| {
-                job(&trials.into_iter().flat_map(|trial| draw(trial).0).collect::<Vec<_>>())
-            };
-            (0..trials).into_par_iter().chunks(size).flat_map_iter(batch).collect()
+        let in_batches = |size: usize, job: &(dyn Fn(Vec<usize>) -> Vec<f64> + Sync)| {
+            (0..trials).into_par_iter().chunks(size).flat_map_iter(job).collect()
         };
-        let (scores, is_exact): (Vec<f64>, bool) = match class {
+        let labels = |trial: usize| draw(trial).0;
+        let (mut scores, is_exact): (Vec<f64>, bool) = match class {
             Class::Linear { radius } => {
                 let scale = non_negative("the radius", radius)? / shape.rows as f64;
-                let score = |trial| {
-                    scale * squared_norm(&products(matrix, Side::Columns, &draw(trial).0)).sqrt()
-                };
-                let scores: Vec<f64> = each_trial(&score);
+                let scores: Vec<f64> = each_trial(&|trial| {
+                    let mut sums = products(matrix, Side::Columns, &labels(trial));
+                    scale * level(&mut sums) * squared_norm(&sums).sqrt()
+                });
                 if !scores.iter().all(|score| score.is_finite()) {
                     check_entries(matrix)?;
                 }
                 (scores, true)
             }
-            Class::Perceptron(weights) => {
-                let columns = Columns::of(matrix)?;
-                match weights {
-                    Weights::Binary if enumeration::is_feasible(shape) => (
-                        in_batches(1024, &|labels| enumeration::best_scores(&columns, labels)),
-                        true,
-                    ),
-                    Weights::Binary => {
-                        let score = |trial| {
-                            let (labels, mut rng) = draw(trial);
-                            annealing::best_score(&columns, &labels, &mut rng)
-                        };
-                        (each_trial(&score), false)
-                    }
-                    Weights::Spherical => {
-                        let span = descent::Span::of(columns);
-                        (in_batches(descent::BATCH, &|labels| span.best_scores(labels)), false)
-                    }
-                }
+            Class::Perceptron(Weights::Binary) if enumeration::is_feasible(shape) => {
+                let columns = Columns::of(matrix)?.levelled();
+                let batch = |trials: Vec<usize>| {
+                    enumeration::best_scores(&columns, trials.into_iter().map(labels))
+                };
+                (in_batches(1024, &batch), true)
+            }
+            Class::Perceptron(Weights::Binary) => {
+                let columns = Columns::of(matrix)?.levelled();
+                let score = |trial| {
+                    let (labels, mut rng) = draw(trial);
+                    annealing::best_score(&columns, &labels, &mut rng)
+                };
+                (each_trial(&score), false)
+            }
+            Class::Perceptron(Weights::Spherical) => {
+                let span = descent::Span::of(Columns::of(matrix)?);
+                let batch = |trials: Vec<usize>| {
+                    span.best_scores(&trials.into_iter().flat_map(labels).collect::<Vec<_>>())
+                };
+                (in_batches(descent::BATCH, &batch), false)
             }
         };
         let is_exact = is_exact || scores.iter().all(|&score| score == 1.0);
-        Ok(Measurement { complexity: Average::of(&scores), is_exact })
+        let unit = level(&mut scores);
+        let mut complexity = Average::of(&scores);
+        complexity.mean *= unit;
+        complexity.standard_error = complexity.standard_error.map(|error| unit * error);
+        Ok(Measurement { complexity, is_exact })
     }
 }
 

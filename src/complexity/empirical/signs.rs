@@ -2,15 +2,15 @@
 
 use std::slice::Chunks;
 
-use super::check_entries;
 use crate::Result;
+use crate::error::matrix_entry;
 use crate::numeric::vector::add_scaled;
 use crate::operator::{Operator, Side};
 
 /// A projection above this counts as +1, so that rounding cannot break an exact tie.
 pub(super) const TIE: f64 = -1e-12;
 
-/// The columns, one after another, after each row is scaled to a greatest entry of 1.
+/// The columns, one after another.
 pub(super) struct Columns {
     pub rows: usize,
     pub entries: Vec<f64>,
@@ -20,11 +20,17 @@ impl Columns {
     pub fn of(matrix: &dyn Operator) -> Result<Self> {
         let shape = matrix.shape();
         let (rows, mut entries) = (shape.rows, vec![0.0; shape.fitting::<f64>()?]);
-        check_entries(matrix)?;
         matrix.copy_lines(Side::Columns, &(0..shape.columns).collect::<Vec<_>>(), &mut entries);
-        let mut columns = Self { rows, entries };
-        columns.divide_rows(|size, entry| size.max(entry.abs()));
-        Ok(columns)
+        for (at, &entry) in entries.iter().enumerate() {
+            matrix_entry(at % rows, at / rows, entry)?;
+        }
+        Ok(Self { rows, entries })
+    }
+
+    /// With each row scaled to a greatest entry of 1.
+    pub fn levelled(mut self) -> Self {
+        self.divide_rows(|size, entry| size.max(entry.abs()));
+        self
     }
 
     pub fn iter(&self) -> Chunks<'_, f64> {
@@ -51,6 +57,16 @@ impl Columns {
         }
         projections
     }
+}
+
+/// Scales values to a greatest size of 1, so that their squares cannot underflow. It returns the
+/// size that they had.
+pub(super) fn level(values: &mut [f64]) -> f64 {
+    let size = values.iter().fold(0.0, |size, value| value.abs().max(size));
+    if size > 0.0 {
+        values.iter_mut().for_each(|value| *value /= size);
+    }
+    size
 }
 
 /// The number of labels that differ from the signs of the projections.

@@ -24,7 +24,7 @@ impl Entropy {
         Ok(match weights {
             Weights::Spherical => spherical(overlaps),
             // A cold spin takes the sign of its field, and answers only where that is zero.
-            Weights::Binary if overlaps.beta.is_infinite() => {
+            Weights::Binary if overlaps.beta.is_infinite() && overlaps.steps() == 0 => {
                 let Term { value, slopes_squared, .. } = spherical(overlaps).term;
                 let slopes_squared = vec![FRAC_2_PI * slopes_squared[0]];
                 let term = Term { value: FRAC_2_PI * value, slopes_squared, ..Term::default() };
@@ -65,6 +65,10 @@ struct Spin {
 
 impl Innermost for Spin {
     fn profile(&self, (from, to): (f64, f64)) -> Result<Profile> {
+        if self.beta.is_infinite() {
+            let cold = |field: f64| smallvec![-field.abs(), -field.signum(), 0.0, 0.0];
+            return Profile::new(&self.centre.within(from, to), |_| 0.0, cold);
+        }
         let edges: Points = [-18.0, -4.0, 0.0, 4.0, 18.0].map(|x| x / self.beta).into();
         Profile::new(
             &edges.within(from, to),
@@ -107,19 +111,21 @@ fn binary(overlaps: &Hierarchy, near: &[f64]) -> Result<Entropy> {
         let variances = logarithms.iter().map(|logarithm| logarithm.exp()).collect();
         let fields = Hierarchy { susceptibility: 0.0, variances, ..overlaps.clone() };
         let (mut term, [variance, response]) = cascade(&spin, &fields, 0.0)?;
+        let susceptibility =
+            if beta.is_finite() { beta * variance } else { -term.curvatures(&fields)[steps] };
         let (mut coordinates, mut gradient) = (Vec::new(), Vec::new());
         for level in 0..=steps {
-            let (overlap, freedom) = (overlaps.overlap(level), overlaps.freedom(level));
-            let (power, exponent) = (fields.overlap(level), overlaps.exponent(level));
-            let weight = 0.5 * (overlaps.exponent(level + 1) - exponent) * power;
-            let lack = if level == steps && overlap > 0.5 {
-                variance - freedom
-            } else {
-                overlap - term.slopes_squared[level]
+            let (overlap, power) = (overlaps.overlap(level), fields.overlap(level));
+            let (freedom, rise) = overlaps.freedom_and_rise(level);
+            let lack = match level == steps {
+                true if overlap > 0.5 || beta.is_infinite() => susceptibility - freedom,
+                true => beta * (overlap - term.slopes_squared[level]),
+                false => overlap - term.slopes_squared[level],
             };
             coordinates.push(power.ln());
-            gradient.push(weight * lack);
-            term.value += weight * freedom + 0.5 * exponent * fields.variances[level];
+            gradient.push(0.5 * rise * power * lack);
+            term.value +=
+                0.5 * (rise * power * freedom + overlaps.exponent(level) * fields.variances[level]);
             term.slopes_squared[level] = -power;
             if let Some(step) = level.checked_sub(1) {
                 term.by_exponent[step] +=
@@ -128,6 +134,7 @@ fn binary(overlaps: &Hierarchy, near: &[f64]) -> Result<Entropy> {
         }
         let flatness = 1e-10 * overlaps.eigenvalues()[0] * fields.overlap(steps);
         let value = -term.value;
+        let response = if beta.is_finite() { response } else { f64::INFINITY };
         term.value -= LN_2 / beta;
         Ok(Site { value, flatness, coordinates, gradient, state: Entropy { term, response } })
     };

@@ -44,6 +44,11 @@ impl State {
     }
 }
 
+/// Zero for a residual that is too small to matter, which ends a search for a root at once.
+pub(super) fn zero_below(tolerance: f64, residual: f64) -> f64 {
+    if residual.abs() < tolerance { 0.0 } else { residual }
+}
+
 impl Functional<'_> {
     /// The fields of this `shape` that go with weights of mean square 1, if any do.
     fn scaled(&self, shape: Hierarchy, near: Option<&State>) -> Result<Option<Hierarchy>> {
@@ -53,8 +58,17 @@ impl Functional<'_> {
             let term = Patterns::new(self.cost, self.margin, &fields)?.term;
             Ok(-rotation.tie(&fields, &term)?.overlaps.total().max(1e-300).ln())
         };
-        let start = near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?.ln();
-        let step = (1.1 * lack(start)?.abs()).clamp(1e-11, 1.0);
+        let guess = near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?.ln();
+        // The weights may condense at the guess and not at the answer.
+        let first = |shift: f64| Ok((guess + shift, lack(guess + shift)?));
+        let (start, gap) = [1.0, -1.0, 3.0, -3.0]
+            .into_iter()
+            .fold(first(0.0), |found: Result<(f64, f64)>, shift| found.or_else(|_| first(shift)))?;
+        let step = (1.1 * gap.abs()).clamp(1e-11, 1.0);
+        let lack = |ln_scale: f64| {
+            let lack = if ln_scale == start { gap } else { lack(ln_scale)? };
+            Ok(zero_below(1e-12, lack))
+        };
         let found = find_falling_root(start, step, (start - 35.0, start + 35.0), 1e-11, lack)?;
         Ok(found.map(|ln_scale| shape.scaled(ln_scale.exp())))
     }
@@ -95,12 +109,7 @@ impl Functional<'_> {
         let (overlaps, patterns, weights) = (&state.overlaps, &state.patterns, &state.weights.term);
         let (mut coordinates, mut gradient) = (Vec::new(), Vec::new());
         for level in 0..=overlaps.steps() {
-            let (outer, inner) = (overlaps.exponent(level), overlaps.exponent(level + 1));
-            let (freedom, rise) = if level < overlaps.steps() {
-                (overlaps.freedom(level), inner - outer)
-            } else {
-                (overlaps.susceptibility, 1.0 - outer / inner)
-            };
+            let (freedom, rise) = overlaps.freedom_and_rise(level);
             let excess =
                 self.alpha * patterns.slopes_squared[level] + weights.slopes_squared[level];
             coordinates.push(freedom.ln());

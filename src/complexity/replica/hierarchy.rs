@@ -75,6 +75,17 @@ impl Hierarchy {
         self.susceptibility / self.beta + self.variances[level + 1..].iter().sum::<f64>()
     }
 
+    /// A level's freedom, and the rise in the exponent there. At the last level a factor `beta`
+    /// moves from the second to the first, so that both stay finite in a ground state.
+    pub fn freedom_and_rise(&self, level: usize) -> (f64, f64) {
+        let (outer, inner) = (self.exponent(level), self.exponent(level + 1));
+        if level < self.steps() {
+            (self.freedom(level), inner - outer)
+        } else {
+            (self.susceptibility, 1.0 - outer / inner)
+        }
+    }
+
     pub fn total(&self) -> f64 {
         self.variances[0] + self.freedom(0)
     }

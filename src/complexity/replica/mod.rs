@@ -10,5 +10,6 @@ mod rotation;
 mod search;
 
 pub(super) use functional::{Functional, State};
+pub(super) use pattern::can_vanish;
 pub(super) use rotation::Rotation;
 pub(super) use search::STRICT;

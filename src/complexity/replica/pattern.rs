@@ -6,6 +6,7 @@ use super::cascade::{Innermost, Term, cascade, smoothed, widened};
 use super::hierarchy::Hierarchy;
 use super::profile::{Averages, Profile};
 use crate::complexity::Cost;
+use crate::error::require;
 use crate::numeric::convex::proximal_step;
 use crate::numeric::normal::REACH;
 use crate::{Points, Proximal, Result};
@@ -23,12 +24,22 @@ impl Patterns {
     /// `fields` is the hierarchy of the field that the other patterns leave.
     pub fn new(cost: &dyn Cost, margin: f64, fields: &Hierarchy) -> Result<Self> {
         let Hierarchy { beta, susceptibility, .. } = *fields;
-        let pattern = Pattern { cost, kinks: cost.kinks().with(&[0.0]), beta, susceptibility };
+        let pattern = Pattern::new(cost, beta, susceptibility);
         let (term, [energy, response]) = cascade(&pattern, fields, -margin)?;
         let reach = REACH * fields.total().sqrt();
         let has_jump = beta.is_infinite() && pattern.jumps((-margin - reach, -margin + reach));
         Ok(Self { term, energy, response: if has_jump { f64::INFINITY } else { response } })
     }
+}
+
+/// Whether a cost ever reaches zero, and does not only approach it. One that is infinite, or
+/// that stays away from zero, is an error.
+pub(in crate::complexity) fn can_vanish(cost: &dyn Cost) -> Result<bool> {
+    require("the cost of a pattern that falls short by 1", cost.value(-1.0), true, "finite")?;
+    let [near, far] =
+        [1e15, 1e30].map(|reach| Pattern::new(cost, f64::INFINITY, reach).minimum(0.0));
+    require("the least cost of a pattern", far.cost, far.cost.abs() < 1e-9, "zero")?;
+    Ok((far.proximal.point - near.proximal.point).abs() < 1.0)
 }
 
 struct Pattern<'a> {
@@ -47,7 +58,11 @@ struct Minimum {
     regime: usize,
 }
 
-impl Pattern<'_> {
+impl<'a> Pattern<'a> {
+    fn new(cost: &'a dyn Cost, beta: f64, susceptibility: f64) -> Self {
+        Self { cost, kinks: cost.kinks().with(&[0.0]), beta, susceptibility }
+    }
+
     fn minimum(&self, field: f64) -> Minimum {
         let on_piece = |piece: usize| {
             let from = piece.checked_sub(1).map_or(f64::NEG_INFINITY, |kink| self.kinks[kink]);

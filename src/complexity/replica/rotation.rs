@@ -11,7 +11,7 @@ use crate::ensemble::{Scope, Spectrum};
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
 
-const CONDENSED: Error = Error::NoTheory {
+pub(super) const CONDENSED: Error = Error::NoTheory {
     reason: "the weights would condense on an extreme singular vector of the matrix",
 };
 
@@ -153,11 +153,11 @@ impl Tied {
         let Link { leverage, kappa, rate, .. } = self.innermost;
         let susceptibility = self.overlaps.susceptibility;
         let curvature = leverage / (alpha * kappa * susceptibility);
-        // The derivative of `kappa` in the product of the two.
-        let bend = alpha * kappa * kappa * rate / (1.0 - leverage * rate);
-        let cross = kappa + susceptibility * curvature * bend;
-        (1.0 + alpha * bend * curvature.powi(2) * of_weights)
-            * (1.0 + bend * susceptibility.powi(2) * of_patterns)
-            - alpha * cross * cross * of_weights * of_patterns
+        // The derivative of `kappa` in the product of the two is `bend / fold`. Where the fold
+        // vanishes only that choice of variable fails, so the determinant is cleared of the pole.
+        let (bend, fold) = (alpha * kappa * kappa * rate, 1.0 - leverage * rate);
+        let (own, shared) = (alpha * curvature.powi(2) * of_weights, of_weights * of_patterns);
+        let cross = fold * kappa + 2.0 * susceptibility * curvature * bend;
+        fold + bend * (own + susceptibility.powi(2) * of_patterns) - alpha * kappa * cross * shared
     }
 }

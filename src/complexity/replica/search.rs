@@ -1,7 +1,8 @@
 //! The solutions of the replica equations: symmetric, frozen, and with one more step than another.
 
-use super::functional::{Functional, OVERLOADED, State};
+use super::functional::{Functional, OVERLOADED, State, zero_below};
 use super::hierarchy::Hierarchy;
+use super::rotation::CONDENSED;
 use crate::numeric::ascent::ascend;
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
@@ -12,42 +13,49 @@ const BOUNDLESS: f64 = 70.0;
 /// An inverse temperature at which a violated pattern is as good as forbidden.
 pub(in crate::complexity) const STRICT: f64 = 1e6;
 
+/// A climb has run off when its eigenvalues leave this range, as shares of those that it began with.
+const PLAUSIBLE: (f64, f64) = (1e-5, 2e3);
+
 /// The first step is tried with these shares of the symmetric susceptibility and overlap inside it.
 const FIRST_STEPS: [[f64; 2]; 4] = [[0.85, 0.02], [0.3, 0.2], [0.04, 0.2], [0.002, 0.12]];
 
 impl Functional<'_> {
     /// The symmetric solution. In a ground state there is none below the capacity.
     pub fn symmetric(&self, beta: f64, near: Option<&State>) -> Result<Option<State>> {
-        let guess = |near: &State| near.fields.encode()[0] + (beta / near.fields.beta).ln();
-        let (start, step) = match near.filter(|_| beta.is_finite()) {
-            Some(near) => (guess(near), 0.1),
-            None => (beta.ln().min(-(self.alpha.ln() / 1.5).max(0.0)), 0.5),
-        };
         let range = (-BOUNDLESS, BOUNDLESS.min(beta.ln() + 25.0));
-        let mut last = near.cloned();
-        let mut visit = |parameter: f64| {
-            let state = self.state(Hierarchy::decode(beta, &[parameter]), last.as_ref())?;
-            Ok(last.insert(state).clone())
+        let mut trail = Trail::new(near, |parameter, near| {
+            self.state(Hierarchy::decode(beta, &[parameter]), near)
+        });
+        let (start, step, tolerance) = match near.filter(|_| beta.is_finite()) {
+            Some(near) => {
+                let start = (near.fields.encode()[0] + (beta / near.fields.beta).ln()).min(range.1);
+                (start, (3.0 * self.pressure(trail.at(start)?).abs()).min(0.1), 1e-10)
+            }
+            None => (beta.ln().min(-(self.alpha.ln() / 1.5).max(0.0)), 0.5, 0.0),
         };
-        let lack = |parameter: f64| Ok(-self.pressure(&visit(parameter)?));
-        let found = find_falling_root(start.min(range.1), step, range, 1e-10, lack)?;
+        let lack = |parameter| Ok(zero_below(tolerance, -self.pressure(trail.at(parameter)?)));
+        let found = find_falling_root(start, step, range, 1e-10, lack)?;
         // An even cost can leave the replicas with no overlap at all.
-        found.or(beta.is_finite().then_some(range.1)).map(visit).transpose()
+        found.or(beta.is_finite().then_some(range.1)).map(|at| trail.at(at).cloned()).transpose()
     }
 
     /// The logarithm of this ratio over the one at which the symmetric susceptibility diverges.
     pub fn overload(&self) -> Result<f64> {
         match self.state(Hierarchy::decode(f64::INFINITY, &[BOUNDLESS]), None) {
-            Err(error) if error == OVERLOADED => Ok(1.0),
+            // More patterns then press on the weights than there are directions to hold them.
+            Err(error) if error == OVERLOADED || error == CONDENSED => Ok(1.0),
             state => Ok(self.pressure(&state?)),
         }
     }
 
-    /// A symmetric ground state with no energy, from which to look for a broken one with some.
-    pub fn barely_satisfied(&self) -> Result<State> {
-        let mut state = self.state(Hierarchy::decode(f64::INFINITY, &[2.0]), None)?;
-        state.free_energy = 0.0;
-        Ok(state)
+    /// The solution with one step, if any rises above the free energy `floor`. Where no symmetric
+    /// solution serves as a start, the search needs the scale of the `susceptibility`.
+    pub fn step_above(&self, floor: f64, beta: f64, susceptibility: f64) -> Result<Option<State>> {
+        let variances = vec![1.0 - susceptibility / beta];
+        let shape = Hierarchy { beta, susceptibility, variances, exponents: Vec::new() };
+        let mut start = self.state(shape, None)?;
+        start.free_energy = floor;
+        self.refined(&start)
     }
 
     /// The symmetric solution at a finite temperature, where there always is one.
@@ -57,14 +65,11 @@ impl Functional<'_> {
 
     /// The symmetric solution whose entropy is zero, unless that stays positive up to `coldest`.
     pub fn frozen(&self, coldest: f64) -> Result<Option<State>> {
-        let mut last: Option<State> = None;
-        let mut visit = |ln_beta: f64| {
-            let state = self.warm(ln_beta.exp(), last.as_ref())?;
-            Ok(last.insert(state).clone())
-        };
+        let mut trail = Trail::new(None, |ln_beta, near| self.warm(ln_beta.exp(), near));
         let start = (3.0 / self.alpha.sqrt()).min(coldest).ln();
-        let entropy = |ln_beta: f64| Ok(visit(ln_beta)?.entropy());
-        find_falling_root(start, 0.25, (-30.0, coldest.ln()), 1e-8, entropy)?.map(visit).transpose()
+        let entropy = |ln_beta| Ok(zero_below(1e-9, trail.at(ln_beta)?.entropy()));
+        let found = find_falling_root(start, 0.25, (-30.0, coldest.ln()), 1e-8, entropy)?;
+        found.map(|ln_beta| trail.at(ln_beta).cloned()).transpose()
     }
 
     /// The next solution for independent entries, at the margin that these fields feel. For
@@ -80,14 +85,25 @@ impl Functional<'_> {
     pub fn refined(&self, coarse: &State) -> Result<Option<State>> {
         let beta = coarse.fields.beta;
         let visit = |parameters: &[f64], near: &State| {
-            Ok(self.site(self.state(Hierarchy::decode(beta, parameters), Some(near))?))
+            let mut site = self.site(self.state(Hierarchy::decode(beta, parameters), Some(near))?);
+            if has_run_off(&site.state, coarse) {
+                site.flatness = f64::INFINITY;
+            }
+            Ok(site)
         };
         let (mut starts, mut failure) = (Vec::new(), None);
-        for seed in seeds(&coarse.fields).into_iter().chain(self.independent_seed(coarse)) {
-            let parameters = seed.encode();
-            match visit(&parameters, coarse) {
-                Ok(site) => starts.push((parameters, site)),
-                Err(error) => failure = Some(error),
+        // A skewed spectrum can turn a bold split into overlaps that do not rise.
+        for boldness in [1.0, 0.25, 0.05] {
+            let shared = (boldness == 1.0).then(|| self.independent_seed(coarse)).flatten();
+            for seed in seeds(&coarse.fields, boldness).into_iter().chain(shared) {
+                let parameters = seed.encode();
+                match visit(&parameters, coarse) {
+                    Ok(site) => starts.push((parameters, site)),
+                    Err(error) => failure = Some(error),
+                }
+            }
+            if !starts.is_empty() {
+                break;
             }
         }
         starts.sort_by(|left, right| right.1.value.total_cmp(&left.1.value));
@@ -105,14 +121,46 @@ impl Functional<'_> {
     }
 }
 
-/// Hierarchies with one more step than `coarse`, from which to climb.
-fn seeds(coarse: &Hierarchy) -> Vec<Hierarchy> {
+/// Whether a climb is only creeping up to the `coarse` free energy from below, on its way to the
+/// limit in which every pattern is stored, or in which binary weights are frozen.
+fn has_run_off(state: &State, coarse: &State) -> bool {
+    let (now, before) = (&state.overlaps, &coarse.overlaps);
+    state.free_energy < coarse.free_energy
+        && (now.susceptibility < PLAUSIBLE.0 * before.susceptibility
+            || now.eigenvalues()[0] > PLAUSIBLE.1 * before.eigenvalues()[0])
+}
+
+/// The states that a search along one parameter has visited. Each starts from the one before it.
+struct Trail<'a, F> {
+    origin: Option<&'a State>,
+    solve: F,
+    visited: Vec<(f64, State)>,
+}
+
+impl<'a, F: Fn(f64, Option<&State>) -> Result<State>> Trail<'a, F> {
+    fn new(origin: Option<&'a State>, solve: F) -> Self {
+        Self { origin, solve, visited: Vec::new() }
+    }
+
+    fn at(&mut self, parameter: f64) -> Result<&State> {
+        if let Some(index) = self.visited.iter().position(|visit| visit.0 == parameter) {
+            return Ok(&self.visited[index].1);
+        }
+        let near = self.visited.last().map(|visit| &visit.1).or(self.origin);
+        self.visited.push((parameter, (self.solve)(parameter, near)?));
+        Ok(&self.visited[self.visited.len() - 1].1)
+    }
+}
+
+/// Hierarchies with one more step than `coarse`, from which to climb. `boldness` is at most 1, and
+/// says how far they stray from it.
+fn seeds(coarse: &Hierarchy, boldness: f64) -> Vec<Hierarchy> {
     let (beta, steps) = (coarse.beta, coarse.steps());
     let under = |limit: f64, exponent: f64| 1.0 / (1.0 / limit + 1.0 / exponent);
     if steps == 0 {
         let (total, overlap) = (coarse.total(), coarse.variances[0]);
         let seed = |[shrinkage, share]: [f64; 2]| {
-            let susceptibility = shrinkage * coarse.susceptibility;
+            let susceptibility = shrinkage.powf(boldness) * coarse.susceptibility;
             let quenched = (1.0 - share) * overlap;
             let variances = vec![quenched, total - quenched - susceptibility / beta];
             // The greatest eigenvalue stays about the same.
@@ -127,7 +175,8 @@ fn seeds(coarse: &Hierarchy) -> Vec<Hierarchy> {
         let [outer, own, inner] = [level - 1, level, level + 1].map(|level| coarse.exponent(level));
         let variance = coarse.variances[level];
         fine.variances.splice(level..=level, [0.8 * variance, 0.2 * variance]);
-        let exponents = [own - 0.2 * (own - outer), own + under(0.5 * (inner - own), own)];
+        let exponents = [-0.2 * (own - outer), under(0.5 * (inner - own), own)]
+            .map(|shift| own + boldness * shift);
         fine.exponents.splice(level - 1..level, exponents);
         fine
     };

@@ -26,8 +26,8 @@ enum ClassName {
     Committee,
 }
 
-const THEORY_FLAGS: [&str; 8] =
-    ["alpha", "rsb", "margin", "loss", "temperature", "ensemble", "samples", "plot"];
+const THEORY_FLAGS: [&str; 9] =
+    ["alpha", "rsb", "margin", "loss", "temperature", "ensemble", "samples", "risk", "plot"];
 
 #[derive(clap::Args)]
 pub struct Rademacher {
@@ -43,7 +43,7 @@ pub struct Rademacher {
     #[arg(long, allow_negative_numbers = true, required_unless_present = "matrix")]
     alpha: Option<f64>,
 
-    /// The most steps of replica symmetry breaking [default: as many as take about a second]
+    /// The most steps of replica symmetry breaking [default: 5, or 3 with an ensemble, or 1 for binary weights]
     #[arg(long, value_name = "STEPS", allow_negative_numbers = true)]
     rsb: Option<usize>,
 
@@ -90,9 +90,9 @@ pub struct Rademacher {
     #[arg(long, value_name = "M", allow_negative_numbers = true)]
     samples: Option<usize>,
 
-    /// The chance that the bound on the generalisation gap fails
-    #[arg(long, default_value_t = 0.05, allow_negative_numbers = true)]
-    risk: f64,
+    /// The chance that the bound on the generalisation gap fails [default: 0.05]
+    #[arg(long, requires = "samples", allow_negative_numbers = true)]
+    risk: Option<f64>,
 
     #[command(flatten)]
     pub plot: PlotFlag,

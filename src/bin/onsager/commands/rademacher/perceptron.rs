@@ -24,14 +24,16 @@ impl Rademacher {
         if let Some(cost) = &cost {
             perceptron = perceptron.with_cost(cost);
         }
-        let steps = self.rsb.unwrap_or(match weights {
-            Weights::Binary => 1,
-            Weights::Spherical if ensemble.has_independent_entries() => 5,
-            Weights::Spherical => 3,
-        });
+        let is_count = loss.is_none() && temperature == 0.0;
+        let is_classical = is_count && margin == 0.0;
+        if self.samples.is_some() && !is_classical {
+            let reason = "--samples does not apply with a --margin, a --loss or a --temperature";
+            return Err(Failure::Usage(reason.into()));
+        }
         let solve = |alpha, steps| perceptron.at_temperature(alpha, temperature, steps);
-        let (state, capacity) = rayon::join(|| solve(alpha, steps), || perceptron.capacity());
-        let state = state?;
+        let best = || self.most_steps(&*ensemble, |steps| solve(alpha, steps));
+        let (best, capacity) = rayon::join(best, || perceptron.capacity());
+        let (state, obstacle) = best?;
 
         let cost_name = self.loss.as_ref().map_or("step".into(), ToString::to_string);
         let title = format!("Perceptron with {name} weights, {cost_name} cost, margin {margin}");
@@ -40,9 +42,11 @@ impl Rademacher {
             self.ensemble.ensemble,
             digits(alpha)
         ));
-        let is_count = loss.is_none() && temperature == 0.0;
         let complexity = is_count.then(|| state.complexity());
         describe_state(&mut report, &state, temperature, complexity);
+        if let Some(reason) = obstacle.map(|reason| reason.to_string()) {
+            report.field("no_further_step", &*reason).row("no further step, because", reason);
+        }
         report.number("capacity", "capacity", capacity.clone().ok());
         if let Err(reason) = &capacity {
             report.field("no_capacity", reason.to_string()).row("because", reason.to_string());
@@ -57,10 +61,11 @@ impl Rademacher {
             "generalisation_bound",
             "teacher_student_error",
         ]);
-        let is_classical = is_count && margin == 0.0;
         if is_classical {
             let hebb = ensemble.has_independent_entries().then(|| bounds::hebb(weights, alpha));
-            let gap = |samples| bounds::generalisation_gap(state.complexity(), samples, self.risk);
+            let gap = |samples| {
+                bounds::generalisation_gap(state.complexity(), samples, self.risk.unwrap_or(0.05))
+            };
             report
                 .line("")
                 .number("hebb_bound", "lower bound (Hebb)", hebb.transpose()?)
@@ -87,7 +92,8 @@ impl Rademacher {
             let curve = |value: &(dyn Fn(f64) -> onsager::Result<f64> + Sync)| {
                 let ratios =
                     (0..=PLOTTED_RATIOS).into_par_iter().map(|at| ratio(at).clamp(1e-4, 1e6));
-                ratios.map(|alpha| Ok((alpha, value(alpha)?))).collect::<onsager::Result<Vec<_>>>()
+                // A ratio with no solution leaves a gap.
+                ratios.map(|alpha| (alpha, value(alpha).unwrap_or(f64::NAN))).collect::<Vec<_>>()
             };
             let height = |state: &Equilibrium| {
                 if is_count { state.complexity() } else { state.energy / state.alpha }
@@ -95,18 +101,40 @@ impl Rademacher {
             let label = if is_count { "Rademacher complexity" } else { "mean cost of a pattern" };
             let mut chart = Chart::new(&title, "alpha", label).log_x();
             chart =
-                chart.dashed("replica-symmetric", curve(&|alpha| Ok(height(&solve(alpha, 0)?)))?);
-            if steps > 0 {
-                chart = chart.line("one step", curve(&|alpha| Ok(height(&solve(alpha, 1)?)))?);
+                chart.dashed("replica-symmetric", curve(&|alpha| Ok(height(&solve(alpha, 0)?))));
+            if self.rsb != Some(0) {
+                chart = chart.line("one step", curve(&|alpha| Ok(height(&solve(alpha, 1)?))));
             }
             if is_classical {
                 let error =
                     |alpha| Ok(bayes.at(alpha)?.optimum.classification_error.unwrap_or(0.0));
-                chart = chart.dashed("error with a teacher", curve(&error)?);
+                chart = chart.dashed("error with a teacher", curve(&error));
             }
             Ok(chart.points(solution_name(&state), [(alpha, height(&state))]))
         })?;
         Ok(report)
+    }
+
+    /// The solution with the steps of `--rsb`. By default it has as many as can be found quickly,
+    /// and comes with any error that ruled out one more.
+    fn most_steps(
+        &self,
+        ensemble: &dyn Ensemble,
+        solve: impl Fn(usize) -> onsager::Result<Equilibrium>,
+    ) -> onsager::Result<(Equilibrium, Option<onsager::Error>)> {
+        let mut steps = self.rsb.unwrap_or(match self.weights().0 {
+            Weights::Binary => 1,
+            Weights::Spherical if ensemble.has_independent_entries() => 5,
+            Weights::Spherical => 3,
+        });
+        let mut obstacle = None;
+        loop {
+            match solve(steps) {
+                Err(error) if self.rsb.is_none() && steps > 1 => obstacle = Some(error),
+                state => return Ok((state?, obstacle)),
+            }
+            steps -= 1;
+        }
     }
 }
 
