@@ -1,4 +1,4 @@
-//! Criterion benchmarks of the kernel, the denoisers, the solvers, the theory and the sampler.
+//! Criterion benchmarks of the kernel, the denoisers, the solvers, the theory and the Ising code.
 
 use std::hint::black_box;
 
@@ -7,12 +7,12 @@ use onsager::channel::{self, Channel};
 use onsager::complexity::{Perceptron, Weights};
 use onsager::ensemble::Iid;
 use onsager::experiment::Instance;
-use onsager::ising::{Graph, Sampler, Signs};
-use onsager::operator::{Block, Operator, Shape, Side, Sums};
-use onsager::prior::{self, Prior};
+use onsager::ising::{Graph, Learner, Sampler, Signs};
+use onsager::operator::{Block, Dense, Operator, Order, Shape, Side, Sums};
+use onsager::prior::{self, Posterior, Prior, Support};
 use onsager::solver::{Method, Problem, Solver};
 use onsager::theory::Bayes;
-use onsager::{Batch, Message, Model, Result};
+use onsager::{Batch, Message, Model, Moments, Result, loss, penalty};
 
 fn kernel(criterion: &mut Criterion) -> Result<()> {
     for shape in [Shape::new(100, 200), Shape::new(1024, 2048), Shape::new(5000, 10_000)] {
@@ -25,7 +25,10 @@ fn kernel(criterion: &mut Criterion) -> Result<()> {
         );
         let (x, mut z, mut back) =
             (vec![1.0; shape.columns], vec![1.0; shape.rows], vec![0.0; shape.columns]);
-        for (name, matrix) in [("f64", &double as &dyn Operator), ("f32", &single)] {
+        let signs = double.entries().iter().map(|entry| entry.signum() as i8);
+        let bytes = Dense::new(signs.collect::<Vec<_>>(), shape, Order::RowMajor)?;
+        for (name, matrix) in [("f64", &double as &dyn Operator), ("f32", &single), ("i8", &bytes)]
+        {
             group.bench_function(format!("{name}/apply"), |bencher| {
                 bencher.iter(|| matrix.apply(&x, &mut z))
             });
@@ -99,6 +102,55 @@ fn solvers(criterion: &mut Criterion) -> Result<()> {
     Ok(())
 }
 
+/// A built-in prior without its SIMD lanes, as a user's would be.
+struct Scalar(prior::GaussBernoulli);
+
+impl Prior for Scalar {
+    fn posterior(&self, mean: f64, variance: f64) -> Posterior {
+        self.0.posterior(mean, variance)
+    }
+
+    fn moments(&self) -> Moments {
+        self.0.moments()
+    }
+
+    fn support(&self) -> Support {
+        self.0.support()
+    }
+
+    fn sample(&self, rng: &mut dyn onsager::rand::Rng) -> f64 {
+        self.0.sample(rng)
+    }
+}
+
+fn variations(criterion: &mut Criterion) -> Result<()> {
+    let (prior, channel) = (prior::GaussBernoulli::new(0.1)?, channel::Gaussian::new(0.0025)?);
+    let (scalar, lasso, solver) = (
+        Scalar(prior::GaussBernoulli::new(0.1)?),
+        penalty::ElasticNet::lasso(0.05)?,
+        Solver::new(),
+    );
+    let model = Model::new(&prior, &channel);
+    let Instance { matrix, observations, .. } =
+        Instance::draw(model, &Iid::Gaussian, Shape::new(2000, 4000), 0)?;
+    let mut group = criterion.benchmark_group("2000x4000");
+    for (name, problem) in [
+        ("built-in-prior", Problem::bayesian(&*matrix, &observations, model)?),
+        (
+            "scalar-prior",
+            Problem::bayesian(&*matrix, &observations, Model::new(&scalar, &channel))?,
+        ),
+        ("lasso", Problem::penalised(&*matrix, &observations, &loss::Square, &lasso)?),
+    ] {
+        group.bench_function(name, |bencher| bencher.iter(|| solver.solve(black_box(&problem))));
+    }
+    let many = || {
+        (0..32).map(|_| Problem::bayesian(&*matrix, &observations, model)).collect::<Result<_>>()
+    };
+    group.bench_function("32-together", |bencher| bencher.iter(|| solver.solve_together(many()?)));
+    Ok(())
+}
+
 fn theory(criterion: &mut Criterion) -> Result<()> {
     let (sparse, binary) = (prior::GaussBernoulli::new(0.2)?, prior::Rademacher::FAIR);
     let density =
@@ -138,6 +190,17 @@ fn sampler(criterion: &mut Criterion) -> Result<()> {
     Ok(())
 }
 
+fn learning(criterion: &mut Criterion) -> Result<()> {
+    let network = Graph::Regular { degree: 3 }.draw(400, 0.4, Signs::Random, 0.1, 0)?;
+    let (samples, learner) = (Sampler::new(&network).draw(4000)?, Learner::new());
+    let learned = learner.learn(&samples)?;
+    criterion.bench_function("ising/learn", |bencher| bencher.iter(|| learner.learn(&samples)));
+    criterion.bench_function("ising/significance", |bencher| {
+        bencher.iter(|| learner.significance(&samples, &learned))
+    });
+    Ok(())
+}
+
 fn complexity(criterion: &mut Criterion) -> Result<()> {
     let spherical = (1..=3).map(|steps| (Weights::Spherical, steps));
     for (weights, steps) in spherical.chain([(Weights::Binary, 1)]) {
@@ -152,7 +215,7 @@ fn complexity(criterion: &mut Criterion) -> Result<()> {
 
 fn main() -> Result<()> {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
-    [kernel, denoisers, solvers, theory, sampler, complexity]
+    [kernel, denoisers, solvers, variations, theory, sampler, learning, complexity]
         .into_iter()
         .try_for_each(|suite| suite(&mut criterion))?;
     criterion.final_summary();

@@ -3,6 +3,10 @@
 use crate::Result;
 use crate::error::positive;
 
+/// In VAMP, the least ratio of the output message's variance to the input message's, relative to
+/// the matrix's scale. At zero, the message to the rows would be 0 / 0.
+pub(crate) const LEAST_RIDGE: f64 = 1e-10;
+
 /// The precisions of VAMP's four messages, which Oracle VAMP holds fixed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Precisions {

@@ -18,7 +18,9 @@ mod prediction;
 
 pub use instance::Instance;
 pub use minimiser::Minimiser;
-pub use outcome::{Average, Outcome, Trial};
+pub use outcome::{Outcome, Trial};
+
+pub use crate::numeric::Average;
 pub use prediction::Prediction;
 
 use std::ops::ControlFlow;

@@ -1,3 +1,4 @@
+use crate::numeric::Average;
 use crate::solver::{Method, Stop};
 
 /// How one instance was solved.
@@ -33,27 +34,6 @@ pub struct Trial {
 pub struct Outcome {
     /// The trials, in the order of their seeds.
     pub trials: Vec<Trial>,
-}
-
-/// A mean over trials.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Average {
-    /// The mean.
-    pub mean: f64,
-    /// Its standard error, which takes at least two trials.
-    pub standard_error: Option<f64>,
-}
-
-impl Average {
-    /// The mean of some independent values.
-    pub fn of(values: &[f64]) -> Self {
-        let (count, mean) = (values.len() as f64, crate::numeric::vector::mean(values));
-        let scatter: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-        Self {
-            mean,
-            standard_error: (count > 1.0).then(|| (scatter / (count * (count - 1.0))).sqrt()),
-        }
-    }
 }
 
 impl Outcome {

@@ -8,7 +8,7 @@ mod engines;
 mod estimator;
 mod fitted;
 mod flexible;
-pub(crate) mod inflation;
+
 mod intercept;
 mod learned;
 mod left_out;

@@ -1,6 +1,6 @@
 //! SIMD lanes, special functions, quadrature and roots.
 
-pub(crate) mod ascent;
+mod average;
 mod batch;
 pub(crate) mod convex;
 mod lanes;
@@ -15,6 +15,7 @@ pub(crate) mod tilt;
 mod tilted;
 pub(crate) mod vector;
 
+pub use average::Average;
 pub use batch::{Batch, Message, Variance};
 pub(crate) use lanes::{Lanes, Real, exp_in_place};
 pub use points::Points;

@@ -49,7 +49,7 @@ pub(crate) fn find_root(
 }
 
 /// The root of a falling function, bracketed by steps from `start` that double, unless it lies
-/// outside `range`. A step to where the function fails is shortened.
+/// outside `range`. Where the function fails, the search closes in on the edge of that region.
 pub(crate) fn find_falling_root(
     start: f64,
     mut step: f64,
@@ -57,10 +57,16 @@ pub(crate) fn find_falling_root(
     tolerance: f64,
     mut function: impl FnMut(f64) -> Result<f64>,
 ) -> Result<Option<f64>> {
-    const MAX_FAILURES: usize = 20;
-    let (mut near, mut failures) = ((start, function(start)?), 0);
+    const MAX_HALVINGS: usize = 20;
+    let (mut near, mut failure) = ((start, function(start)?), None);
+    let mut halvings = 0;
     while near.1 != 0.0 {
-        let point = (near.0 + step.copysign(near.1)).clamp(range.0, range.1);
+        let point = match &failure {
+            None => (near.0 + step.copysign(near.1)).clamp(range.0, range.1),
+            Some((_, error)) if halvings == MAX_HALVINGS => return Err(Error::clone(error)),
+            Some((failed, _)) => 0.5 * (near.0 + failed),
+        };
+        halvings += usize::from(failure.is_some());
         if point == near.0 || near.1.is_nan() {
             return Ok(None);
         }
@@ -68,11 +74,8 @@ pub(crate) fn find_falling_root(
             Ok(value) if value * near.1.signum() <= 0.0 => {
                 return find_root(near, (point, value), tolerance, function).map(Some);
             }
-            Ok(value) => {
-                (near, step) = ((point, value), if failures == 0 { 2.0 * step } else { step })
-            }
-            Err(_) if failures < MAX_FAILURES => (failures, step) = (failures + 1, 0.5 * step),
-            Err(error) => return Err(error),
+            Ok(value) => (near, step) = ((point, value), 2.0 * step),
+            Err(error) => failure = Some((point, error)),
         }
     }
     Ok(Some(near.0))
@@ -147,6 +150,17 @@ mod tests {
                 find_root((0.0, function(0.0)), (9.0, function(9.0)), 1e-13, |x| Ok(function(x)));
             assert!((root.unwrap() - expected).abs() < 1e-12);
         }
+    }
+
+    #[test]
+    fn a_falling_root_is_found_beside_a_region_of_failure_or_else_the_failure_is() {
+        let up_to = |edge: f64| {
+            move |x: f64| {
+                if x < edge { Ok(5.0 - x) } else { Err(Error::Unsolved { what: "it", last: x }) }
+            }
+        };
+        let search = |edge| find_falling_root(0.0, 1e-9, (-99.0, 99.0), 1e-13, up_to(edge));
+        assert!((search(5.01).unwrap().unwrap() - 5.0).abs() < 1e-12 && search(4.9).is_err());
     }
 
     #[test]

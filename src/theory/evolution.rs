@@ -4,7 +4,7 @@ use super::input::Look;
 use super::scalar::Scalar;
 use crate::ensemble::Spectrum;
 use crate::operator::Side;
-use crate::solver::vamp::LEAST_RIDGE;
+use crate::precisions::LEAST_RIDGE;
 use crate::{Error, Result};
 
 /// The share of the power from which a symmetric model starts, since from zero it would not move.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Weights;
 use crate::error::{matrix_entry, non_negative, require};
-use crate::experiment::Average;
+use crate::numeric::Average;
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Operator, Side, products};
 use crate::{Result, random};

@@ -4,11 +4,11 @@ use std::f64::consts::{FRAC_2_PI, LN_2};
 
 use smallvec::smallvec;
 
+use super::ascent::{Site, ascend};
 use super::cascade::{Innermost, Term, cascade};
 use super::hierarchy::Hierarchy;
 use super::profile::Profile;
 use crate::complexity::Weights;
-use crate::numeric::ascent::{Site, ascend};
 use crate::{Points, Result};
 
 #[derive(Clone, Debug, Default)]

@@ -1,12 +1,12 @@
 //! The replica free energy as a function of a hierarchy, whose maximum is the solution.
 
+use super::ascent::Site;
 use super::cascade::Term;
 use super::entropy::Entropy;
 use super::hierarchy::Hierarchy;
 use super::pattern::Patterns;
 use super::rotation::Rotation;
 use crate::complexity::{Cost, Weights};
-use crate::numeric::ascent::Site;
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
 

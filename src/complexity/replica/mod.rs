@@ -1,5 +1,6 @@
 //! The replica calculation of a perceptron that stores random patterns.
 
+mod ascent;
 mod cascade;
 mod entropy;
 mod functional;

@@ -1,9 +1,9 @@
 //! The solutions of the replica equations: symmetric, frozen, and with one more step than another.
 
+use super::ascent::ascend;
 use super::functional::{Functional, OVERLOADED, State, zero_below};
 use super::hierarchy::Hierarchy;
 use super::rotation::CONDENSED;
-use crate::numeric::ascent::ascend;
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
 

@@ -4,7 +4,7 @@ use super::LeaveOneOut;
 
 use super::curvature::{Curvature, LARGEST_SYSTEM};
 use super::neighbours::{Remainder, remainders};
-use crate::fit::inflation::inflation;
+use crate::inflation::inflation;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{dot, mean, squared_norm, sum_over};

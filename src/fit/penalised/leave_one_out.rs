@@ -3,7 +3,7 @@
 use super::corners::Corners;
 use super::curvature::Curvature;
 use crate::error::same_length;
-use crate::fit::inflation::LeftOut;
+use crate::inflation::LeftOut;
 use crate::numeric::vector::{squared_norm, sum_over};
 use crate::solver::{Beliefs, Method, Objective, Solution, Solver};
 use crate::{Error, Result};

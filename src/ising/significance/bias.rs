@@ -2,7 +2,7 @@
 
 use super::dense::Fit;
 use crate::Result;
-use crate::fit::inflation::{LeftOut, inflation};
+use crate::inflation::{LeftOut, inflation};
 use crate::linalg::cholesky::Cholesky;
 use crate::loss::Loss;
 use crate::numeric::vector::dot;

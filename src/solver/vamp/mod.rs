@@ -17,10 +17,6 @@ use crate::operator::{Side, products};
 use crate::random::{signs, stream};
 use crate::{Error, Precisions, Result};
 
-/// The least ratio of the output message's variance to the input message's, relative to the matrix's
-/// scale. At zero, the message to the rows would be 0 / 0.
-pub(crate) const LEAST_RIDGE: f64 = 1e-10;
-
 /// The input denoiser's message is at most this much vaguer than the signal is large. One that is
 /// not log-concave can otherwise send a negative variance.
 const VAGUEST: f64 = 10.0;

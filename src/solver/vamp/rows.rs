@@ -1,9 +1,10 @@
 //! The half of an iteration that a Gaussian channel does without.
 
-use super::{Isotropic, LEAST_RIDGE, Vamp};
+use super::{Isotropic, Vamp};
 use crate::denoiser::Denoiser;
 use crate::numeric::vector::{add_scaled, mean, squared_norm, sum_over};
 use crate::operator::{Side, products};
+use crate::precisions::LEAST_RIDGE;
 
 impl Vamp<'_> {
     /// Passes a message to the output denoiser and takes its answer, given the `projections` of the

@@ -11,8 +11,8 @@ use super::table::Table;
 use super::{SweepArgs, SweepError, command};
 use crate::save::write_atomically;
 
-const DEFAULT_KEYS: [&str; 6] =
-    ["mse", "predicted_mse", "mmse", "alpha_c", "alpha_it", "alpha_amp"];
+const DEFAULT_KEYS: [&str; 7] =
+    ["mse", "predicted_mse", "mmse", "alpha_c", "alpha_it", "alpha_amp", "complexity"];
 
 pub struct Figure<'a> {
     args: &'a SweepArgs,

@@ -6,8 +6,8 @@
 
 use rayon::prelude::*;
 
-use super::vector::{dot, squared_norm};
 use crate::linalg::cholesky::Cholesky;
+use crate::numeric::vector::{dot, squared_norm};
 use crate::{Error, Result};
 
 const MAX_STEPS: usize = 150;
@@ -19,7 +19,7 @@ const SPACING: f64 = 1e-4;
 const WIDEST: f64 = 2.0;
 
 /// What is known at one point.
-pub(crate) struct Site<S> {
+pub(super) struct Site<S> {
     pub value: f64,
     /// A gain that is too small to matter, and is above the value's rounding error.
     pub flatness: f64,
@@ -75,7 +75,7 @@ impl Model {
 }
 
 /// Climbs from `site`, which is at `point`, to `what`. `visit` also gets the state of a nearby site.
-pub(crate) fn ascend<S: Send + Sync>(
+pub(super) fn ascend<S: Send + Sync>(
     what: &'static str,
     mut point: Vec<f64>,
     mut site: Site<S>,
