@@ -1,5 +1,6 @@
 //! The replica calculation of a perceptron that stores random patterns.
 
+mod ascent;
 mod cascade;
 mod entropy;
 mod functional;
@@ -10,5 +11,6 @@ mod rotation;
 mod search;
 
 pub(super) use functional::{Functional, State};
+pub(super) use pattern::can_vanish;
 pub(super) use rotation::Rotation;
 pub(super) use search::STRICT;
