@@ -309,6 +309,16 @@ fn a_skewed_spectrum_with_a_margin_has_a_capacity_and_a_second_step() {
 }
 
 #[test]
+fn binary_weights_fit_less_as_the_spectrum_grows_more_skewed() {
+    let complexities = [1.0, 10.0, 1e2, 1e4].map(|condition| {
+        let perceptron = Perceptron::new(Weights::Binary)
+            .with_spectrum(move |alpha| Spectrum::geometric(alpha, condition));
+        perceptron.ground_state(3.0, 1).unwrap().complexity()
+    });
+    assert!(complexities.is_sorted_by(|a, b| a > b), "{complexities:?}");
+}
+
+#[test]
 fn the_committee_specialises_at_its_transition() {
     let theory = Committee::new().unwrap();
     assert_close(theory.spinodal, 7.16924, 1e-6);

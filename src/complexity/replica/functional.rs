@@ -13,6 +13,9 @@ use crate::{Error, Result};
 pub(super) const OVERLOADED: Error =
     Error::NoTheory { reason: "weights of mean square 1 cannot give the patterns such fields" };
 
+/// What is missing from fields that no weights can leave.
+pub(super) const RISING: &str = "overlaps that rise from step to step";
+
 /// A perceptron at one ratio.
 #[derive(Clone, Copy)]
 pub(in crate::complexity) struct Functional<'a> {
@@ -56,7 +59,9 @@ impl Functional<'_> {
         let lack = |ln_scale: f64| {
             let fields = shape.scaled(ln_scale.exp());
             let term = Patterns::new(self.cost, self.margin, &fields)?.term;
-            Ok(-rotation.tie(&fields, &term)?.overlaps.total().max(1e-300).ln())
+            let overlaps = rotation.tie(&fields, &term)?.overlaps;
+            // An overlap below zero is refused once there is a scale.
+            Ok(-overlaps.total().max(overlaps.freedom(0)).max(1e-300).ln())
         };
         let guess = near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?.ln();
         // The weights may condense at the guess and not at the answer.
@@ -81,7 +86,7 @@ impl Functional<'_> {
         let overlaps = tied.as_ref().map_or(&fields, |tied| &tied.overlaps).clone();
         if let Some(&last) = overlaps.variances.iter().find(|variance| !variance.is_sign_positive())
         {
-            return Err(Error::Unsolved { what: "overlaps that rise from step to step", last });
+            return Err(Error::Unsolved { what: RISING, last });
         }
         let unknown = Entropy::default();
         let weights =

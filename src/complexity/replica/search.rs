@@ -1,7 +1,7 @@
 //! The solutions of the replica equations: symmetric, frozen, and with one more step than another.
 
 use super::ascent::ascend;
-use super::functional::{Functional, OVERLOADED, State, zero_below};
+use super::functional::{Functional, OVERLOADED, RISING, State, zero_below};
 use super::hierarchy::Hierarchy;
 use super::rotation::CONDENSED;
 use crate::numeric::roots::find_falling_root;
@@ -26,14 +26,19 @@ impl Functional<'_> {
         let mut trail = Trail::new(near, |parameter, near| {
             self.state(Hierarchy::decode(beta, &[parameter]), near)
         });
+        let mut pressure = |parameter| match trail.at(parameter) {
+            // Under a skewed spectrum, fields with little overlap leave the weights less than none.
+            Err(Error::Unsolved { what: RISING, .. }) => Ok(10.0),
+            state => Ok(self.pressure(state?)),
+        };
         let (start, step, tolerance) = match near.filter(|_| beta.is_finite()) {
             Some(near) => {
                 let start = (near.fields.encode()[0] + (beta / near.fields.beta).ln()).min(range.1);
-                (start, (3.0 * self.pressure(trail.at(start)?).abs()).min(0.1), 1e-10)
+                (start, (3.0 * pressure(start)?.abs()).min(0.1), 1e-10)
             }
             None => (beta.ln().min(-(self.alpha.ln() / 1.5).max(0.0)), 0.5, 0.0),
         };
-        let lack = |parameter| Ok(zero_below(tolerance, -self.pressure(trail.at(parameter)?)));
+        let lack = |parameter| Ok(zero_below(tolerance, -pressure(parameter)?));
         let found = find_falling_root(start, step, range, 1e-10, lack)?;
         // An even cost can leave the replicas with no overlap at all.
         found.or(beta.is_finite().then_some(range.1)).map(|at| trail.at(at).cloned()).transpose()
