@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from peers import DENSITY, MODEL, NOISE, PROGRAM, Bench, compare, main, seconds_of
+from peers import DENSITY, MODEL, NOISE, PROGRAM, Bench, compare, compare_iteration, main, seconds_of
 from scipy import io, sparse
 
 
@@ -49,11 +49,7 @@ def compare_products(title: str, path: Path, matrix: Any) -> None:
 
 def shapes(folder: Path) -> None:
     for rows, columns in [(500_000, 100), (50_000, 1000), (1000, 50_000), (100, 500_000)]:
-        matrix = np.random.default_rng(0).standard_normal((rows, columns)) / columns**0.5
-        for order in ("C", "F"):
-            laid_out = np.asfortranarray(matrix) if order == "F" else matrix
-            np.save(folder / "X.npy", laid_out)
-            compare_products(f"{rows} x {columns}, order {order}", folder / "X.npy", laid_out)
+        compare_iteration(Bench(folder, rows, columns))
 
 
 def storage(folder: Path) -> None:
