@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import (  # type: ignore
+from sklearn import (
     datasets,
     linear_model,
     model_selection,

@@ -15,7 +15,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from peers import DENSITY, MODEL, NOISE, PROGRAM, Bench, compare, compare_iteration, main, seconds_of
+from peers import (
+    DENSITY,
+    MODEL,
+    NOISE,
+    PROGRAM,
+    Array,
+    Bench,
+    compare,
+    compare_iteration,
+    main,
+    seconds_of,
+)
 from scipy import io, sparse
 
 
@@ -33,13 +44,13 @@ def iteration(matrix: Path, y: Path, count: int = 60) -> float:
     return float(seconds / (many["iterations"] - few["iterations"]))
 
 
-def observe(matrix: Any, count: int = 1) -> Any:
+def observe(matrix: Array | sparse.csr_array, count: int = 1) -> Array:
     rng, (rows, columns) = np.random.default_rng(1), matrix.shape
     signals = rng.standard_normal((columns, count)) * (rng.random((columns, count)) < DENSITY)
-    return matrix @ signals + NOISE**0.5 * rng.standard_normal((rows, count))
+    return np.asarray(matrix @ signals + NOISE**0.5 * rng.standard_normal((rows, count)))
 
 
-def compare_products(title: str, path: Path, matrix: Any) -> None:
+def compare_products(title: str, path: Path, matrix: Array | sparse.csr_array) -> None:
     """A whole iteration on the file, beside the two products alone."""
     x, y = np.ones(matrix.shape[1]), path.with_name("y.npy")
     np.save(y, observe(matrix))
