@@ -12,6 +12,9 @@ use crate::solver::profile::{Offset, Profile};
 /// one. The errors stay below about a thousandth of the change.
 const REFRESH: f64 = 1e-4;
 
+/// The same where the matrix has means, which magnify the errors along their direction.
+const REFRESH_WITH_MEANS: f64 = 1e-2;
+
 /// The vectors of a block's state that hold the last weights, and the products so far.
 const WEIGHTS: usize = 0;
 const PRODUCTS: usize = 5;
@@ -27,6 +30,7 @@ pub(super) struct Increments {
     change: Vec<f64>,
     /// The largest changes in the input and in the output since the last exact pass.
     largest_changes: [f64; 2],
+    refresh: f64,
     /// Whether the next pass must be exact.
     is_stale: bool,
 }
@@ -50,6 +54,7 @@ impl Increments {
                 output: across.clone(),
                 change: across,
                 largest_changes: [0.0; 2],
+                refresh: if profile.offsets.is_empty() { REFRESH } else { REFRESH_WITH_MEANS },
                 is_stale: true,
             },
         )
@@ -78,7 +83,7 @@ impl Increments {
             [&self.change, &*block.state[WEIGHTS]].map(|vector| squared_norm(vector).sqrt());
         block.state[PRODUCTS] = &mut self.products;
 
-        if self.is_stale || change < REFRESH * self.largest_changes[0] || !weight.is_normal() {
+        if self.is_stale || change < self.refresh * self.largest_changes[0] || !weight.is_normal() {
             (self.largest_changes, self.is_stale) = ([0.0; 2], false);
             let remember = |block: Block<'_>| {
                 block.state[PRODUCTS].copy_from_slice(block.work);
@@ -115,7 +120,7 @@ impl Increments {
             output,
         );
         let changes = [change, weight * squared_norm(output).sqrt()];
-        self.is_stale = changes[1] < REFRESH * self.largest_changes[1];
+        self.is_stale = changes[1] < self.refresh * self.largest_changes[1];
         self.largest_changes = [0, 1].map(|at| self.largest_changes[at].max(changes[at]));
         add_scaled(&mut self.output, weight, output);
         output.copy_from_slice(&self.output);
