@@ -6,14 +6,17 @@
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{Margin, Operator, Order, Shape, Side, Stored};
-use crate::linalg::many::multiply_many;
+use super::{Margin, Operator, Order, Shape, Side, Stored, products};
+use crate::linalg::{many::multiply_many, with_entries};
 
 /// The jobs that run at once.
 const JOBS: usize = 32;
 
 /// A smaller matrix stays in cache, where waking the threads costs more than it saves.
 const LEAST_ENTRIES: usize = 1 << 20;
+
+/// The arithmetic of a shared pass takes as long as reading this many bytes for each entry.
+const SHARED_PASS_BYTES: usize = 24;
 
 struct Request {
     side: Side,
@@ -36,6 +39,8 @@ pub(crate) struct Gathering<'a> {
     entries: Stored<'a>,
     /// The side whose lines are contiguous.
     major: Side,
+    /// The fewest vectors for which a shared pass beats a fused pass for each.
+    break_even: usize,
     desk: Mutex<Option<Sender<Option<Request>>>>,
 }
 
@@ -53,13 +58,21 @@ fn on_each(pools: &[rayon::ThreadPool], work: &(dyn Fn() + Sync), meanwhile: imp
 }
 
 impl<'a> Gathering<'a> {
-    /// `None` unless the matrix is stored, and large enough to gain.
-    pub fn new(matrix: &'a dyn Operator) -> Option<Self> {
+    /// `None` unless the matrix is stored, and it and the number of `jobs` are large enough to gain.
+    pub fn new(matrix: &'a dyn Operator, jobs: usize) -> Option<Self> {
         let Shape { rows, columns } = matrix.shape();
         let (entries, order) =
             matrix.stored().filter(|_| rows.saturating_mul(columns) >= LEAST_ENTRIES)?;
         let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
-        Some(Self { matrix, entries, major, desk: Mutex::default() })
+        let break_even =
+            with_entries!(entries, |entries| SHARED_PASS_BYTES / size_of_val(&entries[0]));
+        (jobs >= break_even).then(|| Self {
+            matrix,
+            entries,
+            major,
+            break_even,
+            desk: Mutex::default(),
+        })
     }
 
     /// Does the `job` for each index below `count`. Jobs may wait for nothing but products.
@@ -99,7 +112,11 @@ impl<'a> Gathering<'a> {
                     waiting.extract_if(.., |request| request.side == side).collect();
                 let inputs: Vec<&[f64]> = served.iter().map(|request| &*request.input).collect();
                 let length = self.shape().count(self.major.other());
-                let products = multiply_many(self.entries, length, side != self.major, &inputs);
+                let products = if 2 * inputs.len() < self.break_even {
+                    inputs.iter().map(|input| products(self.matrix, side, input)).collect()
+                } else {
+                    multiply_many(self.entries, length, side != self.major, &inputs)
+                };
                 for (request, product) in served.iter().zip(products) {
                     let _ = request.reply.send(product);
                 }

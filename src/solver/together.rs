@@ -55,7 +55,7 @@ impl Solver {
             Opening::Vamp => None,
         };
 
-        let gathering = Gathering::new(matrix);
+        let gathering = Gathering::new(matrix, problems.len());
         let operator = gathering.as_ref().map_or(matrix, |gathering| gathering);
         let problems: Vec<_> =
             problems.into_iter().map(|problem| Problem { operator, ..problem }).collect();

@@ -33,10 +33,10 @@ fn problems_solved_together_get_their_own_answers() {
         (Iid::Gaussian.draw(large, 0).unwrap(), 35, Method::Gamp),
         (
             Box::new(Dense::new(entries.entries(), large, Order::ColumnMajor).unwrap()),
-            3,
+            7,
             Method::Gamp,
         ),
-        (Toeplitz::new(0.7).unwrap().draw(large, 0).unwrap(), 3, Method::Vamp),
+        (Toeplitz::new(0.7).unwrap().draw(large, 0).unwrap(), 4, Method::Vamp),
         (Iid::Gaussian.draw(Shape::new(300, 500), 0).unwrap(), 5, Method::Gamp),
     ];
     for (matrix, count, method) in &cases {
