@@ -6,14 +6,14 @@ mod figures;
 
 use std::time::Instant;
 
-use figures::{Fallible, grid, log_grid, save};
+use figures::{Fallible, grid, log_grid, mean_at, save_panels};
 use onsager::channel::{Absolute, Channel, Door, Gaussian, Probit, Relu};
 use onsager::ensemble::{Iid, Spectrum};
-use onsager::experiment::{Average, Instance, Minimiser};
+use onsager::experiment::{Instance, Minimiser};
 use onsager::loss::Logistic;
 use onsager::operator::{Operator, Shape};
 use onsager::penalty::ElasticNet;
-use onsager::plot::{Chart, side_by_side};
+use onsager::plot::Chart;
 use onsager::prior::{GaussBernoulli, Rademacher};
 use onsager::random::{derive_seed, stream};
 use onsager::solver::{Problem, Solver};
@@ -28,7 +28,7 @@ fn main() -> Fallible {
     let clock = Instant::now();
     let diagrams = phase_diagrams()?;
     println!("computed the phase diagrams in {:.2?}", clock.elapsed());
-    save("barbier-1.svg", side_by_side(&diagrams)?)?;
+    save_panels("barbier-1.svg", &diagrams)?;
 
     let (sparse, door) = (GaussBernoulli::new(0.2)?, Door::new(0.67449, 0.0)?);
     let (ridge, lasso) = (ElasticNet::ridge(1.0)?, ElasticNet::lasso(1.0)?);
@@ -45,7 +45,7 @@ fn main() -> Fallible {
         )?,
         learning_curve("Door, k = 0.67449", Model::new(&Rademacher::FAIR, &door), None)?,
     ];
-    save("barbier-2.svg", side_by_side(&curves)?)
+    save_panels("barbier-2.svg", &curves)
 }
 
 /// The thresholds along a line of 100 models.
@@ -116,10 +116,7 @@ fn learning_curve(
         let student = tuned.as_ref().map(|(student, _)| student);
         let trials = (0..TRIALS).map(|seed| test_errors(model, student, alpha, seed));
         let (bayesian, penalised): (Vec<_>, Vec<_>) = trials.collect::<Result<_>>()?;
-        let point = |errors: Vec<f64>| {
-            let average = Average::of(&errors);
-            (alpha, average.mean, average.standard_error.unwrap_or(0.0))
-        };
+        let point = |errors: Vec<f64>| mean_at(alpha, &errors);
         passing.push(point(bayesian));
         regression.extend(penalised.into_iter().collect::<Option<_>>().map(point));
         limit.extend(tuned.map(|(_, error)| (alpha, error)));

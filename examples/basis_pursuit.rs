@@ -5,14 +5,16 @@
 mod figures;
 mod sensing;
 
-use figures::{Fallible, grid, save};
+use figures::{Fallible, grid, mean_at, save, save_panels};
 use onsager::Result;
 use onsager::ensemble::Ensemble;
 use onsager::experiment::Minimiser;
 use onsager::loss::Exact;
 use onsager::penalty::ElasticNet;
-use onsager::plot::{Chart, side_by_side};
+use onsager::plot::Chart;
 use onsager::prior::GaussBernoulli;
+use onsager::rand::RngExt;
+use onsager::random::stream;
 use onsager::solver::{Method, Solver};
 use onsager::theory::{Signs, donoho_tanner};
 use rayon::prelude::*;
@@ -34,30 +36,43 @@ fn main() -> Fallible {
         diagram(format!("Where basis pursuit begins to recover, N = {}", pursuit.unknowns));
     for (index, (name, ensemble)) in (0..).zip(UNIVERSAL) {
         let first = 0.05 + 0.05 * f64::from(index);
-        let at = |rho| Ok((rho, transition(&pursuit, ensemble, rho)?));
+        let at = |rho| transition(&pursuit, ensemble, rho);
         let points = grid(first, first + 0.6, 3).into_iter().map(at);
-        chart = chart.points(name, points.collect::<Result<Vec<_>>>()?);
+        chart = chart.points_with_errors(name, points.collect::<Result<Vec<_>>>()?);
     }
     save("thesis-2.11.svg", chart.to_svg()?)?;
 
     let panels = [0.25, 0.5, 0.75].into_iter().map(|rho| pursuit.universality(rho));
-    save("thesis-2.12.svg", side_by_side(&panels.collect::<Result<Vec<_>>>()?)?)?;
+    save_panels("thesis-2.12.svg", &panels.collect::<Result<Vec<_>>>()?)?;
 
     // With no tolerance, VAMP is not handed over to Newton's method.
     let solver = Solver::new().method(Method::Vamp).tolerance(0.0).max_iterations(100);
     let vamp = Recovery { unknowns: 2048, solver, ..pursuit };
-    save("thesis-2.14.svg", side_by_side(&vamp.convergence(0.8, [0.001, 0.8])?)?)
+    save_panels("thesis-2.14.svg", &vamp.convergence(0.8, [0.001, 0.8])?)
 }
 
-/// The mean `alpha` at which recovery begins: the share of failures among ratios spread from 0 to 1.
-fn transition(pursuit: &Recovery<'_>, ensemble: &dyn Ensemble, rho: f64) -> Result<f64> {
-    const RATIOS: u32 = 48;
-    let prior = GaussBernoulli::new(rho)?;
-    let failure = |step: u32| {
-        let alpha = (f64::from(step) + 0.5) / f64::from(RATIOS);
-        let seed = rho.to_bits() + u64::from(step);
-        let outcome = pursuit.experiment(&prior, alpha)?.ensemble(ensemble).seed(seed).run()?;
-        Ok(f64::from(outcome.mse().mean > EXACT))
+/// The mean `alpha` at which recovery begins, with its standard error. Each scan estimates it by the
+/// share of failures among ratios that are evenly spread over a window around the theory.
+fn transition(
+    pursuit: &Recovery<'_>,
+    ensemble: &dyn Ensemble,
+    rho: f64,
+) -> Result<(f64, f64, f64)> {
+    const SCANS: u64 = 5;
+    const RATIOS: u32 = 10;
+    let (prior, theory) = (GaussBernoulli::new(rho)?, donoho_tanner(rho, Signs::Unknown)?);
+    let (from, to) = ((theory - 0.15).max(0.02), (theory + 0.15).min(1.0));
+    let spacing = (to - from) / f64::from(RATIOS);
+    let scan = |index| {
+        let mut rng = stream(rho.to_bits(), index);
+        let (offset, mut failures) = (rng.random::<f64>(), 0.0);
+        for step in 0..RATIOS {
+            let experiment =
+                pursuit.experiment(&prior, from + spacing * (f64::from(step) + offset))?;
+            let outcome = experiment.ensemble(ensemble).seed(rng.random()).run()?;
+            failures += f64::from(outcome.mse().mean > EXACT);
+        }
+        Ok(from + spacing * failures)
     };
-    Ok((0..RATIOS).into_par_iter().map(failure).sum::<Result<f64>>()? / f64::from(RATIOS))
+    Ok(mean_at(rho, &(0..SCANS).into_par_iter().map(scan).collect::<Result<Vec<_>>>()?))
 }

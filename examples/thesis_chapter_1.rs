@@ -6,7 +6,7 @@ mod figures;
 
 use std::f64::consts::TAU;
 
-use figures::{Fallible, grid, log_grid, save};
+use figures::{Fallible, grid, log_grid, mean_at, save_panels};
 use onsager::Result;
 use onsager::experiment::Average;
 use onsager::ising::theory::{Learning, SpinError};
@@ -15,7 +15,7 @@ use onsager::ising::{
     Signs, SpinComparison,
 };
 use onsager::loss::Loss;
-use onsager::plot::{Chart, side_by_side};
+use onsager::plot::Chart;
 use onsager::random::derive_seed;
 use rayon::prelude::*;
 
@@ -39,9 +39,8 @@ const LATTICE: Setting =
 const ERRORS: [Quantity; 3] = [Quantity::Rss, Quantity::Noise, Quantity::Bias];
 
 fn main() -> Fallible {
-    let draw = |figure: &str, panels: Vec<Chart>| {
-        save(&format!("thesis-{figure}.svg"), side_by_side(&panels)?)
-    };
+    let draw =
+        |figure: &str, panels: Vec<Chart>| save_panels(&format!("thesis-{figure}.svg"), &panels);
     let title = "Degree 3, N = 200";
     let couplings = [("K = 0.2", Setting { coupling: 0.2, ..REGULAR }), ("K = 0.4", REGULAR)];
     draw("1.6", by_alpha(title, &ERRORS, &couplings)?)?;
@@ -206,8 +205,7 @@ fn averages(
 
 /// The mean and standard error over the networks that have a value. Spins are not independent.
 fn point(place: f64, networks: impl Iterator<Item = f64>) -> (f64, f64, f64) {
-    let average = Average::of(&networks.filter(|value| !value.is_nan()).collect::<Vec<_>>());
-    (place, average.mean, average.standard_error.unwrap_or(0.0))
+    mean_at(place, &networks.filter(|value| !value.is_nan()).collect::<Vec<_>>())
 }
 
 #[derive(Clone, Copy)]

@@ -4,12 +4,12 @@
 
 mod figures;
 
-use figures::{Fallible, Peaked, Quantity, beside, grid, save};
+use figures::{Fallible, Peaked, Quantity, beside, grid, save_panels};
 use onsager::ensemble::{Ensemble, Iid};
 use onsager::experiment::{Experiment, Minimiser};
 use onsager::loss::{Hinge, Logistic, Loss, Square};
 use onsager::penalty::ElasticNet;
-use onsager::plot::{Chart, side_by_side};
+use onsager::plot::Chart;
 use onsager::{Model, Result, channel, prior};
 
 const UNKNOWNS: usize = 200;
@@ -17,7 +17,7 @@ const UNKNOWNS: usize = 200;
 fn main() -> Fallible {
     let panels =
         [angles("Gaussian matrices", &Iid::Gaussian)?, angles("Uniform singular values", &Peaked)?];
-    save("thesis-4.2.svg", side_by_side(&panels)?)
+    save_panels("thesis-4.2.svg", &panels)
 }
 
 fn angles(title: &str, ensemble: &dyn Ensemble) -> Result<Chart> {

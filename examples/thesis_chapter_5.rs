@@ -5,12 +5,11 @@
 
 mod figures;
 
-use figures::{Fallible, log_grid, save};
+use figures::{Fallible, log_grid, mean_at, save, save_panels};
 use onsager::complexity::{Class, Committee, Empirical, Perceptron, Weights, bounds};
 use onsager::ensemble::{Ensemble, Iid};
-use onsager::experiment::Average;
 use onsager::operator::Shape;
-use onsager::plot::{Chart, side_by_side};
+use onsager::plot::Chart;
 use onsager::prior::{Gaussian, Prior, Rademacher};
 use onsager::theory::Bayes;
 use onsager::{Model, Result, channel};
@@ -21,9 +20,9 @@ const HIDDEN_UNITS: usize = 10;
 fn main() -> Fallible {
     let spherical = [(0, "replica-symmetric"), (1, "one step"), (2, "two steps")];
     let panels = perceptron(Weights::Spherical, &Gaussian::STANDARD, &spherical, 60)?;
-    save("thesis-5.2.svg", side_by_side(&panels)?)?;
+    save_panels("thesis-5.2.svg", &panels)?;
     let panels = perceptron(Weights::Binary, &Rademacher::FAIR, &[(1, "frozen solution")], 17)?;
-    save("thesis-5.3.svg", side_by_side(&panels)?)?;
+    save_panels("thesis-5.3.svg", &panels)?;
     save("thesis-5.4.svg", committee()?.to_svg()?)
 }
 
@@ -58,8 +57,7 @@ fn perceptron(
             let empirical = Empirical::new(Class::Perceptron(weights)).trials(25).seed(seed);
             Ok(empirical.of(&*matrix)?.complexity.mean)
         };
-        let average = Average::of(&(0..4).map(of_matrix).collect::<Result<Vec<_>>>()?);
-        Ok((alpha as f64, average.mean, average.standard_error.unwrap_or(0.0)))
+        Ok(mean_at(alpha as f64, &(0..4).map(of_matrix).collect::<Result<Vec<_>>>()?))
     };
     let method = if weights == Weights::Binary { "enumeration" } else { "optimisation" };
     let simulated = [1, 2, 3, 5, 7, 9].map(simulate).into_iter().collect::<Result<Vec<_>>>()?;

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use onsager::Result;
 use onsager::ensemble::{Ensemble, Rotational, Spectrum};
-use onsager::experiment::Experiment;
+use onsager::experiment::{Average, Experiment};
 use onsager::operator::{Operator, Shape};
 #[cfg(feature = "plot")]
-use onsager::plot::Chart;
+use onsager::plot::{Chart, in_rows};
 use rayon::prelude::*;
 
 pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -107,6 +107,18 @@ impl Ensemble for Peaked {
     fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
         Self::at(alpha)?.spectrum(alpha)
     }
+}
+
+/// Saves the charts as one figure, two to a row.
+#[cfg(feature = "plot")]
+pub fn save_panels(name: &str, charts: &[Chart]) -> Fallible {
+    save(name, in_rows(charts, 2)?)
+}
+
+/// A point at the mean of the values, with their standard error.
+pub fn mean_at(place: f64, values: &[f64]) -> (f64, f64, f64) {
+    let average = Average::of(values);
+    (place, average.mean, average.standard_error.unwrap_or(0.0))
 }
 
 /// Writes a file into the folder named on the command line, or else into `target/figures`.

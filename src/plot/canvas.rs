@@ -15,6 +15,15 @@ const UNITS_PER_PIXEL: f64 = 5.0;
 const FONT_SHRINKAGE: f64 = 1.24;
 /// A generous mean width of a character, as a share of the font size.
 const CHARACTER_WIDTH: f64 = 0.58;
+/// What plotters writes on every element, and SVG's defaults or our header already say. Quotes in
+/// text are escaped, so these match only attributes.
+const INHERITED: [&str; 5] = [
+    r#" opacity="1""#,
+    r#" stroke="none""#,
+    r#" stroke-width="1""#,
+    r#" font-family="sans-serif""#,
+    r##" fill="#000000""##,
+];
 
 /// How a piece of text is set. It is always centred vertically on its position.
 #[derive(Clone, Copy)]
@@ -71,15 +80,22 @@ pub(super) fn render(
     }
     // Plotters' own header would show a unit as a pixel. Crisp edges leave no seams between cells.
     let body = svg.split_once('\n').map_or("", |(_header, body)| body);
+    let body =
+        INHERITED.iter().fold(body.to_owned(), |body, attribute| body.replace(attribute, ""));
     Ok(format!(
         "<svg width=\"{width}\" height=\"{height}\" viewBox=\"0 0 {} {}\" \
-         stroke-linejoin=\"round\" xmlns=\"http://www.w3.org/2000/svg\">\n\
+         font-family=\"sans-serif\" stroke-linejoin=\"round\" xmlns=\"http://www.w3.org/2000/svg\">\n\
          <style>rect{{shape-rendering:crispEdges}}</style>\n{body}",
         size.0, size.1
     ))
 }
 
 impl Canvas<'_> {
+    /// The page from `top` down, with positions measured from there.
+    pub fn below(&self, top: f64) -> Self {
+        Self(self.0.margin(units(top), 0, 0, 0))
+    }
+
     pub fn line(&self, path: &[Point], colour: RGBColor, width: f64) -> Result<(), PlotError> {
         let line = PathElement::new(vertices(path), stroke(colour, width));
         self.0.draw(&line).map_err(failure)
@@ -94,6 +110,10 @@ impl Canvas<'_> {
     pub fn dot(&self, centre: Point, colour: RGBColor, radius: f64) -> Result<(), PlotError> {
         let dot = Circle::new(vertex(centre), units(radius), colour.filled());
         self.0.draw(&dot).map_err(failure)
+    }
+
+    pub fn polygon(&self, corners: &[Point], colour: RGBColor) -> Result<(), PlotError> {
+        self.0.draw(&Polygon::new(vertices(corners), colour.filled())).map_err(failure)
     }
 
     pub fn rectangle(&self, from: Point, to: Point, colour: RGBColor) -> Result<(), PlotError> {

@@ -7,6 +7,7 @@ use super::canvas::{Canvas, render};
 use super::colour::distinct;
 use super::frame::{Captions, Frame, PANEL_WIDTH};
 use super::legend::Legend;
+use super::marker::Marker;
 use super::scale::{Scale, Spacing};
 use super::series::{Series, Shape};
 
@@ -111,7 +112,7 @@ impl Chart {
         self.add(label.into(), Shape::Dashed(points.into_iter().collect()))
     }
 
-    /// Adds a dot at each point.
+    /// Adds a marker at each point. Each set of points has a shape of its own.
     pub fn points(
         self,
         label: impl Into<String>,
@@ -120,7 +121,7 @@ impl Chart {
         self.points_with_errors(label, points.into_iter().map(|(x, y)| (x, y, 0.0)))
     }
 
-    /// Adds a dot for each `(x, y, error)`, with a bar from `y - error` to `y + error`. An error
+    /// Adds a marker for each `(x, y, error)`, with a bar from `y - error` to `y + error`. An error
     /// that is not finite and positive gives no bar.
     pub fn points_with_errors(
         self,
@@ -128,7 +129,9 @@ impl Chart {
         points: impl IntoIterator<Item = (f64, f64, f64)>,
     ) -> Self {
         let points = points.into_iter().map(|(x, y, error)| ((x, y), error));
-        self.add(label.into(), Shape::Points(points.collect()))
+        let earlier = self.series.iter().filter(|series| matches!(series.shape, Shape::Points(..)));
+        let marker = Marker(earlier.count());
+        self.add(label.into(), Shape::Points(points.collect(), marker))
     }
 
     /// Marks a threshold with a thin dashed line at `x`.
@@ -192,10 +195,29 @@ impl Chart {
 ///
 /// [`PlotError::NoCharts`] if there are none, and otherwise as [`Chart::to_svg`].
 pub fn side_by_side(charts: &[Chart]) -> Result<String, PlotError> {
-    let heights = charts.iter().map(|chart| chart.legend().bottom());
-    let height = heights.reduce(f64::max).ok_or(PlotError::NoCharts)?;
-    render(PANEL_WIDTH * charts.len() as f64, height, |canvas| {
-        (charts.iter().enumerate())
-            .try_for_each(|(place, chart)| chart.draw(canvas, PANEL_WIDTH * place as f64))
+    in_rows(charts, charts.len())
+}
+
+/// The same, in rows of up to `columns` charts, which keeps many of them legible on a narrow page.
+///
+/// # Errors
+///
+/// As [`side_by_side`]. No columns hold no charts.
+pub fn in_rows(charts: &[Chart], columns: usize) -> Result<String, PlotError> {
+    let columns = columns.min(charts.len());
+    if columns == 0 {
+        return Err(PlotError::NoCharts);
+    }
+    let height =
+        |row: &[Chart]| row.iter().map(|chart| chart.legend().bottom()).fold(0.0, f64::max);
+    render(PANEL_WIDTH * columns as f64, charts.chunks(columns).map(height).sum(), |page| {
+        let mut top = 0.0;
+        for row in charts.chunks(columns) {
+            for (place, chart) in row.iter().enumerate() {
+                chart.draw(&page.below(top), PANEL_WIDTH * place as f64)?;
+            }
+            top += height(row);
+        }
+        Ok(())
     })
 }

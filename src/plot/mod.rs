@@ -1,7 +1,7 @@
 //! Charts and heat maps as SVG text.
 //!
-//! A [`Chart`] holds curves, points and thresholds, [`side_by_side`] sets several in a row, and a
-//! [`HeatMap`] shows a value over two parameters. Nothing here touches a file.
+//! A [`Chart`] holds curves, points and thresholds, [`side_by_side`] and [`in_rows`] set several
+//! on a page, and a [`HeatMap`] shows a value over two parameters. Nothing here touches a file.
 //!
 //! ```
 //! use onsager::plot::Chart;
@@ -24,12 +24,13 @@ mod colour;
 mod frame;
 mod heat_map;
 mod legend;
+mod marker;
 mod scale;
 mod series;
 #[cfg(test)]
 mod tests;
 
-pub use chart::{Chart, side_by_side};
+pub use chart::{Chart, in_rows, side_by_side};
 pub use heat_map::HeatMap;
 
 /// Why a figure could not be drawn.
@@ -47,7 +48,7 @@ pub enum PlotError {
         /// The end given second.
         to: f64,
     },
-    /// [`side_by_side`] was given no charts.
+    /// [`side_by_side`] or [`in_rows`] was given no charts.
     #[error("a figure needs at least one chart")]
     NoCharts,
     /// The SVG writer failed.

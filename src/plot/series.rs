@@ -6,10 +6,10 @@ use super::PlotError;
 use super::canvas::{Canvas, Point};
 use super::clip::{is_inside, visible_stretches};
 use super::frame::Frame;
+use super::marker::Marker;
 
 const LINE_WIDTH: f64 = 2.0;
 const THIN_WIDTH: f64 = 1.2;
-const DOT_RADIUS: f64 = 3.2;
 
 #[derive(Clone, Debug)]
 pub(super) struct Series {
@@ -24,7 +24,7 @@ pub(super) enum Shape {
     Line(Vec<Point>),
     Dashed(Vec<Point>),
     /// Each with the half-length of its error bar.
-    Points(Vec<(Point, f64)>),
+    Points(Vec<(Point, f64)>, Marker),
     Vertical(f64),
 }
 
@@ -33,13 +33,13 @@ impl Shape {
     pub fn points(&self) -> Vec<Point> {
         match self {
             Self::Line(path) | Self::Dashed(path) => path.clone(),
-            Self::Points(points) => points.iter().map(|&(point, _)| point).collect(),
+            Self::Points(points, _) => points.iter().map(|&(point, _)| point).collect(),
             Self::Vertical(x) => vec![(*x, f64::NAN)],
         }
     }
 
     pub fn error_bar_ends(&self) -> Vec<f64> {
-        let Self::Points(points) = self else {
+        let Self::Points(points, _) = self else {
             return Vec::new();
         };
         let ends = |&((_, y), error): &(Point, f64)| [y - error, y + error];
@@ -61,12 +61,13 @@ impl Shape {
                 let ends = [0.0, 1.0].map(|height| Some((frame.x.fraction(*x)?, height)));
                 trace(&mut ends.into_iter())
             }
-            Self::Points(points) => (points.iter())
-                .try_for_each(|&(point, error)| draw_point(canvas, frame, point, error, colour)),
+            Self::Points(points, marker) => (points.iter()).try_for_each(|&(point, error)| {
+                draw_point(canvas, frame, point, error, *marker, colour)
+            }),
         }
     }
 
-    /// Draws a path of pixels in this shape's style. Points get one dot, half way along.
+    /// Draws a path of pixels in this shape's style. Points get one marker, half way along.
     pub fn stroke(
         &self,
         canvas: &Canvas,
@@ -75,9 +76,9 @@ impl Shape {
     ) -> Result<(), PlotError> {
         match (self, path) {
             (_, &[alone]) => canvas.dot(alone, colour, LINE_WIDTH),
-            (Self::Points(_), &[from, to]) => {
+            (Self::Points(_, marker), &[from, to]) => {
                 let middle = (from.0.midpoint(to.0), from.1.midpoint(to.1));
-                canvas.dot(middle, colour, DOT_RADIUS)
+                marker.draw(canvas, middle, colour)
             }
             (Self::Dashed(_), _) => canvas.dashes(path, colour, LINE_WIDTH),
             (Self::Vertical(_), _) => canvas.dashes(path, colour, THIN_WIDTH),
@@ -91,6 +92,7 @@ fn draw_point(
     frame: &Frame,
     point: Point,
     error: f64,
+    marker: Marker,
     colour: RGBColor,
 ) -> Result<(), PlotError> {
     let Some(centre) = frame.fractions(point).filter(|&centre| is_inside(centre)) else {
@@ -103,5 +105,5 @@ fn draw_point(
         let bar = [low, high].map(|end| frame.pixel((centre.0, end)));
         canvas.line(&bar, colour, THIN_WIDTH)?;
     }
-    canvas.dot(frame.pixel(centre), colour, DOT_RADIUS)
+    marker.draw(canvas, frame.pixel(centre), colour)
 }

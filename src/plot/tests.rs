@@ -54,8 +54,27 @@ fn only_the_next_series_shares_a_colour() {
     let dot = [(1.0, 1.0)];
     let pair = chart().points("", dot).same_colour().points("", dot);
     let svg = pair.points("", dot).to_svg().unwrap();
-    assert_eq!(count(&svg, "<circle", BLUE), 2);
-    assert_eq!(count(&svg, "<circle", VERMILION), 1);
+    assert_eq!(count(&svg, "<", BLUE), 2);
+    assert_eq!(count(&svg, "<", VERMILION), 1);
+}
+
+#[test]
+fn each_set_of_points_has_its_own_shape() {
+    let seven = (0..7).fold(chart(), |chart, _| chart.points("", [(1.0, 1.0)]));
+    let svg = seven.to_svg().unwrap();
+    let outlines: std::collections::HashSet<_> = svg
+        .lines()
+        .filter_map(|line| line.strip_prefix("<polygon")?.split("points=").nth(1))
+        .collect();
+    assert_eq!((count(&svg, "<circle", ""), outlines.len()), (1, 6));
+}
+
+#[test]
+fn charts_wrap_into_rows() {
+    let charts = [chart(), chart(), chart()];
+    assert!(in_rows(&charts, 2).unwrap().starts_with(r#"<svg width="1200" height="840""#));
+    assert_eq!(in_rows(&charts, 5), side_by_side(&charts));
+    assert_eq!(in_rows(&charts, 0), Err(PlotError::NoCharts));
 }
 
 #[test]
