@@ -17,6 +17,19 @@
 //! assert!(outcome.mse().mean < 1e-16);
 //! # Ok::<(), onsager::Error>(())
 //! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Fit your own data, with nothing to tune | [`fit::Estimator`] |
+//! | Solve under a known model | [`solver::Problem::bayesian`] |
+//! | Minimise a loss plus a penalty | [`solver::Objective`] |
+//! | Predict errors and phase transitions | [`theory::Bayes`], [`theory::Penalised`] |
+//! | Learn an Ising network | [`ising::Learner`] |
+//! | Find a Rademacher complexity | [`complexity::Perceptron`], [`complexity::Empirical`] |
+//! | Check a prior, channel, loss or penalty of your own | [`conformance`] |
+//!
+//! The default feature `cli` builds the program, and turns on `plot`, which draws SVG charts.
+//! Everything else works with `default-features = false`.
 
 pub mod channel;
 pub mod complexity;
@@ -51,5 +64,15 @@ pub use {rand, rand_distr};
 
 /// Compiles and runs the manual's examples with the tests.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/extending.md"), include_str!("../docs/penalised.md"), include_str!("../docs/ising.md"), include_str!("../docs/complexity.md"))]
+#[doc = concat!(
+    include_str!("../README.md"),
+    include_str!("../docs/choosing.md"),
+    include_str!("../docs/extending.md"),
+    include_str!("../docs/fitting.md"),
+    include_str!("../docs/penalised.md"),
+    include_str!("../docs/ising.md"),
+    include_str!("../docs/ising-theory.md"),
+    include_str!("../docs/complexity.md"),
+    include_str!("../docs/papers.md"),
+)]
 struct Manual;
