@@ -39,6 +39,7 @@ pub mod ensemble;
 mod error;
 pub mod experiment;
 pub mod fit;
+mod inflation;
 pub mod ising;
 mod linalg;
 pub mod loss;
@@ -61,6 +62,9 @@ pub use numeric::{Batch, Message, Moments, Points, Variance};
 pub use precisions::Precisions;
 // Samplers are written against these versions.
 pub use {rand, rand_distr};
+// `operator::World` takes a universe of this version.
+#[cfg(feature = "mpi")]
+pub use mpi;
 
 /// Compiles and runs the manual's examples with the tests.
 #[cfg(doctest)]

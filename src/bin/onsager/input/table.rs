@@ -14,6 +14,7 @@ const COMPACTED_ENTRIES: usize = 1 << 20;
 /// The feature columns of a file.
 #[derive(Debug)]
 pub struct Table {
+    /// The rows of the file, of which one rank among several holds only its share.
     pub rows: usize,
     pub columns: usize,
     /// A name for each column, if the file has a header.
