@@ -114,7 +114,8 @@ fn learning_curve(
     for alpha in grid(0.2, 2.0, 10) {
         let tuned = penalty.map(|(_, penalty)| tune(model, penalty, alpha)).transpose()?;
         let student = tuned.as_ref().map(|(student, _)| student);
-        let trials = (0..TRIALS).map(|seed| test_errors(model, student, alpha, seed));
+        let seeds = (0..TRIALS).map(|trial| derive_seed(alpha.to_bits(), trial));
+        let trials = seeds.map(|seed| test_errors(model, student, alpha, seed));
         let (bayesian, penalised): (Vec<_>, Vec<_>) = trials.collect::<Result<_>>()?;
         let point = |errors: Vec<f64>| mean_at(alpha, &errors);
         passing.push(point(bayesian));

@@ -47,7 +47,7 @@ fn oracle(teacher: Model<'_>) -> Result<Chart> {
             last.copy_from_slice(progress.estimate);
             ControlFlow::Continue(())
         })?;
-        chart = chart.line(format!("l2 = {ridge}"), steps);
+        chart = chart.points(format!("l2 = {ridge}"), steps);
     }
     Ok(chart.log_y())
 }

@@ -26,7 +26,7 @@
 //! | Predict errors and phase transitions | [`theory::Bayes`], [`theory::Penalised`] |
 //! | Learn an Ising network | [`ising::Learner`] |
 //! | Find a Rademacher complexity | [`complexity::Perceptron`], [`complexity::Empirical`] |
-//! | Check a prior, channel, loss or penalty of your own | [`conformance`] |
+//! | Check a prior, channel, loss, penalty or operator of your own | [`conformance`] |
 //!
 //! The default feature `cli` builds the program, and turns on `plot`, which draws SVG charts.
 //! Everything else works with `default-features = false`.
@@ -74,6 +74,7 @@ pub use mpi;
     include_str!("../docs/extending.md"),
     include_str!("../docs/fitting.md"),
     include_str!("../docs/penalised.md"),
+    include_str!("../docs/solvers.md"),
     include_str!("../docs/ising.md"),
     include_str!("../docs/ising-theory.md"),
     include_str!("../docs/complexity.md"),

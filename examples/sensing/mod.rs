@@ -88,7 +88,7 @@ impl Recovery<'_> {
                 let outcome = self.experiment(&prior, alpha)?.ensemble(ensemble).traced().run()?;
                 let trace = outcome.typical_trace();
                 println!("{name}: mse {:.1e} at iteration {}", trace[trace.len() - 1], trace.len());
-                chart = chart.line(name, (1..).map(f64::from).zip(trace));
+                chart = chart.points(name, (1..).map(f64::from).zip(trace));
             }
             Result::Ok(chart)
         };

@@ -1,6 +1,7 @@
 //! Checks that the methods of a [`Prior`](crate::prior::Prior), a
-//! [`Channel`](crate::channel::Channel), a [`Loss`](crate::loss::Loss) or a
-//! [`Penalty`](crate::penalty::Penalty) agree with each other. Run them in the tests of your own.
+//! [`Channel`](crate::channel::Channel), a [`Loss`](crate::loss::Loss), a
+//! [`Penalty`](crate::penalty::Penalty) or an [`Operator`](crate::operator::Operator) agree with
+//! each other. Run them in the tests of your own.
 //!
 //! ```
 //! use onsager::conformance::{check_channel, check_loss, check_penalty, check_prior};
@@ -16,11 +17,13 @@
 mod channel;
 mod cost;
 mod loss;
+mod operator;
 mod penalty;
 mod prior;
 
 pub use channel::check_channel;
 pub use loss::check_loss;
+pub use operator::check_operator;
 pub use penalty::check_penalty;
 pub use prior::check_prior;
 
@@ -63,7 +66,8 @@ pub enum Property {
     Sampler,
     /// The method over a slice matches the scalar one.
     Batch,
-    /// The kinks are in order, and the labels, domain, additivity and squareness are as declared.
+    /// The kinks are in order, and the labels, domain, additivity, squareness and common singular
+    /// value are as declared.
     Declarations,
     /// A cost lies above its tangents.
     Convexity,
@@ -79,6 +83,10 @@ pub enum Property {
     Floor,
     /// A penalty's conjugate is the greatest value of `slope * x - cost(x)`.
     Conjugate,
+    /// An operator's products are linear.
+    Linearity,
+    /// Each is the transpose of the other.
+    Transpose,
 }
 
 impl Faults {

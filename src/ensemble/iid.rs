@@ -1,7 +1,7 @@
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
-use super::{Ensemble, Spectrum};
+use super::Ensemble;
 use crate::Result;
 use crate::operator::{Dense, Element, Operator, Shape};
 use crate::random::stream;
@@ -50,10 +50,6 @@ impl Iid {
 }
 
 impl Ensemble for Iid {
-    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
-        Spectrum::marchenko_pastur(alpha)
-    }
-
     fn has_independent_entries(&self) -> bool {
         true
     }

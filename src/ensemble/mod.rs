@@ -26,8 +26,11 @@ pub trait Ensemble: Send + Sync {
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>>;
 
     /// The limiting spectrum at a ratio `alpha`, if the matrices are rotationally invariant or
-    /// behave so. Without it there is no theory.
-    fn spectrum(&self, _alpha: f64) -> Result<Spectrum> {
+    /// behave so. Without it there is no theory. Independent entries get Marchenko and Pastur's.
+    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
+        if self.has_independent_entries() {
+            return Spectrum::marchenko_pastur(alpha);
+        }
         Err(Error::NoTheory { reason: "these matrices are not rotationally invariant" })
     }
 

@@ -1,7 +1,9 @@
 //! The conformance checker, on every built-in and on deliberate mistakes.
 
 use onsager::channel::{self, Channel, Likelihood, Outputs, Score, activation};
-use onsager::conformance::{Property, check_channel, check_prior};
+use onsager::conformance::{Property, check_channel, check_operator, check_prior};
+use onsager::ensemble::{Ensemble, Iid, Rotational, Subsampled};
+use onsager::operator::{Operator, Shape};
 use onsager::prior::{self, Density, Posterior, Prior, Sparse, Support};
 use onsager::rand::Rng;
 use onsager::random::stream;
@@ -198,5 +200,56 @@ fn each_mistake_is_named() {
             check_channel(&Flawed(property), 1.0).unwrap_err().contains(property),
             "{property:?}"
         );
+    }
+}
+
+#[test]
+fn built_in_operators_conform() {
+    let ensembles: [&dyn Ensemble; 5] = [
+        &Iid::Gaussian,
+        &Rotational::ROW_ORTHOGONAL,
+        &Subsampled::Dct,
+        &Subsampled::Hadamard,
+        &Subsampled::HaarWavelet,
+    ];
+    for shape in [1, 20, 64, 150].map(|rows| Shape::new(rows, 64)) {
+        for ensemble in ensembles {
+            check_operator(&*ensemble.draw(shape, 0).unwrap()).unwrap();
+        }
+        check_operator(&Iid::Gaussian.draw_dense::<f32>(shape, 0).unwrap()).unwrap();
+    }
+}
+
+/// The identity, but for one mistake.
+struct Mistaken(Property);
+
+impl Operator for Mistaken {
+    fn shape(&self) -> Shape {
+        Shape::new(30, 30)
+    }
+
+    fn apply(&self, x: &[f64], out: &mut [f64]) {
+        out.iter_mut().zip(x).for_each(|(out, x)| match self.0 {
+            Property::Range => *out += x,
+            Property::Linearity => *out = x + 0.01,
+            Property::Transpose => *out = 1.001 * x,
+            _ => *out = *x,
+        });
+    }
+
+    fn apply_transpose(&self, s: &[f64], out: &mut [f64]) {
+        out.copy_from_slice(s);
+    }
+
+    fn common_singular_value(&self) -> Option<f64> {
+        (self.0 == Property::Declarations).then_some(2.0)
+    }
+}
+
+#[test]
+fn each_mistake_in_an_operator_is_named() {
+    use Property::{Declarations, Linearity, Range, Transpose};
+    for mistake in [Range, Linearity, Transpose, Declarations] {
+        assert!(check_operator(&Mistaken(mistake)).unwrap_err().contains(mistake), "{mistake:?}");
     }
 }
