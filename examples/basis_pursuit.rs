@@ -31,7 +31,9 @@ fn main() -> Fallible {
 
     let lasso = ElasticNet::lasso(1.0)?;
     let minimiser = Some(Minimiser::new(&Exact, &lasso));
-    let pursuit = Recovery { unknowns: 256, solver: Solver::new(), minimiser };
+    // With only a few rows, VAMP can use up the iterations before Newton's method takes over.
+    let solver = Solver::new().method(Method::Newton);
+    let pursuit = Recovery { unknowns: 256, solver, minimiser };
     let mut chart =
         diagram(format!("Where basis pursuit begins to recover, N = {}", pursuit.unknowns));
     for (index, (name, ensemble)) in (0..).zip(UNIVERSAL) {
