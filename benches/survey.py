@@ -15,7 +15,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from peers import DENSITY, MODEL, NOISE, PROGRAM, Bench, compare, main, seconds_of
+from peers import (
+    DENSITY,
+    MODEL,
+    NOISE,
+    PROGRAM,
+    Array,
+    Bench,
+    compare,
+    compare_iteration,
+    main,
+    seconds_of,
+)
 from scipy import io, sparse
 
 
@@ -33,13 +44,13 @@ def iteration(matrix: Path, y: Path, count: int = 60) -> float:
     return float(seconds / (many["iterations"] - few["iterations"]))
 
 
-def observe(matrix: Any, count: int = 1) -> Any:
+def observe(matrix: Array | sparse.csr_array, count: int = 1) -> Array:
     rng, (rows, columns) = np.random.default_rng(1), matrix.shape
     signals = rng.standard_normal((columns, count)) * (rng.random((columns, count)) < DENSITY)
-    return matrix @ signals + NOISE**0.5 * rng.standard_normal((rows, count))
+    return np.asarray(matrix @ signals + NOISE**0.5 * rng.standard_normal((rows, count)))
 
 
-def compare_products(title: str, path: Path, matrix: Any) -> None:
+def compare_products(title: str, path: Path, matrix: Array | sparse.csr_array) -> None:
     """A whole iteration on the file, beside the two products alone."""
     x, y = np.ones(matrix.shape[1]), path.with_name("y.npy")
     np.save(y, observe(matrix))
@@ -49,11 +60,7 @@ def compare_products(title: str, path: Path, matrix: Any) -> None:
 
 def shapes(folder: Path) -> None:
     for rows, columns in [(500_000, 100), (50_000, 1000), (1000, 50_000), (100, 500_000)]:
-        matrix = np.random.default_rng(0).standard_normal((rows, columns)) / columns**0.5
-        for order in ("C", "F"):
-            laid_out = np.asfortranarray(matrix) if order == "F" else matrix
-            np.save(folder / "X.npy", laid_out)
-            compare_products(f"{rows} x {columns}, order {order}", folder / "X.npy", laid_out)
+        compare_iteration(Bench(folder, rows, columns))
 
 
 def storage(folder: Path) -> None:
