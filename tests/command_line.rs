@@ -539,3 +539,10 @@ fn each_target_gets_the_answer_that_it_gets_alone() {
         "column left",
     );
 }
+
+#[test]
+fn basis_pursuit_recovers_from_messages_that_ran_off() {
+    let model = "--prior gauss-bernoulli:rho=0.25 --channel gaussian:var=0 --loss exact --penalty l1:lambda=1";
+    let trials = "--ensemble dct --n 256 --alpha 0.067 --trials 12 --seed 4589492279463706100";
+    assert!(number(&json(Path::new("."), &format!("simulate {model} {trials}"), 0)["mse"]) < 0.4);
+}

@@ -203,7 +203,7 @@ impl Session<'_> {
     }
 
     /// The mean square of coefficients that would make a typical change in the projections.
-    fn typical_power(&self) -> f64 {
+    pub(super) fn typical_power(&self) -> f64 {
         mean(&self.shared_variances(self.rows.spread.powi(2) / self.design.shape().rows as f64))
     }
 

@@ -7,6 +7,7 @@ use super::session::Session;
 use super::task::{Iterate, Task};
 use super::working_set::{WorkingSet, support};
 use crate::Result;
+use crate::numeric::vector::squared_norm;
 use crate::operator::{Operator, can_copy_columns};
 use crate::solver::{Method, Progress, Solution, Stop};
 
@@ -18,6 +19,9 @@ const DESCENT_COLUMNS: usize = 8000;
 
 /// Rounds without halving the gap or adding a column, after which coordinate descent gives up.
 const IDLE_ROUNDS: usize = 6;
+
+/// With no gap to judge it, an estimate this many times more powerful than is typical has run off.
+const WILD_POWER: f64 = 1e3;
 
 impl Session<'_> {
     /// Minimises the objective at the current strength.
@@ -43,8 +47,12 @@ impl Session<'_> {
         if matches!(method, Method::Gamp | Method::Vamp) {
             let start = (!self.certifier.has_gap).then(|| self.best.clone());
             stop = self.pass_messages(method)?;
-            // An iterate that has run off would hide the direction in which it did.
-            if let Some(start) = start.filter(|_| stop.is_none() && self.rows.can_escape()) {
+            // An iterate that has run off is a poor start, and would hide the direction in which it did.
+            let estimate = &self.best.iterate.estimate;
+            let is_wild =
+                squared_norm(estimate) > WILD_POWER * self.typical_power() * estimate.len() as f64;
+            let is_suspect = is_wild || self.rows.can_escape();
+            if let Some(start) = start.filter(|_| stop.is_none() && is_suspect) {
                 self.best = start;
             }
         }
