@@ -53,6 +53,10 @@ pub enum Error {
     #[error("a {rows} x {columns} matrix needs {gigabytes:.1} GB, which cannot be allocated")]
     TooLarge { rows: usize, columns: usize, gigabytes: f64 },
 
+    /// A task does not fit in memory.
+    #[error("{task} needs {gigabytes:.1} GB, which cannot be allocated")]
+    NoRoom { task: String, gigabytes: f64 },
+
     /// No model can be learned from the observations.
     #[error(
         "the target {problem}, so no model can be learned from it: pass other observations, or \
@@ -99,15 +103,29 @@ pub enum Error {
     Contradiction { variable: usize },
 
     /// An integral missed its tolerance.
-    #[error(
-        "the integral over [{from:?}, {to:?}] missed its tolerance: it is {value:?} with an error \
-         of {error:?}; the model may be too extreme, or have a kink that it does not declare"
-    )]
+    #[error("the integral over [{from:?}, {to:?}] {}", integral_fault(*.value, *.error))]
     Integral { from: f64, to: f64, value: f64, error: f64 },
+
+    /// The theory's integrals needed more work than is allowed.
+    #[error(
+        "the theory's integrals did not settle within {values} evaluations; the model's scales \
+         may be too extreme"
+    )]
+    TooCostly { values: u64 },
 
     /// An equation of the theory could not be solved.
     #[error("could not find {what}: the search ended at {last:?}")]
     Unsolved { what: &'static str, last: f64 },
+}
+
+fn integral_fault(value: f64, error: f64) -> String {
+    if !(value + error).is_finite() {
+        return "overflows or is undefined; the model's scales may be too extreme".into();
+    }
+    format!(
+        "missed its tolerance: it is {value:?} with an error of {error:?}; the model may be too \
+         extreme, or have a kink that it does not declare"
+    )
 }
 
 /// Passes on a finite `value` for which `holds` is true.

@@ -1,8 +1,8 @@
 use rand::Rng;
 
 use super::{Channel, Gaussian, Outputs, ensure, score_from_formula};
-use crate::Result;
 use crate::numeric::{Real, Tilted};
+use crate::{Moments, Result};
 
 /// Real phase retrieval, `y = |z| + noise`, with Gaussian noise or none.
 ///
@@ -50,6 +50,10 @@ impl Channel for Absolute {
 
     fn sample(&self, z: f64, rng: &mut dyn Rng) -> f64 {
         self.noise.sample(z.abs(), rng)
+    }
+
+    fn predict(&self, mean: f64, variance: f64) -> Result<Moments> {
+        self.noise.rectified_moments(self, mean.abs(), variance)
     }
 
     fn kinks(&self) -> &[f64] {

@@ -47,12 +47,33 @@ impl Gaussian {
     pub(super) fn rectified_edges(&self, mean: f64, variance: f64) -> Points {
         let deviation = (variance + self.variance).sqrt();
         let bump = Points::around(mean.max(0.0), deviation);
-        if mean > normal::REACH * variance.sqrt() {
-            return bump.within(bump[0].max(-normal::REACH * self.variance.sqrt()), bump[2]);
+        // Rounding can merge the points of a narrow bump.
+        let (lower, upper) = (bump[0], bump[bump.len() - 1]);
+        if is_clear_of_zero(mean, variance) {
+            return bump.within(lower.max(-normal::REACH * self.variance.sqrt()), upper);
         }
         let corner = Points::around(0.0, self.variance.sqrt());
-        bump.with(&corner).within(corner[0], bump[2]).thinned(self.variance.sqrt())
+        bump.with(&corner).within(corner[0], upper).thinned(self.variance.sqrt())
     }
+
+    /// The moments of a `channel` that adds this noise to a positive `z`.
+    pub(super) fn rectified_moments(
+        &self,
+        channel: &impl Channel,
+        mean: f64,
+        variance: f64,
+    ) -> Result<Moments> {
+        if is_clear_of_zero(mean, variance) {
+            self.predict(mean, variance)
+        } else {
+            super::outputs::integrated_moments(channel, mean, variance)
+        }
+    }
+}
+
+/// Whether `z` is all but sure to be positive.
+fn is_clear_of_zero(mean: f64, variance: f64) -> bool {
+    mean > normal::REACH * variance.sqrt()
 }
 
 impl Channel for Gaussian {

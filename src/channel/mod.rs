@@ -35,7 +35,6 @@ use rand::Rng;
 
 use crate::error::ensure;
 use crate::numeric::Tilted;
-use crate::numeric::quadrature::Tolerance;
 use crate::{Batch, Message, Moments, Result};
 
 /// The law of one observation `y`, given `z`.
@@ -78,19 +77,7 @@ pub trait Channel: Send + Sync {
 
     /// The mean and variance of `y`.
     fn predict(&self, mean: f64, variance: f64) -> Result<Moments> {
-        // Moments about a rough centre keep the digits of a narrow law.
-        let rough = Tolerance { relative: 1e-4, absolute: [1e-250; 2] };
-        let [mass, sum] = average_over_outputs(self, mean, variance, rough, |y, _| [1.0, y])?;
-        let centre = sum / mass;
-        let tolerance = Tolerance::new([0.0; 3]).resolving(mean.abs(), variance.sqrt());
-        let [mass, first, second] =
-            average_over_outputs(self, mean, variance, tolerance, |y, _| {
-                [1.0, y - centre, (y - centre).powi(2)]
-            })?;
-        Ok(Moments {
-            mean: centre + first / mass,
-            variance: second / mass - (first / mass).powi(2),
-        })
+        outputs::integrated_moments(self, mean, variance)
     }
 
     /// [`score`](Self::score) over a slice. Most built-in channels override it with SIMD.

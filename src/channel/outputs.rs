@@ -3,7 +3,7 @@
 use super::{Channel, Score};
 use crate::numeric::exp_in_place;
 use crate::numeric::quadrature::{NODES, Panel, Tolerance, integrate, tabulate};
-use crate::{Batch, Message, Points, Result};
+use crate::{Batch, Message, Moments, Points, Result};
 
 /// Where the mass of an observation lies, which tells the theory how to average over it.
 ///
@@ -41,6 +41,19 @@ impl Outputs {
     /// The possible values, if they are a finite set.
     pub fn labels(&self) -> Option<&[f64]> {
         self.edges.is_empty().then_some(&self.atoms)
+    }
+
+    /// The values over which an average is a sum, and not an integral.
+    pub(crate) fn summed(&self) -> Points {
+        let counts = (0..NODES).filter(|_| self.are_counts).map(|count| count as f64);
+        self.atoms.iter().copied().chain(counts).collect()
+    }
+
+    /// The typical count, if counts are so large and so alike that their law is Gaussian to nine
+    /// digits. Rounding would spoil an integral over them.
+    pub(crate) fn sharp_count(&self) -> Option<f64> {
+        let (lower, upper) = (self.edges.first()?, self.edges.last()?);
+        (self.are_counts && upper - lower < 1e-3 * lower).then_some(0.5 * (lower + upper))
     }
 }
 
@@ -139,4 +152,22 @@ pub(crate) fn average_over<C: Channel + ?Sized, const K: usize>(
         })?);
     }
     Ok(total)
+}
+
+/// The mean and variance of `y`, when `z` is `N(mean, variance)`.
+pub(super) fn integrated_moments<C: Channel + ?Sized>(
+    channel: &C,
+    mean: f64,
+    variance: f64,
+) -> Result<Moments> {
+    // Moments about a rough centre keep the digits of a narrow law.
+    let rough = Tolerance { relative: 1e-4, absolute: [1e-250; 2] };
+    let [mass, sum] = average_over_outputs(channel, mean, variance, rough, |y, _| [1.0, y])?;
+    let centre = sum / mass;
+    let tolerance = Tolerance::new([0.0; 3]).resolving(mean.abs(), variance.sqrt());
+    let [mass, first, second] =
+        average_over_outputs(channel, mean, variance, tolerance, |y, _| {
+            [1.0, y - centre, (y - centre).powi(2)]
+        })?;
+    Ok(Moments { mean: centre + first / mass, variance: second / mass - (first / mass).powi(2) })
 }

@@ -165,6 +165,7 @@ impl Channel for Poisson {
         let expected = (z + self.ln_rate).exp();
         match rand_distr::Poisson::new(expected) {
             Ok(law) if expected < 1e12 => rng.sample(law),
+            _ if expected.is_infinite() => expected,
             _ => (expected + expected.sqrt() * rng.sample::<f64, _>(StandardNormal)).round(),
         }
     }

@@ -1,8 +1,8 @@
 use rand::Rng;
 
 use super::{Absolute, Channel, Gaussian, Outputs, Probit, score_from_formula};
-use crate::Result;
 use crate::numeric::{Real, Tilted, normal};
+use crate::{Moments, Result};
 
 /// The rectified channel `y = max(z, 0) + noise`, with Gaussian noise or none.
 ///
@@ -47,6 +47,10 @@ impl Channel for Relu {
 
     fn sample(&self, z: f64, rng: &mut dyn Rng) -> f64 {
         self.noise.sample(z.max(0.0), rng)
+    }
+
+    fn predict(&self, mean: f64, variance: f64) -> Result<Moments> {
+        self.noise.rectified_moments(self, mean, variance)
     }
 
     fn kinks(&self) -> &[f64] {

@@ -33,6 +33,13 @@ impl Units {
         out
     }
 
+    /// The `deviations` of the user's coefficients, but infinite for those with no unknown.
+    pub fn unbounded_if_left_out(&self, deviations: &[f64]) -> Vec<f64> {
+        let mut out = vec![f64::INFINITY; self.columns];
+        self.kept.iter().for_each(|&column| out[column] = deviations[column]);
+        out
+    }
+
     /// The coefficients, or their deviations, from the unknowns'.
     pub fn coefficients(&self, unknowns: &[f64]) -> Vec<f64> {
         self.scatter(&product(unknowns, &self.gains))

@@ -33,7 +33,8 @@ use crate::{Error, Model, Result};
 #[non_exhaustive]
 pub struct Uncertainty {
     /// The root of each coefficient's expected squared error, which for a posterior mean is its
-    /// standard deviation. It is zero for a constant column that was left out.
+    /// standard deviation. It is infinite for a constant column that was left out, of which the data
+    /// say nothing.
     pub standard_errors: Vec<f64>,
     /// The same for the intercept, if there is one.
     pub intercept_standard_error: Option<f64>,
@@ -42,7 +43,8 @@ pub struct Uncertainty {
     /// Each coefficient without the shrinkage of its own prior, and the variance of that estimate's
     /// error, which is nearly Gaussian even if the coefficient is zero.
     pub debiased: Beliefs,
-    /// The mean squared standard error: the error to expect on these data.
+    /// The mean squared standard error, in which a column that was left out counts as zero: the
+    /// error to expect on these data.
     pub expected_mse: f64,
     /// The error that theory predicts for the model at this shape and scale, before any data, or
     /// why it predicts none.
@@ -87,7 +89,11 @@ impl Fit<'_> {
         let deviations: Vec<f64> = variance.iter().map(|variance| variance.sqrt()).collect();
         let debiased = Beliefs {
             mean: in_users_units(mean),
-            variance: in_users_units(&deviations).iter().map(|own| own * own).collect(),
+            variance: units
+                .unbounded_if_left_out(&in_users_units(&deviations))
+                .iter()
+                .map(|own| own * own)
+                .collect(),
         };
         let inclusions = inclusion_probabilities(&posterior.evidence, self.parts.model().prior);
         let expected_mse = super::target::mean_square(&standard_errors);
@@ -95,7 +101,7 @@ impl Fit<'_> {
             return Err(Withheld::Unsettled);
         }
         Ok(Uncertainty {
-            standard_errors,
+            standard_errors: units.unbounded_if_left_out(&standard_errors),
             intercept_standard_error,
             inclusion_probabilities: units.scatter(&inclusions),
             debiased,

@@ -227,7 +227,11 @@ impl<'a> Mismatched<'a> {
             alignment.variance.max(student.resolved_variance().max(1e-26 * student.power));
         let features = Alignment { residual, variance, ..alignment }.features(teacher, student)?;
         let tiny = teacher.slope_rounding(residual);
-        let tolerance = teacher.tolerance(residual, &features, [tiny, tiny, tiny, f64::INFINITY]);
+        // Near zero an even student's slope is mere rounding, which the teacher's does not square.
+        let rounding = 1e7 * (tiny * student.slope_rounding(variance)).sqrt();
+        let crossed = if student.is_even { rounding.max(tiny) } else { tiny };
+        let tolerance =
+            teacher.tolerance(residual, &features, [crossed, tiny, tiny, f64::INFINITY]);
         let tolerance = tolerance.resolving(teacher.power.sqrt(), residual.sqrt());
         teacher.average(
             alignment.spread,

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use crate::channel::{Channel, average_over_outputs};
+use crate::channel::{Channel, Score, average_over_outputs};
+use crate::error::require;
 use crate::numeric::normal::{self, REACH};
 use crate::numeric::quadrature::{NODES, Tolerance, integrate, integrate_pointwise, tabulate};
 use crate::random::stream;
@@ -25,6 +26,7 @@ pub(crate) struct Output<'a> {
     pub is_noiseless: bool,
     /// Whether each average over `y` is an integral or a long sum.
     pub is_costly: bool,
+    has_huge_counts: bool,
     exact_share: OnceLock<f64>,
 }
 
@@ -47,13 +49,16 @@ pub(crate) struct Features {
 impl<'a> Output<'a> {
     pub fn new(model: Model<'a>, power: f64) -> Self {
         let channel = model.channel;
+        let outputs = channel.outputs(0.0, power);
         let mut output = Self {
             channel,
             power,
             is_even: model.has_even_channel(),
             is_noiseless: false,
             is_costly: !channel.is_additive()
-                && channel.outputs(0.0, power).labels().is_none_or(|labels| labels.len() > 8),
+                && outputs.labels().is_none_or(|labels| labels.len() > 8),
+            has_huge_counts: outputs.are_counts
+                && outputs.edges.iter().any(|edge| edge.powi(2).is_infinite()),
             exact_share: OnceLock::new(),
         };
         // With no noise, the curvature grows as one over the variance, however small that is.
@@ -109,6 +114,9 @@ impl<'a> Output<'a> {
     /// The features at the channel's kinks, for a belief of this variance whose mean is `gain`
     /// times the variable of integration.
     pub fn features(&self, variance: f64, gain: f64) -> Result<Features> {
+        // Every average starts here.
+        let requirement = "small enough that the square of a count does not overflow";
+        require("the mean square of z", self.power, !self.has_huge_counts, requirement)?;
         let (mut edges, mut sharpest) = (Vec::new(), f64::INFINITY);
         for &kink in self.channel.kinks() {
             let rough = Tolerance {
@@ -234,6 +242,12 @@ impl<'a> Output<'a> {
         let spread = if self.channel.is_additive() { 0.0 } else { overlap };
         let [fisher, ln_evidence] =
             self.average(spread, &features, self.is_even, tolerance, |mean| {
+                if let Some(count) = self.channel.outputs(mean, variance).sharp_count() {
+                    // For a Gaussian law, the log-evidence averages a half below its peak.
+                    let Score { ln_evidence, slope, curvature } =
+                        self.channel.score(count, mean, variance);
+                    return Ok([-curvature, ln_evidence - 0.5 * slope * slope / curvature - 0.5]);
+                }
                 // A mean of little weight needs little accuracy.
                 let slack =
                     if spread > 0.0 { (0.25 * mean * mean / spread).exp().min(1e5) } else { 1.0 };

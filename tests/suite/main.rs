@@ -8,6 +8,7 @@ mod conformance;
 mod convex_simulation;
 mod convex_theory;
 mod distributed;
+mod extremes;
 mod gamp;
 mod inference;
 mod ising_learning;

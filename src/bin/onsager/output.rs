@@ -25,7 +25,7 @@ impl Column<'_> {
         match self {
             // `Debug` gives the fewest digits that read back exactly, with an exponent if need be.
             Self::Numbers(values) => {
-                values.get(row).filter(|value| !value.is_nan()).map(|value| format!("{value:?}"))
+                values.get(row).filter(|value| value.is_finite()).map(|value| format!("{value:?}"))
             }
             Self::Words(words) => words.get(row).map(|word| text_cell(word)),
         }

@@ -1,6 +1,7 @@
 //! The theory of convex penalised estimation (chapters 3 and 4 of the thesis).
 
 mod columns;
+mod effort;
 mod law;
 mod linear;
 mod point;

@@ -1,8 +1,11 @@
 //! Averages of the loss's proximal step.
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 
-use super::law::Law;
+use super::effort::Effort;
+use super::law::{Law, significant};
 use super::side::{Draw, Side, corner_images};
 use crate::channel::{Outputs, Score, average_over};
 use crate::loss::{Loss, sided_derivatives};
@@ -22,6 +25,7 @@ pub(super) struct Rows<'a> {
     pub linear: Option<Law>,
     /// Whether negating both `y` and `z` changes nothing, which halves each integral.
     pub is_mirrored: bool,
+    pub effort: Effort,
 }
 
 impl<'a> Rows<'a> {
@@ -38,7 +42,8 @@ impl<'a> Rows<'a> {
         let stiffness = examples.iter().map(slope).sum::<f64>() / (examples.len() as f64 * size);
         let is_exact = examples.iter().all(|&y| loss.domain(y) == (y, y));
         let is_mirrored = examples.iter().step_by(4).all(|&y| is_mirrored(&teacher, loss, y));
-        let mut rows = Self { teacher, loss, stiffness, linear: None, is_mirrored };
+        let effort = Effort::new(teacher.channel.outputs(0.0, teacher.power).are_counts);
+        let mut rows = Self { teacher, loss, stiffness, linear: None, is_mirrored, effort };
         if is_exact || loss.is_square() {
             rows.linear = Some(rows.observed(if is_exact { 0.0 } else { 1.0 })?);
         }
@@ -52,8 +57,11 @@ impl<'a> Rows<'a> {
             return Ok(Law { gain: 1.0, noise: variance / power, step });
         }
         let blind = Law::silent(1.0).blurred();
-        let [overlap] = self.average(blind, [0.0], |draw| [draw.y * draw.truth.mean])?;
-        let gain = overlap / power;
+        // The overlap cancels to nothing under an even channel, so the square chooses the panels.
+        let [overlap, square] = self.average(blind, [f64::INFINITY, 0.0], |draw| {
+            [draw.y * draw.truth.mean, draw.y * draw.y]
+        })?;
+        let gain = significant(overlap / power, (square / power).sqrt());
         let [noise] = self.average(blind, [0.0], |Draw { y, truth, .. }| {
             [(y - gain * truth.mean).powi(2) + gain * gain * truth.variance]
         })?;
@@ -140,7 +148,7 @@ impl Side for Rows<'_> {
         let features = teacher.features(variance, gain)?;
         let tolerance =
             Tolerance::new(absolute_error).resolving(teacher.power.sqrt(), variance.sqrt());
-        let atoms = teacher.channel.outputs(0.0, teacher.power).atoms;
+        let atoms = teacher.channel.outputs(0.0, teacher.power).summed();
         let edges =
             atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
         // With no width, no edge is dropped.
@@ -153,14 +161,17 @@ impl Side for Rows<'_> {
             |centre| {
                 let mean = gain * centre;
                 let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
+                let values = Cell::new(0);
                 let at = |y: f64, Score { slope, curvature, .. }: Score| {
+                    values.set(values.get() + 1);
                     let truth = Moments {
                         mean: mean + variance * slope,
                         variance: variance * (1.0 + variance * curvature).max(0.0),
                     };
                     quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
                 };
-                average_over(teacher.channel, outputs, mean, variance, tolerance, at)
+                let average = average_over(teacher.channel, outputs, mean, variance, tolerance, at);
+                self.effort.spend(values.get()).and(average)
             },
         )
     }

@@ -115,6 +115,7 @@ impl<'a> System<'a> {
     pub fn evolution(self) -> impl Iterator<Item = Result<f64>> {
         let mut from = self.start(self.first_step);
         std::iter::repeat_with(move || {
+            self.rows.effort.restart();
             let state = self.sweep(from)?;
             from = state.from;
             Ok(state.mse())
@@ -124,6 +125,8 @@ impl<'a> System<'a> {
     /// Plain iteration, for when Newton's method stopped at `last`. If all the rows get the same
     /// message, it can put them all on a kink, where the map jumps but the estimate does not.
     fn iterate(&self, from: [Law; 2], last: &State<'_>) -> Result<State<'_>> {
+        // A search that ran out of effort says nothing about the minimiser.
+        self.rows.effort.spend(0)?;
         last.check_minimiser()?;
         let mut state = self.sweep(from)?;
         for _ in 0..20 {

@@ -63,7 +63,7 @@ pub struct Run {
     pub seconds: f64,
 }
 
-/// Error bars. A coefficient that has none holds NaN, which is never shown.
+/// Error bars. A coefficient that has none holds NaN or infinity, which is never shown.
 pub struct Bars {
     /// The debiased estimates, if the bars belong to those.
     pub centres: Option<Vec<f64>>,
