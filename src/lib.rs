@@ -43,6 +43,7 @@ mod inflation;
 pub mod ising;
 mod linalg;
 pub mod loss;
+mod memory;
 mod model;
 mod numeric;
 pub mod operator;
@@ -56,6 +57,7 @@ pub mod solver;
 pub mod theory;
 
 pub use error::{Error, Result};
+pub use memory::require_room;
 pub use model::Model;
 pub use numeric::convex::{Derivatives, Proximal};
 pub use numeric::{Batch, Message, Moments, Points, Variance};

@@ -1,5 +1,8 @@
 //! The program, as outside scripts use it.
 
+#[path = "command_line/limits.rs"]
+mod limits;
+
 use std::fmt::Write;
 use std::path::Path;
 use std::process::{Command, Output};

@@ -33,9 +33,12 @@ use crate::error::{at_least_one, positive, require};
 use crate::operator::{Shape, Side, products};
 use crate::random::derive_seed;
 use crate::solver::{Problem, Solver, Stop, is_worth_threads};
-use crate::{Model, Result};
+use crate::{Model, Result, require_room};
 
 const MAX_TRIALS: usize = 10_000_000;
+
+/// An instance and its solver keep at least this many numbers for each row and each column.
+const VECTORS: f64 = 10.0;
 
 #[derive(Clone)]
 enum Student<'a> {
@@ -66,6 +69,9 @@ impl<'a> Experiment<'a> {
         at_least_one("the number of unknowns n", unknowns)?;
         let rows = (positive("alpha", alpha)? * unknowns as f64).round();
         require("alpha", alpha, rows >= 1.0, "large enough to give one observation")?;
+        require_room::<f64>(VECTORS * (rows + unknowns as f64), || {
+            format!("even without its matrix, a problem of {rows} rows and {unknowns} unknowns")
+        })?;
         Ok(Self {
             teacher,
             student: Student::Matched,

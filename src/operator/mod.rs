@@ -13,7 +13,7 @@ mod lines;
 mod pointer;
 mod product;
 mod reduction;
-mod room;
+pub(crate) mod room;
 mod selection;
 mod spares;
 mod sparse;
@@ -78,15 +78,10 @@ impl Shape {
     /// This shape, if memory can hold the `count` values of `T` that a matrix of it needs.
     pub(crate) fn with_room_for<T>(self, count: f64) -> crate::Result<Self> {
         let Self { rows, columns } = self;
-        let gigabytes = count * size_of::<T>() as f64 / 1e9;
-        let mut probe = Vec::<T>::new();
-        if !room::has_memory_for(1e9 * gigabytes)
-            || probe.try_reserve_exact(count as usize).is_err()
-        {
-            return Err(crate::Error::TooLarge { rows, columns, gigabytes });
+        let bytes = count * size_of::<T>() as f64;
+        if !crate::memory::has_room(bytes) {
+            return Err(crate::Error::TooLarge { rows, columns, gigabytes: bytes / 1e9 });
         }
-        // Or the optimiser drops the request, and assumes that it succeeded.
-        std::hint::black_box(probe);
         Ok(self)
     }
 

@@ -37,7 +37,7 @@ pub(crate) fn can_copy_columns<T>(matrix: &dyn Operator, count: usize) -> bool {
 
 /// Whether so many `bytes` can be written to. Linux grants more than it has, and kills the process
 /// that uses it.
-pub(super) fn has_memory_for(bytes: f64) -> bool {
+pub(crate) fn has_memory_for(bytes: f64) -> bool {
     bytes < SMALL_BYTES
         || free_bytes(|path| read_to_string(path).ok()).is_none_or(|free| bytes < free)
 }

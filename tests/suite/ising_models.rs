@@ -73,7 +73,7 @@ fn impossible_networks_and_draws_are_refused() {
     assert!(matches!(refusal(Graph::Complete, 1 << 30), Error::TooLarge { .. }));
     let tree = random_tree(26, 0.0, 0);
     assert!(tree.enumerate().is_err() && Sampler::new(&tree).draw(0).is_err());
-    assert!(matches!(Sampler::new(&tree).draw(usize::MAX), Err(Error::TooLarge { .. })));
+    assert!(matches!(Sampler::new(&tree).draw(usize::MAX), Err(Error::NoRoom { .. })));
 }
 
 #[test]

@@ -125,6 +125,14 @@ impl<'a> Learner<'a> {
         Self { tolerance, ..self }
     }
 
+    /// Refuses to learn `size` spins from `count` samples if memory cannot hold the work. It needs
+    /// no samples, so it can come before they are drawn or read.
+    pub fn check_room(size: usize, count: usize) -> Result<()> {
+        // Eight square matrices, and a byte for each spin of each sample.
+        let bytes = size as f64 * (64.0 * size as f64 + count as f64);
+        crate::require_room::<u8>(bytes, || format!("learning {size} spins from {count} samples"))
+    }
+
     /// Learns the network.
     pub fn learn(&self, samples: &Samples) -> Result<Learned> {
         self.learn_observed(samples, |_| ())

@@ -12,7 +12,6 @@ use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply_single;
 use crate::numeric::vector::{mean, sum_over};
-use crate::operator::Shape;
 
 /// With fewer independent samples for each spin, the unpenalised estimate is too noisy to be the default.
 const LEAST_ALPHA: f64 = 4.0;
@@ -43,7 +42,7 @@ pub(in crate::ising) struct Series<'a> {
 impl<'a> Series<'a> {
     pub fn new(samples: &'a Samples, has_fields: bool) -> Result<Self> {
         let (size, rows, total) = (samples.size(), samples.rows(), samples.total());
-        Shape::new(size, size).with_room_for::<f64>(8.0 * (size as f64).powi(2))?;
+        super::Learner::check_room(size, rows)?;
         let mut spins = vec![0; size * rows];
         spins.par_chunks_mut(64 * rows).enumerate().for_each(|(band, out)| {
             for (row, state) in samples.spins().chunks(size).enumerate() {

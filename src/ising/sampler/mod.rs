@@ -7,8 +7,8 @@ use rayon::prelude::*;
 
 use super::{Network, Samples};
 use crate::error::{at_least_one, require};
-use crate::operator::Shape;
 use crate::random::{derive_seed, stream};
+use crate::require_room;
 use crate::{Error, Result};
 use chains::{Chains, LANES, Wiring};
 pub use memory::Autocorrelations;
@@ -88,6 +88,14 @@ impl<'a> Sampler<'a> {
         Self { is_exact: false, ..self }
     }
 
+    /// Refuses `count` states of `size` spins if memory cannot hold them. It needs no network, so
+    /// it can come before one is drawn.
+    pub fn check_room(size: usize, count: usize) -> Result<()> {
+        // A spin takes four bytes in each chain, and two bits in each snapshot at most.
+        let bytes = size as f64 * (count as f64 + (SETS * LANES * (4 + STEPS / 4)) as f64);
+        require_room::<u8>(bytes, || format!("drawing {count} samples of {size} spins"))
+    }
+
     /// Draws `count` states.
     pub fn draw(&self, count: usize) -> Result<Samples> {
         Ok(self.draw_with_mixing(count)?.0)
@@ -96,8 +104,8 @@ impl<'a> Sampler<'a> {
     /// Also gives what the check found, unless the states are exact and needed none.
     pub fn draw_with_mixing(&self, count: usize) -> Result<(Samples, Option<Mixing>)> {
         let (size, seed) = (self.network.size(), derive_seed(self.seed, 1));
-        let shape = Shape::new(at_least_one("the number of samples", count)?, size);
-        let mut rows = vec![0; shape.fitting::<i8>()?];
+        Self::check_room(size, at_least_one("the number of samples", count)?)?;
+        let mut rows = vec![0; count * size];
         let mixing = if self.is_exact {
             self.network.sample_exactly(&mut rows, &mut stream(seed, 0))?;
             None
@@ -111,9 +119,6 @@ impl<'a> Sampler<'a> {
         let size = self.network.size();
         self.network.check_strengths()?;
         require("the number of spins", size as f64, u32::try_from(size).is_ok(), "below 2^32")?;
-        // A spin takes four bytes in each chain, and two bits in each snapshot at most.
-        let bytes = size as f64 * (SETS * LANES * (4 + STEPS / 4)) as f64;
-        Shape::new(SETS * LANES, size).with_room_for::<u8>(bytes)?;
         let wiring = Wiring::new(self.network);
         let mut sets: Vec<_> =
             (0..SETS as u64).map(|set| Chains::new(&wiring, stream(seed, set))).collect();

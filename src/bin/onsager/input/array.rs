@@ -33,11 +33,16 @@ pub fn finite_column(array: &Array, column: usize) -> Result<Vec<f64>, Problem> 
     (0..array.shape.rows).map(entry).collect()
 }
 
+/// An empty vector with room for `count` entries of a matrix.
+pub fn with_room<T>(count: usize) -> Result<Vec<T>, Problem> {
+    onsager::require_room::<T>(count as f64, || format!("a matrix of {count} entries"))?;
+    Ok(Vec::with_capacity(count))
+}
+
 fn gather<T: Copy>(array: &Array, values: &[T], columns: &[usize]) -> Result<Vec<T>, Problem> {
     let rows = array.shape.rows;
     let entry = |row, column| values[array.position(row, column)];
-    let mut kept = Vec::new();
-    kept.try_reserve_exact(rows * columns.len())?;
+    let mut kept = with_room(rows * columns.len())?;
     if array.order == Order::ColumnMajor {
         for &column in columns {
             kept.extend((0..rows).map(|row| entry(row, column)));

@@ -21,6 +21,11 @@ pub enum EdgeProblem {
         "line {line} gives {value:?} to the pair to which line {earlier_line} gave {earlier:?}"
     )]
     Repeated { line: usize, value: f64, earlier_line: usize, earlier: f64 },
+    #[error(
+        "the numbers imply {size} spins, which is too many for {lines} lines; number the spins \
+         without gaps, or give them names"
+    )]
+    TooEmpty { size: usize, lines: usize },
 }
 
 struct Entry {
@@ -39,6 +44,9 @@ pub fn read(reader: impl BufRead) -> Result<(Network, Option<Vec<String>>), Prob
         places.iter_mut().for_each(|place| *place -= 1);
     }
     let size = places.iter().max().ok_or(Problem::Empty)?.saturating_add(1);
+    if super::is_too_empty(size, entries.len()) {
+        return Err(EdgeProblem::TooEmpty { size, lines: entries.len() }.into());
+    }
 
     // A list may give each edge in both directions.
     let mut pairs = BTreeMap::new();
@@ -50,9 +58,7 @@ pub fn read(reader: impl BufRead) -> Result<(Network, Option<Vec<String>>), Prob
             return Err(EdgeProblem::Repeated { line, value, earlier_line, earlier }.into());
         }
     }
-    let (mut fields, mut edges) = (Vec::new(), Vec::new());
-    fields.try_reserve_exact(size)?;
-    fields.resize(size, 0.0);
+    let (mut fields, mut edges) = (vec![0.0; size], Vec::new());
     for (spins, (_, coupling)) in pairs {
         if spins[0] == spins[1] {
             fields[spins[0]] = coupling;

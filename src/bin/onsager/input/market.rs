@@ -83,9 +83,6 @@ impl Banner {
 
     /// The shape, and the number of entries that follow.
     fn read_size(&self, body: &mut Body<impl BufRead>) -> Result<(Shape, usize), Problem> {
-        // Solvers hold vectors as long as each side, so a few entries must not claim any shape.
-        const FREE_SIDE: usize = 1 << 20;
-        const SIDE_FOR_AN_ENTRY: usize = 100;
         if !body.advance(2 + usize::from(self.is_sparse))? {
             return Err(Problem::Empty);
         }
@@ -101,7 +98,7 @@ impl Banner {
             }
             None => rows.saturating_mul(columns),
         };
-        if rows.max(columns).saturating_sub(FREE_SIDE) / SIDE_FOR_AN_ENTRY > count {
+        if super::is_too_empty(rows.max(columns), count) {
             return Err(MarketProblem::TooEmpty { rows, columns, count }.into());
         }
         Ok((Shape::new(rows, columns), count))
@@ -217,8 +214,7 @@ fn read_entries(
 }
 
 fn dense(shape: Shape, entries: impl Iterator<Item = Entry>) -> Result<Array, Problem> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(shape.rows * shape.columns)?;
+    let mut values = super::array::with_room(shape.rows.saturating_mul(shape.columns))?;
     values.resize(shape.rows * shape.columns, 0.0);
     entries.for_each(|(row, column, value)| values[row * shape.columns + column] += value);
     Ok(Array { shape, order: Order::RowMajor, storage: Storage::Double(values) })

@@ -97,6 +97,13 @@ fn read(path: &Path, query: Query) -> Result<Data, InputError> {
     })
 }
 
+/// Solvers hold vectors as long as each side, so a few entries must not claim any length.
+fn is_too_empty(length: usize, entries: usize) -> bool {
+    const FREE_LENGTH: usize = 1 << 20;
+    const LENGTH_FOR_AN_ENTRY: usize = 100;
+    length.saturating_sub(FREE_LENGTH) / LENGTH_FOR_AN_ENTRY > entries
+}
+
 enum Format {
     Npy,
     Market,

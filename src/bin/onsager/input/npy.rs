@@ -228,8 +228,7 @@ impl Element {
         count: usize,
         from_bits: impl Fn(u64) -> T,
     ) -> Result<Vec<T>, Problem> {
-        let mut values = Vec::new();
-        values.try_reserve_exact(count)?;
+        let mut values = super::array::with_room(count)?;
         let mut buffer = vec![0; BUFFER_BYTES];
         while values.len() < count {
             let block = &mut buffer[..BUFFER_BYTES.min((count - values.len()) * self.size)];

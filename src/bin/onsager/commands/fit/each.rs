@@ -26,6 +26,10 @@ impl Fit {
         let (prior, channel) = (prior.build()?, channel.build()?);
         let (table, targets) =
             (input::read_matrix(&self.matrix, &self.ignore)?, input::read_matrix(path, &[])?);
+        // Each target has a value and a score for each row, and an estimate with its variances.
+        let numbers = 2.0 * (targets.rows + table.columns) as f64 * targets.columns as f64;
+        onsager::require_room::<f64>(numbers, || format!("fitting {} targets", targets.columns))
+            .map_err(Failure::at(path.display()))?;
         let mut observations = vec![0.0; targets.rows * targets.columns];
         let all: Vec<usize> = (0..targets.columns).collect();
         targets.operator().map_err(Failure::at(path.display()))?.copy_lines(

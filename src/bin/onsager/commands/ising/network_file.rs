@@ -38,6 +38,15 @@ pub fn network_path(text: &str) -> Result<PathBuf, String> {
     checked_path(text, &["json", "csv", "npy", "edges"], reason)
 }
 
+/// Refuses to [`write`] a network of `size` spins as a matrix that memory cannot hold.
+pub fn check_room(path: &Path, size: usize) -> Result<(), Failure> {
+    if has_extension(path, "json") || has_extension(path, "edges") {
+        return Ok(());
+    }
+    let task = || format!("unlike a list in .edges, the matrix of {size} spins");
+    onsager::require_room::<f64>((size as f64).powi(2), task).map_err(Failure::at(path.display()))
+}
+
 pub fn write(path: &Path, network: &Network, names: Option<&[String]>) -> Result<(), Failure> {
     write_file(path, || {
         if has_extension(path, "json") {

@@ -53,18 +53,16 @@ fn samples_path(text: &str) -> Result<PathBuf, String> {
 impl Sample {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
         self.keep_files_apart()?;
-        let ((network, names), description) = match &self.model {
-            Some(path) => (network_file::read(path)?, path.display().to_string()),
-            None => ((self.teacher.draw(seed)?, None), self.teacher.description()),
+        let saved = self.model.as_deref().map(network_file::read).transpose()?;
+        let size = saved.as_ref().map_or(self.teacher.n, |(network, _)| network.size());
+        let count = self.count(size)?;
+        let (network, names) = match saved {
+            Some(named) => named,
+            None => (self.teacher.draw(seed)?, None),
         };
-        let (size, edges) = (network.size(), network.edges().len());
-        let count =
-            self.alpha.map_or(Ok(self.samples.unwrap_or(0)), |alpha| sample_count(alpha, size))?;
-        if self.out.is_none() && count as f64 * size as f64 > MOST_VALUES_IN_JSON {
-            return Err(Failure::Usage(format!(
-                "{count} samples of {size} spins are too many to print; write them with --out"
-            )));
-        }
+        let description = (self.model.as_ref())
+            .map_or_else(|| self.teacher.description(), |path| path.display().to_string());
+        let edges = network.edges().len();
 
         let sampler = Sampler::new(&network).seed(seed);
         let sampler = self.max_sweeps.map_or(sampler, |limit| sampler.max_sweeps(limit));
@@ -92,6 +90,20 @@ impl Sample {
                 .row("samples", "not kept; add --out FILE or --json"),
         };
         Ok(report)
+    }
+
+    /// The number of samples, if they and the network can be kept.
+    fn count(&self, size: usize) -> Result<usize, Failure> {
+        let count =
+            self.alpha.map_or(Ok(self.samples.unwrap_or(0)), |alpha| sample_count(alpha, size))?;
+        if self.out.is_none() && count as f64 * size as f64 > MOST_VALUES_IN_JSON {
+            return Err(Failure::Usage(format!(
+                "{count} samples of {size} spins are too many to print; write them with --out"
+            )));
+        }
+        self.network.iter().try_for_each(|path| network_file::check_room(path, size))?;
+        Sampler::check_room(size, count)?;
+        Ok(count)
     }
 
     fn keep_files_apart(&self) -> Result<(), Failure> {

@@ -49,6 +49,7 @@ impl Simulate {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
         let (count, (control, rate)) =
             (sample_count(self.alpha, self.teacher.n)?, self.learner.control()?);
+        Learner::check_room(self.teacher.n, count)?;
         // The theory is of the unpenalised estimate, with no fields.
         let mut learner = if self.learner.has_penalty() {
             self.learner.build()

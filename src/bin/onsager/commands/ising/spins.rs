@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use onsager::ising::Samples;
+use onsager::ising::{Learner, Samples};
 use onsager::operator::Side;
 
 use crate::failure::Failure;
@@ -24,14 +24,9 @@ impl Spins {
             (table.operator().map_err(Failure::at(path.display()))?, usize::from(has_counts));
         let names = table.names.as_ref().map(|names| names[skipped.min(names.len())..].to_vec());
         let size = table.columns.saturating_sub(skipped);
-        let (mut spins, mut counts, mut down) = (Vec::new(), Vec::new(), None);
-        spins.try_reserve_exact(table.rows.saturating_mul(size)).map_err(|_| {
-            Failure::Usage(format!(
-                "{}: {} samples of {size} spins do not fit in memory",
-                path.display(),
-                table.rows
-            ))
-        })?;
+        Learner::check_room(size, table.rows).map_err(Failure::at(path.display()))?;
+        let (mut spins, mut counts, mut down) =
+            (Vec::with_capacity(table.rows * size), Vec::new(), None);
         let (rows, mut entries): (Vec<usize>, _) = ((0..table.rows).collect(), Vec::new());
         for batch in rows.chunks(BATCH_ENTRIES.div_ceil(table.columns)) {
             entries.resize(batch.len() * table.columns, 0.0);
