@@ -36,8 +36,8 @@ def reply_to(*arguments: object) -> dict[str, Any]:
     return reply
 
 
-def iteration(matrix: Path, y: Path, count: int = 60) -> float:
-    """The seconds of one more GAMP iteration."""
+def iteration(matrix: Path, y: Path, count: int = 25) -> float:
+    """The seconds of one more GAMP iteration, before it has converged."""
     flags = [*MODEL, "--no-errors", "--solver=gamp", "--tol=0"]
     few, many = (reply_to("fit", matrix, y, *flags, f"--max-iter={n}") for n in (2, 2 + count))
     seconds = many["solve_seconds"] - few["solve_seconds"]

@@ -23,16 +23,21 @@ impl<'a, T> Lines<'a, T> {
     }
 }
 
-/// `R` consecutive lines, read a vector's width at a time.
+/// `R` consecutive lines, read a vector's width at a time. Positions count from the second field.
 #[derive(Clone, Copy)]
-pub(super) struct Group<'a, T, const R: usize>(Lines<'a, T>);
+pub(super) struct Group<'a, T, const R: usize>(Lines<'a, T>, usize);
 
 impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     #[inline(always)]
     pub fn new(lines: Lines<'a, T>, first: usize) -> Self {
         let group = lines.range(first, R);
         assert_eq!(Some(group.entries.len()), group.length.checked_mul(R));
-        Self(group)
+        Self(group, 0)
+    }
+
+    #[inline(always)]
+    fn skipping(self, start: usize) -> Self {
+        Self(self.0, start)
     }
 
     /// Every line's entries from position `at`.
@@ -46,6 +51,7 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     #[allow(unsafe_code)]
     fn load_as<S: Simd, A: Arithmetic>(self, simd: S, at: usize) -> [A::Vector<S>; R] {
         let (Lines { entries, length }, width) = (self.0, A::Vector::<S>::LEN);
+        let at = self.1 + at;
         assert!(length >= width && at <= length - width);
         let mut vectors = [A::Vector::splat(simd, A::from_f64(0.0)); R];
         for (line, vector) in vectors.iter_mut().enumerate() {
@@ -58,7 +64,7 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
 
     #[inline(always)]
     fn entry(self, line: usize, at: usize) -> f64 {
-        self.0.entries[line * self.0.length + at].into()
+        self.0.entries[line * self.0.length + self.1 + at].into()
     }
 }
 
@@ -112,8 +118,19 @@ pub(crate) fn multiply<T: Element, A: Arithmetic>(
     input: &[A],
     products: &mut [f64],
 ) {
+    multiply_part(level, lines, 0, &input[..lines.length], products);
+}
+
+/// The same, for the part of each line that begins at `start` and is as long as `input`.
+pub(crate) fn multiply_part<T: Element, A: Arithmetic>(
+    level: Level,
+    lines: Lines<'_, T>,
+    start: usize,
+    input: &[A],
+    products: &mut [f64],
+) {
     dispatch!(level, simd => in_groups!(products.len(), |first, SIZE| {
-        let found = multiply_group::<_, T, A, SIZE>(simd, Group::new(lines, first), &input[..lines.length]);
+        let found = multiply_group::<_, T, A, SIZE>(simd, Group::new(lines, first).skipping(start), input);
         products[first..first + SIZE].copy_from_slice(&found)
     }));
 }
@@ -154,11 +171,23 @@ pub(crate) fn accumulate<T: Element, A: Arithmetic>(
     output: &mut [A],
     upcoming: &[T],
 ) {
+    accumulate_part(level, lines, 0, weights, &mut output[..lines.length], upcoming);
+}
+
+/// The same, for the part of each line that begins at `start` and is as long as `output`.
+pub(crate) fn accumulate_part<T: Element, A: Arithmetic>(
+    level: Level,
+    lines: Lines<'_, T>,
+    start: usize,
+    weights: &[f64],
+    output: &mut [A],
+    upcoming: &[T],
+) {
     dispatch!(level, simd => in_groups!(weights.len(), |first, SIZE| {
         let mut factors = [A::from_f64(0.0); SIZE];
         factors.iter_mut().zip(&weights[first..first + SIZE]).for_each(|(factor, &weight)| *factor = A::from_f64(weight));
         let upcoming = upcoming.get(first * lines.length..).unwrap_or_default();
-        accumulate_group::<_, T, A, SIZE>(simd, Group::new(lines, first), factors, &mut output[..lines.length], upcoming)
+        accumulate_group::<_, T, A, SIZE>(simd, Group::new(lines, first).skipping(start), factors, output, upcoming)
     }));
 }
 

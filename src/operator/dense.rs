@@ -9,12 +9,19 @@ use super::{Block, Element, Margin, Operator, Shape, Side, Stored, Sums, Update,
 use crate::Result;
 use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
 use crate::linalg::kernel::{self, Arithmetic, GROUP, Lines};
+use crate::numeric::vector::add_scaled;
 
 /// Lines are fused in blocks of about this size, which fits in the first-level cache.
 const BLOCK_BYTES: usize = 24 << 10;
 
 /// A matrix above this size streams from memory, and is worth prefetching.
 const CACHE_BYTES: usize = 96 << 20;
+
+/// Lines longer than this leave the cache between their two uses. If there are few, a tile across
+/// them all is fused instead.
+const LONG_LINE_BYTES: usize = 1 << 20;
+const FEW_LINES: usize = 512;
+const TILE_BYTES: usize = 512 << 10;
 
 /// How the entries of a matrix are laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +58,8 @@ pub struct Dense<'a, T: Element = f64> {
     margins: Option<[Margin; 2]>,
     common_singular_value: Option<f64>,
     stripes: Stripes,
+    /// Those of the other side, if it is the one to fuse.
+    crossing: Option<Stripes>,
     singles: Spares<f32>,
 }
 
@@ -102,8 +111,22 @@ impl<'a, T: Element> Dense<'a, T> {
     fn wrap(storage: Cow<'a, [T]>, start: usize, shape: Shape, order: Order) -> Self {
         let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
         let stripes = Stripes::new(shape.count(major), size_of_val(&storage[start..]));
+        let length = shape.count(major.other());
+        let is_crossed =
+            length * size_of::<T>() > LONG_LINE_BYTES && shape.count(major) <= FEW_LINES;
+        let crossing = is_crossed.then(|| Stripes::new(length, size_of_val(&storage[start..])));
         let (margins, singles, common_singular_value) = (None, Spares::default(), None);
-        Self { storage, start, shape, major, margins, singles, common_singular_value, stripes }
+        Self {
+            storage,
+            start,
+            shape,
+            major,
+            margins,
+            singles,
+            common_singular_value,
+            stripes,
+            crossing,
+        }
     }
 
     /// Records what the maker of the entries knows of their singular values.
@@ -174,6 +197,28 @@ fn fuse<T: Element, A: Arithmetic>(
     sums
 }
 
+/// A round trip over a stripe of the positions across the lines, a tile at a time.
+fn fuse_across<T: Element>(
+    lines: Lines<'_, T>,
+    input: &[f64],
+    mut stripe: Block<'_>,
+    update: Update<'_>,
+    output: &mut [f64],
+) -> Sums {
+    let (level, mut sums) = (Level::new(), Sums::default());
+    let width = (TILE_BYTES / (input.len() * size_of::<T>())).next_multiple_of(64).min(2048);
+    let products = &mut [0.0; FEW_LINES][..input.len()];
+    while !stripe.work.is_empty() {
+        let mut tile = stripe.split_off_next(width);
+        tile.work.fill(0.0);
+        kernel::accumulate_part(level, lines, tile.first, input, tile.work, &[]);
+        sums = sums + update(tile.reborrow());
+        kernel::multiply_part(level, lines, tile.first, tile.work, products);
+        add_scaled(output, 1.0, products);
+    }
+    sums
+}
+
 impl<T: Element> Operator for Dense<'_, T> {
     fn shape(&self) -> Shape {
         self.shape
@@ -202,7 +247,7 @@ impl<T: Element> Operator for Dense<'_, T> {
     }
 
     fn fused_side(&self) -> Option<Side> {
-        Some(self.major)
+        Some(if self.crossing.is_some() { self.major.other() } else { self.major })
     }
 
     fn round_trip(
@@ -214,7 +259,12 @@ impl<T: Element> Operator for Dense<'_, T> {
         output: &mut [f64],
     ) -> Sums {
         if side != self.major {
-            return two_passes(self, side, input, block, update, output);
+            let Some(stripes) = &self.crossing else {
+                return two_passes(self, side, input, block, update, output);
+            };
+            return stripes.run(block, output, &|stripe, output| {
+                fuse_across(self.lines(), input, stripe, update, output)
+            });
         }
         if !block.is_rough || size_of::<T>() > size_of::<f32>() {
             return self.stripes.run(block, output, &|stripe, output| {

@@ -234,6 +234,39 @@ fn sparse_behaves_as_dense_on_any_number_of_threads() {
 }
 
 #[test]
+fn a_few_long_lines_are_fused_across() {
+    let shape = Shape::new(13, 140_003);
+    let matrix = Dense::from_rows(shape, |row, line| {
+        line.iter_mut().enumerate().for_each(|(at, entry)| *entry = ((row + at * at) % 7) as f64);
+    })
+    .unwrap();
+    assert_eq!(matrix.fused_side(), Some(Side::Columns));
+    let weigh = |block: Block<'_>| {
+        let first = block.first;
+        block
+            .work
+            .iter_mut()
+            .enumerate()
+            .for_each(|(at, product)| *product *= ((first + at) % 3) as f64);
+        Sums([block.work.iter().sum(); 4])
+    };
+    let input: Vec<f64> = (0..13).map(f64::from).collect();
+    let ([mut work, mut plain_work], [mut back, mut plain_back]) =
+        ([(); 2].map(|()| vec![9.0; shape.columns]), [[9.0; 13]; 2]);
+    let block = Block { backwards: true, ..Block::new(&mut work) };
+    let sums = matrix.round_trip(Side::Columns, &input, block, &weigh, &mut back);
+    let plain = super::two_passes(
+        &matrix,
+        Side::Columns,
+        &input,
+        Block::new(&mut plain_work),
+        &weigh,
+        &mut plain_back,
+    );
+    assert!((sums, back, work) == (plain, plain_back, plain_work));
+}
+
+#[test]
 fn bad_sparse_arrays_are_named() {
     let shape = Shape::new(2, 3);
     let refused = |starts: &[usize], columns: &[usize], last: f32, words| {
