@@ -36,12 +36,16 @@ def reply_to(*arguments: object) -> dict[str, Any]:
     return reply
 
 
-def iteration(matrix: Path, y: Path, count: int = 25) -> float:
+def iteration(matrix: Path, y: Path, count: int = 12) -> float:
     """The seconds of one more GAMP iteration, before it has converged."""
     flags = [*MODEL, "--no-errors", "--solver=gamp", "--tol=0"]
-    few, many = (reply_to("fit", matrix, y, *flags, f"--max-iter={n}") for n in (2, 2 + count))
-    seconds = many["solve_seconds"] - few["solve_seconds"]
-    return float(seconds / (many["iterations"] - few["iterations"]))
+
+    def best(limit: int) -> float:
+        replies = [reply_to("fit", matrix, y, *flags, f"--max-iter={limit}") for _ in range(5)]
+        assert replies[0]["iterations"] == limit
+        return float(min(reply["solve_seconds"] for reply in replies))
+
+    return (best(2 + count) - best(2)) / count
 
 
 def observe(matrix: Array | sparse.csr_array, count: int = 1) -> Array:
