@@ -50,11 +50,11 @@ pub enum Error {
     Unexplained { value: f64, requirement: String },
 
     /// The matrix does not fit in memory.
-    #[error("a {rows} x {columns} matrix needs {gigabytes:.1} GB, which cannot be allocated")]
+    #[error("a {rows} x {columns} matrix needs {}, which cannot be allocated", size(*gigabytes))]
     TooLarge { rows: usize, columns: usize, gigabytes: f64 },
 
     /// A task does not fit in memory.
-    #[error("{task} needs {gigabytes:.1} GB, which cannot be allocated")]
+    #[error("{task} needs {}, which cannot be allocated", size(*gigabytes))]
     NoRoom { task: String, gigabytes: f64 },
 
     /// No model can be learned from the observations.
@@ -126,6 +126,14 @@ fn integral_fault(value: f64, error: f64) -> String {
         "missed its tolerance: it is {value:?} with an error of {error:?}; the model may be too \
          extreme, or have a kink that it does not declare"
     )
+}
+
+fn size(gigabytes: f64) -> String {
+    if gigabytes < 1.0 {
+        format!("{:.0} MB", (1e3 * gigabytes).ceil())
+    } else {
+        format!("{gigabytes:.1} GB")
+    }
 }
 
 /// Passes on a finite `value` for which `holds` is true.

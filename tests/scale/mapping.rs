@@ -12,5 +12,5 @@ fn a_fit_needs_no_room_for_its_matrix() {
         assert_agree(&files.fit(limit, &flags), &files.fit("", &flags), 0.01);
     }
     let copying = files.run(&format!("{limit} \"$onsager\" fit X.npy --target 1 --threads 1"));
-    assert!(String::from_utf8_lossy(&copying.stderr).contains("does not fit in memory"));
+    assert!(String::from_utf8_lossy(&copying.stderr).contains("needs 48 MB"));
 }
