@@ -13,7 +13,7 @@ mod lines;
 mod pointer;
 mod product;
 mod reduction;
-pub(crate) mod room;
+mod room;
 mod selection;
 mod spares;
 mod sparse;
