@@ -8,7 +8,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::kernel::{Lines, load, prefetch};
-use super::{Element, Stored, with_entries};
+use super::{Element, Stored, aligned_zeros, with_entries};
 
 /// The number of vectors is rounded up to a multiple of this, which suits every instruction set.
 const LANES: usize = 16;
@@ -28,10 +28,8 @@ pub(crate) fn multiply_many(
     vectors: &[&[f64]],
 ) -> Vec<Vec<f64>> {
     let width = vectors.len().next_multiple_of(LANES);
-    // Loads are faster when they do not straddle cache lines.
-    let mut storage = vec![0.0; width * vectors[0].len() + 8];
-    let start = storage.as_ptr().align_offset(64).min(8);
-    let inputs = &mut storage[start..][..width * vectors[0].len()];
+    let (mut storage, start) = aligned_zeros(width * vectors[0].len());
+    let inputs = &mut storage[start..];
     inputs.par_chunks_mut(width).with_min_len(512).enumerate().for_each(|(at, lanes)| {
         lanes.iter_mut().zip(vectors).for_each(|(lane, vector)| *lane = vector[at]);
     });

@@ -61,6 +61,17 @@ impl Element for i8 {
     }
 }
 
+/// Storage for `count` zeros, and where they start in it. That is on a cache line, since vector
+/// loads are faster when they do not straddle two.
+pub(crate) fn aligned_zeros<T: Element>(count: usize) -> (Vec<T>, usize) {
+    const CACHE_LINE: usize = 64;
+    let spare = CACHE_LINE / size_of::<T>().clamp(1, CACHE_LINE);
+    let mut storage = vec![T::from_f64(0.0); count + spare];
+    let start = storage.as_ptr().align_offset(CACHE_LINE).min(spare);
+    storage.truncate(start + count);
+    (storage, start)
+}
+
 /// The entries of a dense matrix, in the type in which they are stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

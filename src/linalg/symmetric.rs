@@ -29,9 +29,7 @@ impl Symmetric {
     pub(super) fn zero(size: usize) -> Self {
         // An odd number of groups keeps neighbouring rows out of each other's cache sets.
         let stride = (size.div_ceil(GROUP) | 1) * GROUP;
-        let mut storage = vec![0.0; stride * stride + GROUP];
-        let start = storage.as_ptr().align_offset(GROUP * size_of::<f64>()).min(GROUP);
-        storage.truncate(start + stride * stride);
+        let (mut storage, start) = super::aligned_zeros::<f64>(stride * stride);
         // A fresh page that is read before it is written faults twice, and interrupts every thread.
         let rows = storage[start..].par_chunks_mut(stride).enumerate().with_min_len(64);
         rows.for_each(|(index, row)| row[index..].fill(std::hint::black_box(0.0)));

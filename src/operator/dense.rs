@@ -8,6 +8,7 @@ use super::stripes::{STRIPE_BYTES, Stripes};
 use super::{Block, Element, Margin, Operator, Shape, Side, Stored, Sums, Update, two_passes};
 use crate::Result;
 use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
+use crate::linalg::aligned_zeros;
 use crate::linalg::kernel::{self, Arithmetic, GROUP, Lines};
 use crate::numeric::vector::add_scaled;
 
@@ -79,12 +80,7 @@ impl<'a, T: Element> Dense<'a, T> {
 
     /// The row-major matrix whose rows `fill(index, row)` writes, in parallel.
     pub fn from_rows(shape: Shape, fill: impl Fn(usize, &mut [T]) + Sync) -> Result<Self> {
-        // Vector loads are faster when they do not straddle cache lines.
-        const CACHE_LINE: usize = 64;
-        let count = shape.non_empty()?.fitting::<T>()?;
-        let mut storage = vec![T::from_f64(0.0); count + CACHE_LINE];
-        let start = storage.as_ptr().align_offset(CACHE_LINE).min(CACHE_LINE);
-        storage.truncate(start + count);
+        let (mut storage, start) = aligned_zeros(shape.non_empty()?.fitting::<T>()?);
         let rows = storage[start..].par_chunks_mut(shape.columns).enumerate();
         rows.with_min_len(STRIPE_BYTES.div_ceil(size_of::<T>() * shape.columns))
             .for_each(|(index, row)| fill(index, row));
