@@ -1,32 +1,21 @@
 //! Error bars, the test error and the predictor of a fit.
 
 use super::checks::{self, Withheld};
+use super::rival::Rival;
 use super::standardised::Standardised;
+use super::subset::{all_but, pick, rows_of};
 use super::target::are_labels;
 use super::{
-    Covariance, Fit, LearnedChannel, Predictor, TestError, Uncertainty, calibration, cost,
-    left_out, uncertainty, uneven_noise,
+    Fit, LearnedChannel, Predictor, TestError, Uncertainty, calibration, cost, left_out,
+    uncertainty,
 };
 use crate::Result;
 use crate::error::same_length;
-use crate::numeric::vector::{dot, mean, product, scaled};
-use crate::operator::{Operator, Side, products};
+use crate::numeric::vector::{dot, product, scaled};
+use crate::operator::Operator;
 use crate::solver::profile::Profile;
-use crate::solver::propagation::{Changes, Regression, Table, linearise};
-use crate::solver::{Beliefs, Method, Solution, Solver, Start};
-
-/// Refinement takes as many iterations as this cost allows, within these bounds.
-const BUDGET: f64 = 1e11;
-const FEWEST_REFINEMENTS: f64 = 15.0;
-const MOST_REFINEMENTS: f64 = 300.0;
-
-/// Refinement aims at the first residual, and is trusted within the second. In standard errors,
-/// they are at most a hundred times these.
-const AIM: f64 = 5e-4;
-const TRUSTED: f64 = 1e-2;
-
-/// The most columns for which a predictor has their whole covariance.
-const FULL_COVARIANCE: usize = 300;
+use crate::solver::propagation::Table;
+use crate::solver::{Beliefs, Method};
 
 /// What can be said of the errors of a [`Fit`].
 #[derive(Clone, Debug, PartialEq)]
@@ -37,8 +26,11 @@ pub struct Assessment {
     /// What the other rows say of each row's projection, with the learned parameters held fixed.
     /// There is none if the solver stopped short, or the matrix is too large and not independent.
     pub leave_one_out: Option<Beliefs>,
-    /// The error of those beliefs.
+    /// The error to expect on new rows like these, wild ones and all. It is that of those beliefs, with
+    /// what refitting shows them to hide in a sparse regression on few rows.
     pub test_error: Option<TestError>,
+    /// The same for new rows that are not wild, if the fit left any out.
+    pub test_error_without_wild_rows: Option<TestError>,
     /// The fit's predictor, with the best variances to be had.
     pub predictor: Predictor,
 }
@@ -46,42 +38,93 @@ pub struct Assessment {
 /// An assessment, in the solver's units and without its test error.
 pub(super) struct Findings {
     pub uncertainty: Result<Uncertainty, Withheld>,
-    rows: Option<Beliefs>,
-    predictor: Predictor,
+    pub rows: Option<Beliefs>,
+    pub predictor: Predictor,
 }
 
 impl Fit<'_> {
     /// Assesses the fit, given the data that it was made from.
     pub fn assess(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Assessment> {
-        let Findings { uncertainty, rows, mut predictor } = self.examine(matrix, observations)?;
-        let (offset, scale) = (self.scaling.offset, self.scaling.scale);
-        let mut leave_one_out = rows.map(|rows| Beliefs {
-            mean: rows.mean.iter().map(|mean| offset + scale * mean).collect(),
-            variance: scaled(&rows.variance, scale * scale),
-        });
-        let learned = self.channel.map(|learned| learned.channel()).transpose()?;
-        let channel = learned.as_deref().unwrap_or(self.parts.model().channel);
-        if let (Some(beliefs), Some(channel)) = (&mut leave_one_out, &learned)
-            && are_labels(observations)
-        {
-            let factor = calibration::variance_factor(beliefs, observations, &**channel)?;
-            beliefs.variance = scaled(&beliefs.variance, factor);
-            calibration::rescale(&mut predictor, factor);
+        if self.wild_rows.is_empty() {
+            return self.assess_kept(matrix, observations);
         }
-        let test_error = (leave_one_out.as_ref())
-            .map(|beliefs| TestError::of(beliefs, observations, channel))
-            .transpose()?;
-        Ok(Assessment { uncertainty, leave_one_out, test_error, predictor })
+        self.check_table(matrix, observations, self.solution.scores.len() + self.wild_rows.len())?;
+        let kept = all_but(&self.wild_rows, observations.len());
+        let mut found = self.assess_kept(&*rows_of(matrix, &kept), &pick(observations, &kept))?;
+        if let (Some(beliefs), Some(usual)) = (found.leave_one_out.take(), found.test_error) {
+            let all = self.for_every_row(beliefs, &found.predictor, matrix)?;
+            let [mean, variance] =
+                [&all.mean, &all.variance].map(|each| pick(each, &self.wild_rows));
+            let wild =
+                self.test_error(&Beliefs { mean, variance }, &pick(observations, &self.wild_rows))?;
+            found.test_error =
+                Some(usual.mix(wild, self.wild_rows.len() as f64 / observations.len() as f64));
+            found.test_error_without_wild_rows = Some(usual);
+            found.leave_one_out = Some(all);
+        }
+        Ok(found)
+    }
+
+    /// The assessment of a table that has no rows but those that were fitted.
+    fn assess_kept(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Assessment> {
+        let Findings { mut uncertainty, rows, mut predictor } =
+            self.examine(matrix, observations)?;
+        let mut leave_one_out = rows.map(|rows| self.scaling.restore(&rows));
+        let mut test_error = None;
+        if let Some(beliefs) = &mut leave_one_out {
+            if let Some(learned) = self.channel.filter(|_| are_labels(observations)) {
+                let factor =
+                    calibration::variance_factor(beliefs, observations, &*learned.channel()?)?;
+                beliefs.variance = scaled(&beliefs.variance, factor);
+                calibration::rescale(&mut predictor, factor);
+            }
+            let error = test_error.insert(self.test_error(beliefs, observations)?);
+            if let Some(LearnedChannel::Gaussian { variance }) = self.channel {
+                let factor = self.optimism(matrix, observations);
+                error.mse *= factor;
+                calibration::rescale(&mut predictor, factor);
+                predictor.central_variance += (factor - 1.0) * variance;
+                uncertainty.iter_mut().for_each(|found| found.rescale(factor));
+            }
+        }
+        uncertainty.iter_mut().for_each(|found| found.widen(&self.doubts));
+        Ok(Assessment {
+            uncertainty,
+            leave_one_out,
+            test_error,
+            test_error_without_wild_rows: None,
+            predictor,
+        })
+    }
+
+    fn test_error(&self, beliefs: &Beliefs, observations: &[f64]) -> Result<TestError> {
+        let learned = self.channel.map(|learned| learned.channel()).transpose()?;
+        TestError::of(
+            beliefs,
+            observations,
+            learned.as_deref().unwrap_or(self.parts.model().channel),
+        )
+    }
+
+    fn check_table(&self, matrix: &dyn Operator, observations: &[f64], rows: usize) -> Result<()> {
+        let shape = matrix.shape();
+        same_length("columns in the matrix", shape.columns, self.units.columns, "coefficients")?;
+        same_length("rows in the matrix", shape.rows, rows, "rows in the solution")?;
+        same_length("observations", observations.len(), rows, "rows in the solution")
+    }
+
+    /// What the other rows say of each row, by linearising the fit.
+    pub(super) fn left_out(&self, raw: &dyn Operator, observations: &[f64]) -> Result<Beliefs> {
+        let table =
+            Table::new(&Standardised::new(raw, self.intercept.is_some(), self.prior.is_some()))?;
+        let observations = self.scaling.apply(observations);
+        let problem = self.parts.fixed(table.matrix(), &observations)?;
+        Ok(self.scaling.restore(&left_out::beliefs(&self.solution, &problem, &table)?))
     }
 
     pub(super) fn examine(&self, raw: &dyn Operator, observations: &[f64]) -> Result<Findings> {
         let (shape, solution) = (raw.shape(), &self.solution);
-        same_length("columns in the matrix", shape.columns, self.units.columns, "coefficients")?;
-        for (what, found) in
-            [("rows in the matrix", shape.rows), ("observations", observations.len())]
-        {
-            same_length(what, found, solution.scores.len(), "rows in the solution")?;
-        }
+        self.check_table(raw, observations, solution.scores.len())?;
         if !self.converged() {
             return Ok(self.withheld(Withheld::NotConverged));
         }
@@ -119,7 +162,7 @@ impl Fit<'_> {
         Ok(findings)
     }
 
-    fn withheld(&self, reason: Withheld) -> Findings {
+    pub(super) fn withheld(&self, reason: Withheld) -> Findings {
         Findings { uncertainty: Err(reason), rows: None, predictor: self.predictor() }
     }
 
@@ -127,105 +170,11 @@ impl Fit<'_> {
     fn as_solved(&self, predicted_mse: Result<f64>) -> Findings {
         let origin = self.units.origin();
         let at_origin = dot(&product(&origin, &origin), &self.solution.variances);
+        let rival = Rival::of(self, &self.solution.evidence);
         Findings {
-            uncertainty: self.uncertainty(&self.solution, at_origin, predicted_mse),
+            uncertainty: self.uncertainty(&self.solution, rival, at_origin, predicted_mse),
             rows: Some(self.solution.projections.clone()),
             predictor: self.predictor(),
         }
-    }
-
-    /// Gives each coefficient and each row a variance of its own.
-    fn refined(
-        &self,
-        matrix: &dyn Operator,
-        y: &[f64],
-        predicted_mse: Result<f64>,
-    ) -> Result<Findings> {
-        let table = Table::new(matrix)?;
-        let mut problem = self.parts.fixed(table.matrix(), y)?;
-        problem.table = Some(&table);
-        // The rows are left out of the estimate that was reported, before it is refined.
-        let rows = left_out::beliefs(
-            &self.solution,
-            &linearise(&problem, &table, &self.solution, Changes::Large),
-        )?;
-        if !rows.mean.iter().chain(&rows.variance).all(|value| value.is_finite()) {
-            return Ok(self.withheld(Withheld::Unsettled));
-        }
-        let propagated;
-        let mut posterior = &self.solution;
-        if self.method != Method::Propagation {
-            let is_gaussian = self.parts.model().channel.gaussian_noise().is_some();
-            let limit = (BUDGET / cost::of_iteration(matrix.shape(), is_gaussian))
-                .clamp(FEWEST_REFINEMENTS, MOST_REFINEMENTS);
-            let solver = Solver::new().method(Method::Propagation).tolerance(AIM);
-            let solver = solver.max_iterations(limit as usize);
-            propagated = solver.starting_from(Start::resuming(posterior)).solve(&problem)?;
-            posterior = &propagated;
-            if posterior.residual > TRUSTED {
-                let predictor =
-                    self.diagonal_predictor(&self.solution.variances, mean(&rows.variance));
-                return Ok(Findings {
-                    uncertainty: Err(Withheld::Unsettled),
-                    rows: Some(rows),
-                    predictor,
-                });
-            }
-        }
-        let regression = linearise(&problem, &table, posterior, Changes::Small);
-        let origin = self.units.origin();
-        let at_origin = dot(&origin, &regression.covariance_times(&origin));
-        let predictor = if self.units.columns <= FULL_COVARIANCE {
-            self.full_predictor(table.matrix(), &regression)
-        } else {
-            self.diagonal_predictor(&posterior.variances, mean(&rows.variance))
-        };
-        let widened;
-        if let Some(LearnedChannel::Gaussian { .. }) = self.channel
-            && self.units.columns <= FULL_COVARIANCE
-        {
-            let count = self.units.kept.len();
-            let factors = uneven_noise::factors(matrix, y, &rows, &regression, count);
-            widened = self.with_noisier_evidence(posterior, &factors);
-            posterior = &widened;
-        }
-        let uncertainty = self.uncertainty(posterior, at_origin, predicted_mse);
-        Ok(Findings { uncertainty, rows: Some(rows), predictor })
-    }
-
-    /// The `posterior`, had the variance of each coefficient's evidence been so many times larger.
-    fn with_noisier_evidence(&self, posterior: &Solution, factors: &[f64]) -> Solution {
-        let mut widened = posterior.clone();
-        let Solution { estimate, variances, evidence, .. } = &mut widened;
-        for (at, factor) in factors.iter().enumerate().filter(|(_, factor)| **factor > 1.0) {
-            evidence.variance[at] *= factor;
-            let found =
-                self.parts.model().prior.posterior(evidence.mean[at], evidence.variance[at]);
-            (estimate[at], variances[at]) = (found.mean, found.variance);
-        }
-        widened
-    }
-
-    fn full_predictor(&self, matrix: &dyn Operator, regression: &Regression<'_>) -> Predictor {
-        let (units, square) = (&self.units, self.scaling.scale.powi(2));
-        let mut entries = vec![0.0; units.columns * units.columns];
-        for (at, (&column, gain)) in units.kept.iter().zip(&units.gains).enumerate() {
-            let mut direction = vec![0.0; units.squares.len()];
-            direction[at] = gain * square;
-            let row = units.coefficients(&regression.covariance_times(&direction));
-            entries[column * units.columns..][..units.columns].copy_from_slice(&row);
-        }
-        let mut predictor = Predictor { covariance: Covariance::Full(entries), ..self.predictor() };
-        if let Some(variance) = self.parts.intercept {
-            // The projection on the rows' weighted mean is independent of the coefficients.
-            let weights = regression.row_precisions();
-            let total = weights.iter().sum::<f64>() + (variance * units.level.powi(2)).recip();
-            let sums = products(matrix, Side::Columns, weights);
-            for ((&column, gain), sum) in units.kept.iter().zip(&units.gains).zip(sums) {
-                predictor.centre[column] += sum / total / gain;
-            }
-            predictor.central_variance = square / total;
-        }
-        predictor
     }
 }

@@ -13,6 +13,10 @@ const COPIED_ENTRIES: f64 = 2e7;
 /// With so few columns, a factorisation costs little more than reading the matrix.
 const FEW_COLUMNS: usize = 64;
 
+pub(super) fn has_few_rows(shape: Shape) -> bool {
+    shape.rows < 2 * shape.columns
+}
+
 pub(super) fn can_copy(matrix: &dyn Operator) -> bool {
     let Shape { rows, columns } = matrix.shape();
     (matrix.stored().is_some() || rows as f64 * columns as f64 <= COPIED_ENTRIES)

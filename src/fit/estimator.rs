@@ -3,17 +3,17 @@
 use std::fmt;
 use std::ops::ControlFlow;
 
-use super::Fit;
 use super::flexible::Flexible;
 use super::parts::{ChannelPart, Parts, PriorPart};
 use super::stages::{self, Outcome};
 use super::standardised::{Standardised, Units};
 use super::target::{self, Scaling};
+use super::{Fit, wild};
 use crate::channel::{Channel, Gaussian, Probit};
 use crate::error::same_length;
 use crate::operator::Operator;
 use crate::prior::Prior;
-use crate::solver::{Problem, Progress, Solver};
+use crate::solver::{Observer, Problem, Progress, Solver, Stop};
 use crate::{Error, Model, Result};
 
 /// The share of the observations' variance that is first put down to noise.
@@ -26,7 +26,7 @@ const LOGISTIC_POWER: f64 = 4.0;
 ///
 /// Observations that are all -1 or +1 are labels. Whatever is not given is chosen and learned: a
 /// spike and Gaussian slabs for the coefficients of the standardised columns, the noise, and an
-/// intercept.
+/// intercept. Unless the channel is given, a few [wild rows](Fit::wild_rows) are left out.
 ///
 /// ```
 /// use onsager::experiment::Instance;
@@ -49,6 +49,7 @@ pub struct Estimator<'a> {
     prior: Option<&'a dyn Prior>,
     channel: Option<&'a dyn Channel>,
     omits_intercept: bool,
+    keeps_wild_rows: bool,
     solver: Solver,
 }
 
@@ -74,6 +75,11 @@ impl<'a> Estimator<'a> {
         Self { omits_intercept: true, ..self }
     }
 
+    /// Fits every row, however wild its values are.
+    pub fn with_wild_rows(self) -> Self {
+        Self { keeps_wild_rows: true, ..self }
+    }
+
     /// Sets the method, the tolerance, the damping and the limit on all the iterations together. A
     /// start is used only if both the prior and the channel are given.
     pub fn solver(self, solver: Solver) -> Self {
@@ -93,6 +99,37 @@ impl<'a> Estimator<'a> {
         observations: &[f64],
         mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
     ) -> Result<Fit<'a>> {
+        let fit = self.fit_every_row(matrix, observations, &mut observer)?;
+        let is_final = self.keeps_wild_rows || self.channel.is_some() || matrix.split().is_some();
+        if is_final || fit.stop == Stop::Interrupted {
+            return Ok(fit);
+        }
+        // The refits share the limit on iterations, and the observer's count.
+        let (mut done, mut is_interrupted) = (fit.iterations, false);
+        let mut refit = |matrix: &dyn Operator, observations: &[f64]| {
+            let left = self.solver.max_iterations - done;
+            if left == 0 || is_interrupted {
+                return None;
+            }
+            let mut observer = |&progress: &Progress<'_>| {
+                observer(&Progress { iteration: done + progress.iteration, ..progress })
+            };
+            let estimator = self.clone().solver(self.solver.clone().max_iterations(left));
+            let trial = estimator.fit_every_row(matrix, observations, &mut observer).ok()?;
+            (done, is_interrupted) = (done + trial.iterations, trial.stop == Stop::Interrupted);
+            Some(trial).filter(Fit::converged)
+        };
+        let fit = wild::resist(fit, matrix, observations, &mut refit)?;
+        let stop = if is_interrupted { Stop::Interrupted } else { fit.stop };
+        Ok(Fit { stop, iterations: done, estimator: self.clone().with_wild_rows(), ..fit })
+    }
+
+    fn fit_every_row(
+        &self,
+        matrix: &dyn Operator,
+        observations: &[f64],
+        observer: Observer<'_>,
+    ) -> Result<Fit<'a>> {
         if let (Some(prior), Some(channel)) = (self.prior, self.channel) {
             let model = Model::new(prior, channel);
             let problem = Problem::bayesian(matrix, observations, model)?;
@@ -110,10 +147,9 @@ impl<'a> Estimator<'a> {
         let scaling = self.scaling(observations)?;
         let scaled = scaling.apply(observations);
         let parts = self.parts(&standardised.units, &scaled, target::are_labels(observations))?;
-        let Outcome { parts, solution } = rayon::scope(|_| {
-            stages::solve(&standardised, &scaled, parts, &self.solver, &mut observer)
-        })?;
-        Ok(Fit::new(parts, standardised.units, scaling, solution))
+        let Outcome { parts, solution } =
+            rayon::scope(|_| stages::solve(&standardised, &scaled, parts, &self.solver, observer))?;
+        Ok(Fit::new(self.clone(), parts, standardised.units, scaling, solution))
     }
 
     /// Only additive noise lets the observations be centred, and only a learned model be scaled.

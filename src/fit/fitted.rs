@@ -5,7 +5,7 @@ use std::fmt;
 use super::parts::Parts;
 use super::standardised::{Standardised, Units};
 use super::target::Scaling;
-use super::{Covariance, LearnedChannel, LearnedPrior, Predictor};
+use super::{Covariance, Estimator, LearnedChannel, LearnedPrior, Predictor, WildCell};
 use crate::Model;
 use crate::numeric::vector::{dot, mean, product, scaled};
 use crate::operator::Operator;
@@ -30,6 +30,16 @@ pub struct Fit<'a> {
     pub prior: Option<LearnedPrior>,
     /// The channel, unless it was given.
     pub channel: Option<LearnedChannel>,
+    /// The rows that were left out as wild, in order and counted from zero. The fit is exactly that of
+    /// the other rows.
+    pub wild_rows: Vec<usize>,
+    /// The wild cells whose rows were kept, since the table is predicted no better without them. The
+    /// error bars allow for their being errors.
+    pub wild_cells: Vec<WildCell>,
+    /// What those cells add to each coefficient's squared error. It is empty if there are none.
+    pub(super) doubts: Vec<f64>,
+    /// The estimator that refits part of the table.
+    pub(super) estimator: Estimator<'a>,
     pub(super) parts: Parts<'a>,
     pub(super) units: Units,
     pub(super) scaling: Scaling,
@@ -39,6 +49,7 @@ pub struct Fit<'a> {
 
 impl<'a> Fit<'a> {
     pub(super) fn new(
+        estimator: Estimator<'a>,
         parts: Parts<'a>,
         units: Units,
         scaling: Scaling,
@@ -57,6 +68,10 @@ impl<'a> Fit<'a> {
             residual,
             prior,
             channel,
+            wild_rows: Vec::new(),
+            wild_cells: Vec::new(),
+            doubts: Vec::new(),
+            estimator,
             parts,
             units,
             scaling,
@@ -67,7 +82,8 @@ impl<'a> Fit<'a> {
     /// The fit of a model that was given in full.
     pub(super) fn exact(model: Model<'a>, matrix: &dyn Operator, solution: Solution) -> Self {
         let units = Standardised::new(matrix, false, false).units;
-        Self::new(Parts::exactly(model), units, Scaling::NONE, solution)
+        let estimator = Estimator::new().prior(model.prior).channel(model.channel);
+        Self::new(estimator, Parts::exactly(model), units, Scaling::NONE, solution)
     }
 
     /// Whether the solver reached its tolerance.
@@ -81,6 +97,17 @@ impl<'a> Fit<'a> {
         self.diagonal_predictor(&self.solution.variances, mean(&self.solution.projections.variance))
     }
 
+    /// The solver's own variance for each coefficient.
+    pub(super) fn variances(&self) -> Vec<f64> {
+        self.in_users_units(&self.solution.variances, 1.0)
+    }
+
+    /// The coefficients' variances, from `gain` times those of the unknowns.
+    fn in_users_units(&self, variances: &[f64], gain: f64) -> Vec<f64> {
+        let gain = gain * self.scaling.scale.powi(2);
+        self.units.coefficients(&scaled(&product(variances, &self.units.gains), gain))
+    }
+
     /// A predictor that takes the unknowns to be independent, with these `variances` rescaled so
     /// that the projection on a typical row has the variance `typical`.
     pub(super) fn diagonal_predictor(&self, variances: &[f64], typical: f64) -> Predictor {
@@ -89,11 +116,11 @@ impl<'a> Fit<'a> {
         let central = dot(&variances[count..], &units.squares[count..]).min(typical);
         let gain = (typical - central) / dot(&variances[..count], &units.squares);
         let gain = if gain.is_finite() { gain } else { 1.0 };
-        let spreads = scaled(&product(variances, &units.gains), gain * square);
+
         Predictor {
             centre: (0..units.columns).map(|column| units.mean(column)).collect(),
             central_variance: central * square,
-            covariance: Covariance::Diagonal(units.coefficients(&spreads)),
+            covariance: Covariance::Diagonal(self.in_users_units(variances, gain)),
             ..Predictor::certain(self.coefficients.clone(), self.intercept.unwrap_or(0.0))
         }
     }
@@ -108,6 +135,7 @@ impl fmt::Debug for Fit<'_> {
             .field("stop", &self.stop)
             .field("prior", &self.prior)
             .field("channel", &self.channel)
+            .field("wild_rows", &self.wild_rows)
             .finish_non_exhaustive()
     }
 }

@@ -56,8 +56,7 @@ impl Flexible {
         self.richer(evidence).filter(|(gain, _)| *gain > WORTHWHILE).map(|(_, prior)| prior)
     }
 
-    /// The prior with one more slab, and the probability that it is the right one. The data often
-    /// cannot tell many faint coefficients from zeros, and the error bars must allow for both.
+    /// The prior with one more slab, and the probability that it is the right one.
     pub fn rival(&self, evidence: Message<'_>) -> Option<(f64, Self)> {
         let has_spike = self.support().mass_at_zero() > 0.0;
         let (gain, prior) = has_spike.then(|| self.richer(evidence))??;

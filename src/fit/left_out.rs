@@ -4,8 +4,8 @@ use crate::Result;
 use crate::numeric::mix;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{product, sum_over};
-use crate::solver::propagation::Regression;
-use crate::solver::{Beliefs, Solution};
+use crate::solver::propagation::{Changes, Table, linearise};
+use crate::solver::{Beliefs, Problem, Solution};
 
 /// The most by which the variances are widened.
 const WIDEST: f64 = 4.0;
@@ -13,13 +13,18 @@ const WIDEST: f64 = 4.0;
 /// A coefficient that rests on this many rows takes half of its slope.
 const FEW_ROWS: f64 = 3.0;
 
-/// The beliefs for a `solution`, given the `regression` that linearises it.
+/// The beliefs for a `solution`, from the regression that linearises it.
 ///
 /// A coefficient that may or may not be zero follows the data more closely than any Gaussian prior
 /// would let it, so the regression's leverages are too small. They are raised until they add up to
 /// the solver's own degrees of freedom, which are the slopes of its input denoiser. A coefficient
 /// that rests on a few rows moves too far for its slope to hold, and keeps the regression's.
-pub(super) fn beliefs(solution: &Solution, regression: &Regression<'_>) -> Result<Beliefs> {
+pub(super) fn beliefs(
+    solution: &Solution,
+    problem: &Problem<'_>,
+    table: &Table,
+) -> Result<Beliefs> {
+    let regression = linearise(problem, table, solution, Changes::Large);
     let [mut rows, _] = regression.cavities(true);
     let bearing = regression.bearing_rows();
     let slope = |at: usize| {

@@ -7,13 +7,13 @@ use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
 use super::checks::looks_independent;
-use super::cost;
+use super::cost::{self, has_few_rows};
 use super::engines::Engines;
 use super::flexible::Flexible;
 use super::parts::{Parts, PriorPart};
 use super::saturation::curvature_shares;
 use super::standardised::Standardised;
-use crate::operator::{Operator, Shape};
+use crate::operator::Operator;
 use crate::solver::{Method, Observer, Progress, Solution, Solver, Start, Stop};
 use crate::{Message, Result};
 
@@ -71,10 +71,6 @@ pub(super) fn solve<'p>(
     };
     outcome.solution.iterations = stages.done;
     Ok(outcome)
-}
-
-fn has_few_rows(shape: Shape) -> bool {
-    shape.rows < 2 * shape.columns
 }
 
 impl Stages<'_> {

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use crate::channel::Channel;
 use crate::error::{each_element, ensure};
-use crate::numeric::vector::{mean, squared_norm};
+use crate::numeric::vector::{mean, scaled, squared_norm};
+use crate::solver::Beliefs;
 use crate::{Error, Result};
 
 /// An intercept, a coefficient and the noise take a row each.
@@ -48,6 +49,14 @@ impl Scaling {
             return Err(Error::Target { problem: "varies by less than 1e-22" });
         }
         Ok(if is_scaled { Self { scale, ..centring } } else { centring })
+    }
+
+    /// The solver's `beliefs` about the projections, in the user's units.
+    pub fn restore(self, beliefs: &Beliefs) -> Beliefs {
+        Beliefs {
+            mean: beliefs.mean.iter().map(|mean| self.offset + self.scale * mean).collect(),
+            variance: scaled(&beliefs.variance, self.scale * self.scale),
+        }
     }
 
     pub fn apply(self, observations: &[f64]) -> Cow<'_, [f64]> {

@@ -1,6 +1,7 @@
 use super::target::are_labels;
 use crate::Result;
 use crate::channel::Channel;
+use crate::numeric::mix;
 use crate::numeric::vector::sum_over;
 use crate::solver::Beliefs;
 
@@ -20,6 +21,16 @@ impl TestError {
     /// The error that these beliefs about the projections make on the `observations`.
     pub fn of(projections: &Beliefs, observations: &[f64], channel: &dyn Channel) -> Result<Self> {
         Self::weighted(projections, observations, None, channel)
+    }
+
+    /// The error on rows of which this `share` have the `other`.
+    pub(super) fn mix(self, other: Self, share: f64) -> Self {
+        let both = |own: Option<f64>, other: Option<f64>| Some(mix(own?, other?, share));
+        Self {
+            mse: mix(self.mse, other.mse, share),
+            log_loss: both(self.log_loss, other.log_loss),
+            error_rate: both(self.error_rate, other.error_rate),
+        }
     }
 
     /// The same, with each row counted by its weight, if there are weights.

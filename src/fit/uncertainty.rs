@@ -1,10 +1,11 @@
 //! The error bars of a Bayesian estimate.
 
+use super::rival::Rival;
 use super::scaled::Scaled;
 use super::{Fit, Withheld};
 use crate::error::same_length;
+use crate::numeric::normal;
 use crate::numeric::vector::{add_scaled, dot, scaled};
-use crate::numeric::{mix, normal};
 use crate::operator::{Operator, Shape};
 use crate::prior::Prior;
 use crate::solver::profile::Profile;
@@ -64,13 +65,30 @@ impl Uncertainty {
         same_length("columns in the matrix", columns, count, "coefficients")?;
         Ok(Fit::exact(model, matrix, solution.clone()).examine(matrix, observations)?.uncertainty)
     }
+
+    /// Multiplies each estimate's squared error by `factor`.
+    pub(super) fn rescale(&mut self, factor: f64) {
+        let errors = self.standard_errors.iter_mut().chain(&mut self.intercept_standard_error);
+        errors.for_each(|error| *error *= factor.sqrt());
+        self.expected_mse *= factor;
+    }
+
+    /// Adds the `doubts` to the coefficients' squared errors.
+    pub(super) fn widen(&mut self, doubts: &[f64]) {
+        for (at, doubt) in doubts.iter().enumerate() {
+            self.standard_errors[at] = self.standard_errors[at].hypot(doubt.sqrt());
+            self.debiased.variance[at] += doubt;
+            self.expected_mse += doubt / doubts.len() as f64;
+        }
+    }
 }
 
 impl Fit<'_> {
-    /// The fit's errors under a `posterior`, in which the intercept has the variance `at_origin`.
+    /// The fit's errors under a `posterior` and its `rival`. The intercept has the variance `at_origin`.
     pub(super) fn uncertainty(
         &self,
         posterior: &Solution,
+        rival: Option<Rival>,
         at_origin: f64,
         predicted_mse: Result<f64>,
     ) -> Result<Uncertainty, Withheld> {
@@ -81,7 +99,9 @@ impl Fit<'_> {
         let error = |bias: f64, variance: f64| (bias * bias + variance).sqrt();
         let mut errors: Vec<f64> =
             biases.iter().zip(&posterior.variances).map(|(&bias, &own)| error(bias, own)).collect();
-        self.allow_for_rival(&mut errors[..units.kept.len()], &posterior.evidence);
+        if let Some(rival) = rival {
+            rival.allow_for(&self.solution.estimate, &mut errors[..units.kept.len()]);
+        }
         let standard_errors = in_users_units(&errors);
         let intercept_standard_error =
             self.intercept.map(|_| scale * error(dot(&units.origin(), &biases), at_origin));
@@ -108,20 +128,6 @@ impl Fit<'_> {
             expected_mse,
             predicted_mse,
         })
-    }
-
-    /// Widens the `errors` by what they would be under a richer prior than was learned.
-    fn allow_for_rival(&self, errors: &mut [f64], evidence: &Beliefs) {
-        let message = evidence.message().slice(0..errors.len());
-        let Some((chance, rival)) = self.parts.learned_prior().and_then(|own| own.rival(message))
-        else {
-            return;
-        };
-        for (at, error) in errors.iter_mut().enumerate() {
-            let found = rival.posterior(evidence.mean[at], evidence.variance[at]);
-            let square = found.variance + (found.mean - self.solution.estimate[at]).powi(2);
-            *error = mix(error.powi(2), square, chance).sqrt();
-        }
     }
 }
 

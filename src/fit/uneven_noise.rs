@@ -6,9 +6,8 @@ use crate::operator::{Operator, Shape, Side};
 use crate::solver::Beliefs;
 use crate::solver::propagation::Regression;
 
-/// Noise counts as uneven when it is this many standard errors too high, on at least so many rows.
-const CLEAR: f64 = 3.0;
-const FEWEST_ROWS: f64 = 4.0;
+/// Noise counts as uneven when even noise would look so with a chance below `exp(-SURPRISE)`.
+const SURPRISE: f64 = 4.5;
 
 const BATCH_ROWS: usize = 1024;
 
@@ -49,7 +48,8 @@ pub(super) fn factors(
     let typical = mean(&surprises);
     let factor = |[total, squares, sandwich]: [f64; 3]| {
         let (ratio, bearing) = (sandwich / total / typical, total / squares * total);
-        let is_clear = bearing >= FEWEST_ROWS && ratio > 1.0 + CLEAR * (2.0 / bearing).sqrt();
+        // Laurent and Massart's (2000) bound on the tail of a weighted sum of squares.
+        let is_clear = ratio > 1.0 + 2.0 * ((SURPRISE / bearing).sqrt() + SURPRISE / bearing);
         if is_clear { ratio } else { 1.0 }
     };
     sums.into_iter().map(factor).collect()

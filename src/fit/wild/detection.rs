@@ -1,0 +1,128 @@
+//! Residuals and cells that lie far beyond their fellows.
+
+use rayon::prelude::*;
+
+use crate::fit::standardised::Units;
+use crate::numeric::vector::{squared_norm, sum_over};
+use crate::operator::{Operator, Shape, Side};
+
+/// Four fifths of Gaussian values lie within this many standard deviations.
+const FOUR_FIFTHS: f64 = 1.2816;
+
+/// A wild value is this many robust standard deviations out, and more in a short list.
+const REACH: f64 = 5.0;
+const SHORT: f64 = 10.0;
+
+/// At most one value in this many is wild.
+const RARITY: usize = 10;
+
+/// Wild values stand apart if this share of them are twice as far out as they need be.
+const APART: f64 = 0.75;
+
+/// Wild values matter if they hold these shares of the variance. The error bars allow for cells that
+/// hold less without a refit.
+const RESIDUALS_SHARE: f64 = 1.0 / 3.0;
+const CELLS_SHARE: f64 = 0.75;
+
+/// Residuals this much smaller than the observations are only where the solver stopped.
+const RESOLUTION: f64 = 1e-4;
+
+/// A column is read whole if these rows leave it in doubt, with as many others as make these entries.
+const SAMPLED_ROWS: usize = 32;
+const BATCH_ENTRIES: usize = 1 << 20;
+
+/// The positions of some wild values.
+pub(super) struct Suspects {
+    pub positions: Vec<usize>,
+    /// Whether a gap parts them from the rest, or else they are the end of a heavy tail.
+    pub are_apart: bool,
+}
+
+/// The wild `residuals` of a regression.
+pub(super) fn in_residuals(residuals: &[f64], observations: &[f64]) -> Option<Suspects> {
+    let spread = distances(observations);
+    // Where most observations are one value, as with rare claims, the others are what is modelled.
+    if quantile(&spread, 0.5) == 0.0 {
+        return None;
+    }
+    suspects(&distances(residuals), RESOLUTION * deviation(&spread), RESIDUALS_SHARE)
+}
+
+/// The row and column of each wild cell of a stored matrix, whose fit had these `units`.
+pub(super) fn in_cells(matrix: &dyn Operator, units: &Units) -> Vec<(usize, usize)> {
+    if matrix.stored().is_none() {
+        return Vec::new();
+    }
+    let length = matrix.shape().rows;
+    let mut cells = Vec::new();
+    for batch in doubtful_columns(matrix, units).chunks(BATCH_ENTRIES.div_ceil(length)) {
+        let mut entries = vec![0.0; batch.len() * length];
+        matrix.copy_lines(Side::Columns, batch, &mut entries);
+        cells.par_extend(entries.par_chunks(length).zip(batch).flat_map_iter(|(entries, &at)| {
+            let found = suspects(&distances(entries), 0.0, CELLS_SHARE);
+            let rows = found.filter(|found| found.are_apart).map(|found| found.positions);
+            rows.into_iter().flatten().map(move |row| (row, at))
+        }));
+    }
+    cells
+}
+
+/// Whether so many values of a `count` are few enough to be called wild.
+pub(super) fn are_rare(wild: usize, count: usize) -> bool {
+    wild <= count.div_ceil(RARITY)
+}
+
+/// The columns in which a sample of rows varies, but far less than the whole.
+fn doubtful_columns(matrix: &dyn Operator, units: &Units) -> Vec<usize> {
+    let Shape { rows, columns } = matrix.shape();
+    let sample: Vec<usize> = (0..rows).step_by(rows.div_ceil(SAMPLED_ROWS)).collect();
+    let mut entries = vec![0.0; sample.len() * columns];
+    matrix.copy_lines(Side::Rows, &sample, &mut entries);
+    let is_doubtful = |at: &usize| {
+        let column: Vec<f64> =
+            entries[units.kept[*at]..].iter().step_by(columns).copied().collect();
+        let typical = deviation(&distances(&column)) * units.gains[*at];
+        // The allowance of 2 is for the luck of the sample.
+        typical > 0.0 && typical.powi(2) < 2.0 * (1.0 - CELLS_SHARE) * units.squares[*at]
+    };
+    (0..units.kept.len()).filter(is_doubtful).map(|at| units.kept[at]).collect()
+}
+
+/// The most `distances` that stand apart, or failing that all of those beyond reach, provided that
+/// they hold this `share` of the squares. The rest are taken to vary by at least the `floor`.
+fn suspects(distances: &[f64], floor: f64, share: f64) -> Option<Suspects> {
+    let (count, total) = (distances.len(), squared_norm(distances));
+    let mut bound = REACH * (1.0 + SHORT / count as f64) * deviation(distances).max(floor);
+    let (mut beyond, mut tail): (Vec<usize>, _) = ((0..count).collect(), None);
+    while bound > 0.0 {
+        beyond.retain(|&at| distances[at] > bound);
+        if sum_over(beyond.len(), |at| distances[beyond[at]].powi(2)) <= share * total {
+            break;
+        }
+        bound *= 2.0;
+        if are_rare(beyond.len(), count) {
+            let far = beyond.iter().filter(|&&at| distances[at] > bound).count();
+            if far as f64 >= APART * beyond.len() as f64 {
+                return Some(Suspects { positions: beyond, are_apart: true });
+            }
+            tail.get_or_insert_with(|| Suspects { positions: beyond.clone(), are_apart: false });
+        }
+    }
+    tail
+}
+
+/// How far each value is from their median.
+fn distances(values: &[f64]) -> Vec<f64> {
+    let median = quantile(values, 0.5);
+    values.iter().map(|value| (value - median).abs()).collect()
+}
+
+/// The standard deviation of Gaussian values with these `distances`, whatever the last fifth are.
+fn deviation(distances: &[f64]) -> f64 {
+    quantile(distances, 0.8) / FOUR_FIFTHS
+}
+
+fn quantile(values: &[f64], share: f64) -> f64 {
+    let rank = (share * (values.len() - 1) as f64).round() as usize;
+    *values.to_vec().select_nth_unstable_by(rank, f64::total_cmp).1
+}
