@@ -9,7 +9,7 @@ use crate::Result;
 use crate::error::{non_negative, positive, require};
 use crate::linalg::orthonormal::orthonormalise_rows;
 use crate::linalg::product::multiply;
-use crate::numeric::vector::{common_size, scaled, squared_norm};
+use crate::numeric::vector::{common_size, rescale, scaled, squared_norm};
 use crate::operator::{Dense, Operator, Order, Shape};
 use crate::random::{derive_seed, stream};
 
@@ -135,8 +135,8 @@ impl Ensemble for Rotational {
 
         let values = self.singular_values(short, derive_seed(seed, 0))?;
         let mut entries = haar_rows(short, long, derive_seed(seed, 1))?;
-        for (row, value) in entries.chunks_mut(long).zip(&values) {
-            row.iter_mut().for_each(|entry| *entry *= value);
+        for (row, &value) in entries.chunks_mut(long).zip(&values) {
+            rescale(row, value);
         }
         // Mixing rows of one length would not change their law.
         let common = common_size(&values);

@@ -2,8 +2,9 @@
 
 use super::kernel::GROUP;
 use super::product::{Combine, View, gemm, in_bands};
-use super::reflection::{add_scaled, dot, rescale};
 use super::symmetric::Symmetric;
+use super::vector::{add_scaled, dot};
+use crate::numeric::vector::rescale;
 
 /// Rows that are factorised together, before the rest of the matrix is updated by a product.
 const PANEL: usize = 6 * GROUP;
@@ -20,14 +21,13 @@ impl Cholesky {
     pub fn new(size: usize, fill: impl Fn(usize, &mut [f64]) + Sync) -> Self {
         let mut matrix = Symmetric::from_rows(size, fill);
         let diagonal: Vec<f64> = matrix.diagonal().collect();
-        let mut panel = Vec::new();
+        let mut panel: Vec<f64> = Vec::new();
         for first in (0..size).step_by(PANEL) {
             let (height, width) = (PANEL.min(size - first), size - first);
             panel.clear();
             for step in 0..height {
                 let row = &mut matrix.row(first + step)[first..size];
                 for earlier in panel.chunks(width) {
-                    let earlier: &[f64] = earlier;
                     add_scaled(&mut row[step..], -earlier[step], &earlier[step..]);
                 }
                 let pivot = row[step];
@@ -75,10 +75,8 @@ impl Cholesky {
                     .for_each(|(line, entry)| add_scaled(line, -entry, solved));
             }
             let right = storage.get(start + first * stride + first + height..).unwrap_or_default();
-            let (factor, panel) = (
-                View::new(right, height, size - first - height, *stride).transposed(),
-                View::new(panel, height, width, width),
-            );
+            let factor = View::new(right, height, size - first - height, *stride).transposed();
+            let panel = View::new(panel, height, width, width);
             in_bands(rest, width, |rows, band| {
                 gemm(Combine::Subtract, factor.rows(rows), panel, band, width)
             });

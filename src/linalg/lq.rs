@@ -1,7 +1,8 @@
 //! The LQ factorisation, by blocks of Householder reflections.
 
 use super::product::{Combine, View, gemm, in_bands};
-use super::reflection::{Reflection, dot};
+use super::reflection::Reflection;
+use super::vector::dot;
 
 /// Rows whose reflections are applied together.
 pub(super) const PANEL: usize = 64;

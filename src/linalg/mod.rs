@@ -15,6 +15,7 @@ pub(crate) mod symmetric;
 #[cfg(test)]
 pub(crate) mod testing;
 pub(crate) mod tridiagonal;
+pub(crate) mod vector;
 pub(crate) mod wide;
 
 /// A type in which a matrix can be stored. The solvers' results have the accuracy of `f64` for any.

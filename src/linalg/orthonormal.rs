@@ -1,7 +1,7 @@
 //! Matrices with orthonormal rows.
 
 use super::lq::{self, Chain, PANEL};
-use super::reflection::normalise;
+use super::vector::normalise;
 
 /// Replaces a row-major matrix with no more rows than columns by the `Q` of its LQ factorisation.
 ///

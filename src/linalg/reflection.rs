@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use fearless_simd::Level;
-
-use super::kernel::{self, Lines};
+pub(crate) use super::vector::{add_scaled, dot};
+use crate::numeric::vector::rescale;
 
 /// In a normalised matrix, a vector with a smaller squared norm is rounding error, on its way to
 /// an underflow that would leave its reflection short of orthogonal.
@@ -70,39 +69,4 @@ impl Sequence {
         let vector = &self.storage[self.start + index * (self.stride + 1)..][..target.len()];
         self.reflections[index].apply(vector, target);
     }
-}
-
-/// A dot product in the best instruction set.
-pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    let mut product = [0.0];
-    kernel::multiply(
-        Level::new(),
-        Lines { entries: left, length: left.len() },
-        right,
-        &mut product,
-    );
-    product[0]
-}
-
-/// `target += factor * source`, in the best instruction set.
-pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
-    let line = Lines { entries: source, length: source.len() };
-    kernel::accumulate(Level::new(), line, &[factor], target, &[]);
-}
-
-/// A power of two near the largest of the values, by which they can be divided exactly.
-pub(super) fn scale_of(values: impl Iterator<Item = f64>) -> f64 {
-    let largest = values.fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
-    libm::scalbn(1.0, libm::ilogb(largest))
-}
-
-/// Divides the entries by their scale, which it returns.
-pub(super) fn normalise(entries: &mut [f64]) -> f64 {
-    let scale = scale_of(entries.iter().copied());
-    rescale(entries, scale.recip());
-    scale
-}
-
-pub(super) fn rescale(entries: &mut [f64], factor: f64) {
-    entries.iter_mut().for_each(|entry| *entry *= factor);
 }

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::bidiagonal::{self, Sweeps};
 use super::lq;
 use super::product::in_bands;
-use super::reflection::{Reflection, Sequence, add_scaled, normalise};
+use super::reflection::{Reflection, Sequence};
+use super::vector::{add_scaled, normalise};
 
 /// The greatest ratio of singular values that is ever put down to rounding.
 const NOISE_CEILING: f64 = 2e-13;

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use super::kernel::{GROUP, Group, Lines, load};
 use super::product::{Combine, View, gemm, in_bands};
-use super::reflection::{add_scaled, rescale, scale_of};
+use super::vector::{add_scaled, scale_of};
+use crate::numeric::vector::rescale;
 
 /// The least number of entries that is worth a thread in a product with a vector.
 const STRIPE: usize = 24 << 10;

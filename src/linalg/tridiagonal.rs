@@ -5,8 +5,10 @@ use fearless_simd::Level;
 use super::bisection;
 use super::kernel::{self, GROUP, Lines};
 use super::product::{Combine, View};
-use super::reflection::{Reflection, Sequence, add_scaled, dot, rescale};
+use super::reflection::{Reflection, Sequence};
 use super::symmetric::Symmetric;
+use super::vector::{add_scaled, dot};
+use crate::numeric::vector::rescale;
 
 /// Reflections that reach the rest of the matrix together.
 const PANEL: usize = 4 * GROUP;

@@ -1,4 +1,4 @@
-//! Sums over vectors, in an order that the compiler can vectorise.
+//! Arithmetic on vectors. Sums are in an order that the compiler can vectorise.
 
 /// The sum of `term(index)` for every index below `count`.
 #[inline(always)]
@@ -41,6 +41,12 @@ pub(crate) fn product(left: &[f64], right: &[f64]) -> Vec<f64> {
 
 pub(crate) fn scaled(values: &[f64], factor: f64) -> Vec<f64> {
     values.iter().map(|value| value * factor).collect()
+}
+
+/// `values *= factor`.
+#[inline]
+pub(crate) fn rescale(values: &mut [f64], factor: f64) {
+    values.iter_mut().for_each(|value| *value *= factor);
 }
 
 /// `target = factor * source`.
