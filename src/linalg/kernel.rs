@@ -23,21 +23,25 @@ impl<'a, T> Lines<'a, T> {
     }
 }
 
-/// `R` consecutive lines, read a vector's width at a time. Positions count from the second field.
+/// `R` consecutive lines, read a vector's width at a time.
 #[derive(Clone, Copy)]
-pub(super) struct Group<'a, T, const R: usize>(Lines<'a, T>, usize);
+pub(super) struct Group<'a, T, const R: usize> {
+    lines: Lines<'a, T>,
+    /// The place in each line from which positions count.
+    start: usize,
+}
 
 impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     #[inline(always)]
     pub fn new(lines: Lines<'a, T>, first: usize) -> Self {
         let group = lines.range(first, R);
         assert_eq!(Some(group.entries.len()), group.length.checked_mul(R));
-        Self(group, 0)
+        Self { lines: group, start: 0 }
     }
 
     #[inline(always)]
     fn skipping(self, start: usize) -> Self {
-        Self(self.0, start)
+        Self { start, ..self }
     }
 
     /// Every line's entries from position `at`.
@@ -50,8 +54,8 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
     #[inline(always)]
     #[allow(unsafe_code)]
     fn load_as<S: Simd, A: Arithmetic>(self, simd: S, at: usize) -> [A::Vector<S>; R] {
-        let (Lines { entries, length }, width) = (self.0, A::Vector::<S>::LEN);
-        let at = self.1 + at;
+        let (Lines { entries, length }, width) = (self.lines, A::Vector::<S>::LEN);
+        let at = self.start + at;
         assert!(length >= width && at <= length - width);
         let mut vectors = [A::Vector::splat(simd, A::from_f64(0.0)); R];
         for (line, vector) in vectors.iter_mut().enumerate() {
@@ -64,7 +68,7 @@ impl<'a, T: Element, const R: usize> Group<'a, T, R> {
 
     #[inline(always)]
     fn entry(self, line: usize, at: usize) -> f64 {
-        self.0.entries[line * self.0.length + self.1 + at].into()
+        self.lines.entries[line * self.lines.length + self.start + at].into()
     }
 }
 
@@ -130,8 +134,8 @@ pub(crate) fn multiply_part<T: Element, A: Arithmetic>(
     products: &mut [f64],
 ) {
     dispatch!(level, simd => in_groups!(products.len(), |first, SIZE| {
-        let found = multiply_group::<_, T, A, SIZE>(simd, Group::new(lines, first).skipping(start), input);
-        products[first..first + SIZE].copy_from_slice(&found)
+        let group = Group::<T, SIZE>::new(lines, first).skipping(start);
+        products[first..first + SIZE].copy_from_slice(&multiply_group(simd, group, input))
     }));
 }
 
@@ -185,9 +189,12 @@ pub(crate) fn accumulate_part<T: Element, A: Arithmetic>(
 ) {
     dispatch!(level, simd => in_groups!(weights.len(), |first, SIZE| {
         let mut factors = [A::from_f64(0.0); SIZE];
-        factors.iter_mut().zip(&weights[first..first + SIZE]).for_each(|(factor, &weight)| *factor = A::from_f64(weight));
+        for (factor, &weight) in factors.iter_mut().zip(&weights[first..first + SIZE]) {
+            *factor = A::from_f64(weight);
+        }
+        let group = Group::<T, SIZE>::new(lines, first).skipping(start);
         let upcoming = upcoming.get(first * lines.length..).unwrap_or_default();
-        accumulate_group::<_, T, A, SIZE>(simd, Group::new(lines, first).skipping(start), factors, output, upcoming)
+        accumulate_group(simd, group, factors, output, upcoming)
     }));
 }
 
@@ -246,12 +253,12 @@ pub(crate) struct Totals<'a> {
 pub(crate) fn measure<T: Element>(
     level: Level,
     lines: Lines<'_, T>,
-    (line_scales, position_scales): (&[f64], &[f64]),
+    scales @ (line_scales, _): (&[f64], &[f64]),
     mut along: Totals<'_>,
     mut across: Totals<'_>,
 ) {
     dispatch!(level, simd => in_groups!(line_scales.len(), |first, SIZE| {
-        measure_group::<_, T, SIZE>(simd, lines, first, (line_scales, position_scales), &mut along, &mut across)
+        measure_group::<_, T, SIZE>(simd, lines, first, scales, &mut along, &mut across)
     }));
 }
 

@@ -86,27 +86,12 @@ impl Chain {
         in_bands(entries, columns, |rows, band| {
             let (rows, band) = (rows.len(), &mut band[first..]);
             let [mut overlaps, mut weights] = [(); 2].map(|()| vec![0.0; rows * count]);
-            gemm(
-                Combine::Replace,
-                View::new(band, rows, length, columns),
-                vectors.transposed(),
-                &mut overlaps,
-                count,
-            );
-            gemm(
-                Combine::Replace,
-                View::new(&overlaps, rows, count, count),
-                triangle,
-                &mut weights,
-                count,
-            );
-            gemm(
-                Combine::Subtract,
-                View::new(&weights, rows, count, count),
-                vectors,
-                band,
-                columns,
-            );
+            let lines = View::new(band, rows, length, columns);
+            gemm(Combine::Replace, lines, vectors.transposed(), &mut overlaps, count);
+            let overlaps = View::new(&overlaps, rows, count, count);
+            gemm(Combine::Replace, overlaps, triangle, &mut weights, count);
+            let weights = View::new(&weights, rows, count, count);
+            gemm(Combine::Subtract, weights, vectors, band, columns);
         });
     }
 }

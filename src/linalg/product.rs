@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 /// A matrix laid over a slice, with any strides.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
+pub(super) struct View<'a> {
     entries: &'a [f64],
     /// The numbers of rows and of columns.
     counts: [usize; 2],
