@@ -5,7 +5,9 @@ use rayon::prelude::*;
 
 use super::spares::Spares;
 use super::stripes::{STRIPE_BYTES, Stripes};
-use super::{Block, Element, Margin, Operator, Shape, Side, Stored, Sums, Update, two_passes};
+use super::{
+    Block, Element, Margin, Operator, Order, Shape, Side, Stored, Sums, Update, two_passes,
+};
 use crate::Result;
 use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
 use crate::linalg::aligned_zeros;
@@ -23,15 +25,6 @@ const CACHE_BYTES: usize = 96 << 20;
 const LONG_LINE_BYTES: usize = 1 << 20;
 const FEW_LINES: usize = 512;
 const TILE_BYTES: usize = 512 << 10;
-
-/// How the entries of a matrix are laid out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
-    /// Row after row, as in C, NumPy and ndarray.
-    RowMajor,
-    /// Column after column, as in Fortran, MATLAB and nalgebra.
-    ColumnMajor,
-}
 
 /// A dense matrix of `f64`, `f32` or `i8`, owned or borrowed.
 ///
@@ -105,7 +98,7 @@ impl<'a, T: Element> Dense<'a, T> {
     }
 
     fn wrap(storage: Cow<'a, [T]>, start: usize, shape: Shape, order: Order) -> Self {
-        let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
+        let major = order.major();
         let stripes = Stripes::new(shape.count(major), size_of_val(&storage[start..]));
         let length = shape.count(major.other());
         let is_crossed =
@@ -137,7 +130,7 @@ impl<'a, T: Element> Dense<'a, T> {
 
     /// How the entries are laid out.
     pub fn order(&self) -> Order {
-        [Order::RowMajor, Order::ColumnMajor][self.major]
+        Order::from_major(self.major)
     }
 
     fn lines(&self) -> Lines<'_, T> {

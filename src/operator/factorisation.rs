@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 use std::{fmt, panic, thread};
 
-use super::{Operator, Order, Shape, Side, Stored, products};
+use super::{Operator, Shape, Side, Stored, products};
 use crate::linalg::singular::Singular;
 use crate::linalg::symmetric::Symmetric;
 use crate::linalg::tridiagonal::Tridiagonal;
@@ -104,11 +104,7 @@ impl<'a> Factorisation<'a> {
     /// or NaN.
     pub fn solve(&self, residual: &[f64], ridge: f64, out: &mut [f64]) {
         let ShortSide { matrix, side, .. } = self.lines;
-        assert_eq!(
-            Shape::new(residual.len(), out.len()),
-            matrix.shape(),
-            "the vectors do not match the matrix"
-        );
+        self.shape().assert_matches(Side::Columns, residual, out);
         match (self.route(ridge), side) {
             (Route::Singular(singular), _) => singular.solve(residual, ridge, out),
             (Route::Gram { ridge }, Side::Rows) => {
@@ -152,8 +148,10 @@ impl<'a> Factorisation<'a> {
 
 impl fmt::Debug for Factorisation<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shape = self.lines.matrix.shape();
-        formatter.debug_struct("Factorisation").field("shape", &shape).finish_non_exhaustive()
+        formatter
+            .debug_struct("Factorisation")
+            .field("shape", &self.shape())
+            .finish_non_exhaustive()
     }
 }
 
@@ -178,7 +176,7 @@ impl<'a> ShortSide<'a> {
 
     fn stored(self) -> Option<Wide<'a>> {
         let (entries, order) = self.matrix.stored()?;
-        let is_row_major = order == [Order::RowMajor, Order::ColumnMajor][self.side];
+        let is_row_major = order.major() == self.side;
         Some(Wide { entries, rows: self.count, columns: self.length, is_row_major })
     }
 

@@ -63,13 +63,12 @@ impl<'a> Gathering<'a> {
         let Shape { rows, columns } = matrix.shape();
         let (entries, order) =
             matrix.stored().filter(|_| rows.saturating_mul(columns) >= LEAST_ENTRIES)?;
-        let major = if order == Order::RowMajor { Side::Rows } else { Side::Columns };
         let break_even =
             with_entries!(entries, |entries| SHARED_PASS_BYTES / size_of_val(&entries[0]));
         (jobs >= break_even).then(|| Self {
             matrix,
             entries,
-            major,
+            major: order.major(),
             break_even,
             desk: Mutex::default(),
         })

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Element, Operator, Order, Side};
+use super::{Element, Operator, Side};
 use crate::linalg::with_entries;
 
 /// Lines that are gathered together across the grain of a stored matrix, and the cache line's
@@ -28,11 +28,13 @@ pub(super) fn copy<O: Operator + ?Sized>(
         }
         return;
     };
-    let is_contiguous = order == [Order::RowMajor, Order::ColumnMajor][side];
     let bundles = indices.par_chunks(BUNDLE).zip(out.par_chunks_mut(BUNDLE * length));
-    bundles.for_each(|(indices, out)| match is_contiguous {
-        true => with_entries!(entries, |entries| along(entries, length, indices, out)),
-        false => with_entries!(entries, |entries| across(entries, count, indices, out)),
+    bundles.for_each(|(indices, out)| {
+        if side == order.major() {
+            with_entries!(entries, |entries| along(entries, length, indices, out));
+        } else {
+            with_entries!(entries, |entries| across(entries, count, indices, out));
+        }
     });
 }
 

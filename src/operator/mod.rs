@@ -15,6 +15,7 @@ mod product;
 mod reduction;
 mod room;
 mod selection;
+mod shape;
 mod spares;
 mod sparse;
 mod stripes;
@@ -22,11 +23,9 @@ mod stripes;
 pub(crate) mod tests;
 mod transposed;
 
-use std::ops::{Index, IndexMut};
-
 pub use block::{Block, Sums, Update};
 pub use dct::Dct;
-pub use dense::{Dense, Order};
+pub use dense::Dense;
 pub use diagonal::Diagonal;
 #[cfg(feature = "mpi")]
 pub use distributed::World;
@@ -39,108 +38,11 @@ pub use product::Product;
 pub use reduction::orthogonalise;
 pub(crate) use room::can_copy_columns;
 pub use selection::Selection;
+pub use shape::{Order, Shape, Side};
 pub use sparse::Sparse;
 pub use transposed::Transposed;
 
 pub use crate::linalg::{Element, Stored};
-
-/// The size of a matrix.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shape {
-    /// The number of rows, or observations: the papers' M.
-    pub rows: usize,
-    /// The number of columns, or unknowns: the papers' N.
-    pub columns: usize,
-}
-
-impl Shape {
-    /// The shape with this many rows and columns.
-    pub fn new(rows: usize, columns: usize) -> Self {
-        Self { rows, columns }
-    }
-
-    /// Rows for each column.
-    pub fn alpha(self) -> f64 {
-        self.rows as f64 / self.columns as f64
-    }
-
-    /// The number of lines on one side.
-    pub fn count(self, side: Side) -> usize {
-        [self.rows, self.columns][side]
-    }
-
-    /// The number of entries, if memory can hold that many of `T`.
-    pub(crate) fn fitting<T>(self) -> crate::Result<usize> {
-        self.with_room_for::<T>(self.rows as f64 * self.columns as f64)?;
-        Ok(self.rows * self.columns)
-    }
-
-    /// This shape, if memory can hold the `count` values of `T` that a matrix of it needs.
-    pub(crate) fn with_room_for<T>(self, count: f64) -> crate::Result<Self> {
-        let Self { rows, columns } = self;
-        let bytes = count * size_of::<T>() as f64;
-        if !crate::memory::has_room(bytes) {
-            return Err(crate::Error::TooLarge { rows, columns, gigabytes: bytes / 1e9 });
-        }
-        Ok(self)
-    }
-
-    /// This shape, if it has entries and memory can hold `count` vectors of its longer side.
-    fn with_vectors(self, count: usize) -> crate::Result<Self> {
-        self.non_empty()?.with_room_for::<f64>(count as f64 * self.rows.max(self.columns) as f64)
-    }
-
-    /// Panics unless `out` has a place for each line on `side`, and `input` is as long as a line.
-    #[track_caller]
-    fn assert_matches(self, side: Side, input: &[f64], out: &[f64]) {
-        let expected = [self.count(side.other()), self.count(side)];
-        assert_eq!([input.len(), out.len()], expected, "the vectors do not match the matrix");
-    }
-
-    pub(crate) fn non_empty(self) -> crate::Result<Self> {
-        let Self { rows, columns } = self;
-        if rows == 0 || columns == 0 {
-            Err(crate::Error::EmptyMatrix { rows, columns })
-        } else {
-            Ok(self)
-        }
-    }
-}
-
-/// The rows of a matrix, or its columns. It indexes an array of two, in which the rows come first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Side {
-    /// The side of the observations.
-    Rows,
-    /// The side of the unknowns.
-    Columns,
-}
-
-impl Side {
-    /// Both sides, rows first.
-    pub const BOTH: [Self; 2] = [Self::Rows, Self::Columns];
-
-    /// The opposite side.
-    pub fn other(self) -> Self {
-        [Self::Columns, Self::Rows][self]
-    }
-}
-
-impl<T> Index<Side> for [T; 2] {
-    type Output = T;
-
-    #[inline]
-    fn index(&self, side: Side) -> &T {
-        &self[side as usize]
-    }
-}
-
-impl<T> IndexMut<Side> for [T; 2] {
-    #[inline]
-    fn index_mut(&mut self, side: Side) -> &mut T {
-        &mut self[side as usize]
-    }
-}
 
 /// The sum and the sum of squares of each line on one side of a matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -226,6 +128,7 @@ pub trait Operator: Send + Sync {
     }
 }
 
+/// [`Operator::round_trip`] by two separate products.
 pub(crate) fn two_passes<O: Operator + ?Sized>(
     operator: &O,
     side: Side,

@@ -47,10 +47,8 @@ impl<O: Operator> Operator for Transposed<O> {
     }
 
     fn stored(&self) -> Option<(Stored<'_>, Order)> {
-        self.0.stored().map(|(entries, order)| match order {
-            Order::RowMajor => (entries, Order::ColumnMajor),
-            Order::ColumnMajor => (entries, Order::RowMajor),
-        })
+        let (entries, order) = self.0.stored()?;
+        Some((entries, Order::from_major(order.major().other())))
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {

@@ -4,7 +4,7 @@ use super::*;
 use crate::linalg::orthonormal::orthonormalise_rows;
 use crate::linalg::testing::{assert_close, gaussian, on_threads};
 use crate::numeric::vector::{add_scaled, dot, scaled};
-use crate::operator::{Dense, Element};
+use crate::operator::{Dense, Element, Order};
 
 /// An operator that is known only by its products.
 struct Unstored<F>(Shape, F);
@@ -37,7 +37,7 @@ fn dense<T: Element>(
 }
 
 fn solution(factorisation: &Factorisation, residual: &[f64], ridge: f64) -> Vec<f64> {
-    let mut out = vec![f64::NAN; factorisation.lines.matrix.shape().columns];
+    let mut out = vec![f64::NAN; factorisation.shape().columns];
     factorisation.solve(residual, ridge, &mut out);
     out
 }
