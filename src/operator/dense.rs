@@ -54,6 +54,7 @@ pub struct Dense<'a, T: Element = f64> {
     stripes: Stripes,
     /// Those of the other side, if it is the one to fuse.
     crossing: Option<Stripes>,
+    /// Scratch for round trips in single precision.
     singles: Spares<f32>,
 }
 
@@ -99,22 +100,19 @@ impl<'a, T: Element> Dense<'a, T> {
 
     fn wrap(storage: Cow<'a, [T]>, start: usize, shape: Shape, order: Order) -> Self {
         let major = order.major();
-        let stripes = Stripes::new(shape.count(major), size_of_val(&storage[start..]));
-        let length = shape.count(major.other());
-        let is_crossed =
-            length * size_of::<T>() > LONG_LINE_BYTES && shape.count(major) <= FEW_LINES;
-        let crossing = is_crossed.then(|| Stripes::new(length, size_of_val(&storage[start..])));
-        let (margins, singles, common_singular_value) = (None, Spares::default(), None);
+        let (count, length) = (shape.count(major), shape.count(major.other()));
+        let bytes = size_of_val(&storage[start..]);
+        let is_crossed = length * size_of::<T>() > LONG_LINE_BYTES && count <= FEW_LINES;
         Self {
             storage,
             start,
             shape,
             major,
-            margins,
-            singles,
-            common_singular_value,
-            stripes,
-            crossing,
+            margins: None,
+            common_singular_value: None,
+            stripes: Stripes::new(count, bytes),
+            crossing: is_crossed.then(|| Stripes::new(length, bytes)),
+            singles: Spares::default(),
         }
     }
 
@@ -158,6 +156,24 @@ impl<'a, T: Element> Dense<'a, T> {
             kernel::measure(Level::new(), lines.range(first, count), scales, along, across);
         });
         if self.major == Side::Rows { [along, across] } else { [across, along] }
+    }
+
+    /// A round trip over one stripe, in single precision.
+    fn fuse_roughly(
+        &self,
+        input: &[f64],
+        stripe: Block<'_>,
+        update: Update<'_>,
+        output: &mut [f64],
+    ) -> Sums {
+        self.singles.lend(2 * input.len(), |spare| {
+            let (rough_input, total) = spare.split_at_mut(input.len());
+            rough_input.iter_mut().zip(input).for_each(|(rough, &exact)| *rough = exact as f32);
+            total.fill(0.0);
+            let sums = fuse(self.lines(), rough_input, stripe, update, total);
+            output.iter_mut().zip(total).for_each(|(output, total)| *output = f64::from(*total));
+            sums
+        })
     }
 }
 
@@ -255,23 +271,13 @@ impl<T: Element> Operator for Dense<'_, T> {
                 fuse_across(self.lines(), input, stripe, update, output)
             });
         }
-        if !block.is_rough || size_of::<T>() > size_of::<f32>() {
-            return self.stripes.run(block, output, &|stripe, output| {
-                fuse(self.lines(), input, stripe, update, output)
-            });
-        }
+        let is_rough = block.is_rough && size_of::<T>() <= size_of::<f32>();
         self.stripes.run(block, output, &|stripe, output| {
-            self.singles.lend(2 * input.len(), |spare| {
-                let (rough_input, total) = spare.split_at_mut(input.len());
-                rough_input.iter_mut().zip(input).for_each(|(rough, &exact)| *rough = exact as f32);
-                total.fill(0.0);
-                let sums = fuse(self.lines(), rough_input, stripe, update, total);
-                output
-                    .iter_mut()
-                    .zip(total)
-                    .for_each(|(output, total)| *output = f64::from(*total));
-                sums
-            })
+            if is_rough {
+                self.fuse_roughly(input, stripe, update, output)
+            } else {
+                fuse(self.lines(), input, stripe, update, output)
+            }
         })
     }
 

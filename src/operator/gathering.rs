@@ -41,6 +41,7 @@ pub(crate) struct Gathering<'a> {
     major: Side,
     /// The fewest vectors for which a shared pass beats a fused pass for each.
     break_even: usize,
+    /// Where requests go, while `run` lasts.
     desk: Mutex<Option<Sender<Option<Request>>>>,
 }
 
@@ -96,6 +97,7 @@ impl<'a> Gathering<'a> {
         results.into_iter().flatten().collect()
     }
 
+    /// Answers requests until all the `running` threads have left.
     fn serve(&self, requests: Receiver<Option<Request>>, mut running: usize) {
         let mut waiting: Vec<Request> = Vec::new();
         while running > 0 {
@@ -109,17 +111,22 @@ impl<'a> Gathering<'a> {
                 let side = if 2 * of_rows >= running { Side::Rows } else { Side::Columns };
                 let served: Vec<_> =
                     waiting.extract_if(.., |request| request.side == side).collect();
-                let inputs: Vec<&[f64]> = served.iter().map(|request| &*request.input).collect();
-                let length = self.shape().count(self.major.other());
-                let products = if 2 * inputs.len() < self.break_even {
-                    inputs.iter().map(|input| products(self.matrix, side, input)).collect()
-                } else {
-                    multiply_many(self.entries, length, side != self.major, &inputs)
-                };
-                for (request, product) in served.iter().zip(products) {
-                    let _ = request.reply.send(product);
-                }
+                self.answer(side, &served);
             }
+        }
+    }
+
+    /// Replies to requests that are all for one `side`.
+    fn answer(&self, side: Side, requests: &[Request]) {
+        let inputs: Vec<&[f64]> = requests.iter().map(|request| &*request.input).collect();
+        let products = if 2 * inputs.len() < self.break_even {
+            inputs.iter().map(|input| products(self.matrix, side, input)).collect()
+        } else {
+            let length = self.shape().count(self.major.other());
+            multiply_many(self.entries, length, side != self.major, &inputs)
+        };
+        for (request, product) in requests.iter().zip(products) {
+            let _ = request.reply.send(product);
         }
     }
 }

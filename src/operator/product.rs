@@ -32,11 +32,6 @@ impl<L: Operator, R: Operator> Product<L, R> {
         Ok(Self { left, right, spares: Spares::default() })
     }
 
-    /// The left and right factors.
-    pub fn factors(&self) -> (&L, &R) {
-        (&self.left, &self.right)
-    }
-
     fn inner_size(&self) -> usize {
         self.right.shape().rows
     }

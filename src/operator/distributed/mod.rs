@@ -139,7 +139,10 @@ impl<O: Operator> Operator for Distributed<'_, O> {
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
-        [Self::copy_rows, Self::copy_columns][side](self, indices, out);
+        match side {
+            Side::Rows => self.copy_rows(indices, out),
+            Side::Columns => self.copy_columns(indices, out),
+        }
     }
 
     fn margins(&self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]> {
