@@ -1,6 +1,7 @@
 //! Seeded random streams.
 
 use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
 /// The generator behind every draw that this crate makes.
@@ -16,6 +17,11 @@ pub fn derive_seed(seed: u64, part: u64) -> u64 {
 /// The generator for one part of a seeded job.
 pub fn stream(seed: u64, part: u64) -> Generator {
     Generator::seed_from_u64(derive_seed(seed, part))
+}
+
+/// Independent standard normal numbers.
+pub(crate) fn normals(count: usize, rng: &mut Generator) -> Vec<f64> {
+    rng.sample_iter(StandardNormal).take(count).collect()
 }
 
 /// Random signs, with which traces are estimated.

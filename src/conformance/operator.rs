@@ -1,10 +1,7 @@
-use rand::RngExt;
-use rand_distr::StandardNormal;
-
 use super::{Faults, Property};
 use crate::numeric::vector::{dot, scaled, squared_norm};
 use crate::operator::{Operator, Side};
-use crate::random::stream;
+use crate::random::{normals, stream};
 
 /// The relative error that is put down to rounding, which allows for single precision.
 const ROUNDING: f64 = 1e-4;
@@ -47,11 +44,10 @@ pub fn check_operator(operator: &dyn Operator) -> Result<(), Faults> {
         operator.multiply(side, input, &mut out);
         out
     };
-    let mut draw = |count| -> Vec<f64> { (0..count).map(|_| rng.sample(StandardNormal)).collect() };
     for side in Side::BOTH {
         let name = ["apply", "apply_transpose"][side];
         let length = shape.count(side.other());
-        let (one, other) = (draw(length), draw(length));
+        let (one, other) = (normals(length, &mut rng), normals(length, &mut rng));
         let image = product(side, &one);
         if !image.iter().all(|entry| entry.is_finite()) {
             let detail = || format!("{name} must overwrite all of its output with finite values");

@@ -1,11 +1,9 @@
 //! What the tests of the factorisations share.
 
-use rand::RngExt;
-use rand_distr::StandardNormal;
+use crate::random::{normals, stream};
 
 pub(crate) fn gaussian(count: usize, seed: u64) -> Vec<f64> {
-    let mut rng = crate::random::stream(seed, count as u64);
-    (0..count).map(|_| rng.sample(StandardNormal)).collect()
+    normals(count, &mut stream(seed, count as u64))
 }
 
 /// Checks that no entry is off by more than `tolerance` times the largest true entry.

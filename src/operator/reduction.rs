@@ -1,10 +1,7 @@
-use rand::RngExt;
-use rand_distr::StandardNormal;
-
 use super::{Dense, Factorisation, Operator, Order, Shape, Side, Stored, products};
 use crate::error::{each_element, same_length};
 use crate::linalg::orthonormal::orthonormalise_rows;
-use crate::random::stream;
+use crate::random::{normals, stream};
 use crate::{Error, Result};
 
 /// Rewrites the noiseless system `A x = y` as one with orthonormal rows and the same solutions
@@ -41,8 +38,8 @@ pub fn orthogonalise(
         // As many random mixtures of the rows as the rank span the same space.
         _ => {
             let mixtures = Dense::from_rows(reduced, |index, row| {
-                let weights = stream(0, index as u64).sample_iter(StandardNormal).take(shape.rows);
-                matrix.apply_transpose(&weights.collect::<Vec<f64>>(), row);
+                let weights = normals(shape.rows, &mut stream(0, index as u64));
+                matrix.apply_transpose(&weights, row);
             })?;
             mixtures.entries().to_vec()
         }
