@@ -2,13 +2,13 @@ use std::borrow::Cow;
 
 use super::stripes::Stripes;
 use super::{Block, Element, Margin, Operator, Shape, Side, Sums, Update, two_passes};
-use crate::error::{index_below, matrix_entry, same_length};
+use crate::error::{index_below, matrix_entry, require, same_length};
 use crate::{Error, Result};
 
 /// Rows are fused in blocks of about this many entries, which stay in cache.
 const BLOCK_ENTRIES: usize = 2048;
 
-/// A matrix in compressed sparse rows (CSR), of `f64` or `f32`, owned or borrowed.
+/// A matrix in compressed sparse rows (CSR), of `f64`, `f32` or `i8`, owned or borrowed.
 ///
 /// Row `i` holds `values[k]` in column `columns[k]`, for `k` in `starts[i]..starts[i + 1]`. For
 /// compressed columns, wrap the same arrays in [`Transposed`](super::Transposed).
@@ -71,7 +71,7 @@ impl<'a, T: Element> Sparse<'a, T> {
             let (row, column, _) = repeats[0];
             starts[row + 1] += 1;
             columns.push(column);
-            values.push(T::from_f64(repeats.iter().map(|triplet| triplet.2.into()).sum()));
+            values.push(stored_sum(repeats.iter().map(|triplet| triplet.2.into()).sum())?);
         }
         (0..shape.rows).for_each(|row| starts[row + 1] += starts[row]);
         Self::new(shape, starts, columns, values)
@@ -109,6 +109,17 @@ impl<'a, T: Element> Sparse<'a, T> {
             self.row(row).for_each(|(column, value)| total[column] += weight * value);
         }
     }
+}
+
+/// A `sum` as a `T`, unless that would clip it. One that is not finite is left to the check of the
+/// entries, which names its place.
+fn stored_sum<T: Element>(sum: f64) -> Result<T> {
+    let stored = T::from_f64(sum);
+    if sum.is_finite() {
+        let fits = (stored.into() - sum).abs() <= f64::from(f32::EPSILON) * sum.abs();
+        require("the sum of the values in one place", sum, fits, "within the range of their type")?;
+    }
+    Ok(stored)
 }
 
 fn check_starts(starts: &[usize], count: usize) -> Result<()> {

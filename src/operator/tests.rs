@@ -282,6 +282,10 @@ fn bad_sparse_arrays_are_named() {
     refused(&[0, 1, 2], &[0, 2], f32::NAN, "NaN at row 1, column 2");
     assert_refused(Sparse::from_triplets(shape, [(2, 0, 1.0)]), "row of triplet 0");
     assert_refused(Sparse::from_triplets(shape, [(0, 3, 1.0)]), "column of triplet 0");
+    assert_refused(Sparse::from_triplets(shape, [(1, 2, f64::NAN)]), "NaN at row 1, column 2");
+    assert_refused(Sparse::from_triplets(shape, [(0, 1, 100_i8); 2]), "in one place is 200.0");
+    assert!(Sparse::from_triplets(shape, [(0, 1, -64_i8); 2]).is_ok());
+    assert!(Sparse::from_triplets(shape, [(0, 1, 0.1_f32), (0, 1, 1e7)]).is_ok());
 }
 
 #[test]
