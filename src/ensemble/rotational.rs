@@ -4,9 +4,10 @@ use std::sync::Arc;
 use rand::RngExt;
 use rand_distr::Open01;
 
+use super::spectrum::{check_condition, check_uniform};
 use super::{Ensemble, Iid, Spectrum};
 use crate::Result;
-use crate::error::{non_negative, positive, require};
+use crate::error::non_negative;
 use crate::linalg::orthonormal::orthonormalise_rows;
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{common_size, rescale, scaled, squared_norm};
@@ -74,18 +75,14 @@ impl Rotational {
 
     /// Independent singular values, uniform from `lower` to `upper`.
     pub fn uniform(lower: f64, upper: f64) -> Result<Self> {
-        non_negative("the least singular value", lower)?;
-        let name = "the greatest singular value";
-        require(name, positive(name, upper)?, upper >= lower, "no less than the least")?;
+        check_uniform(lower, upper)?;
         Ok(Self { law: Law::Uniform { lower, upper } })
     }
 
     /// Singular values in geometric progression with mean square 1, of which the greatest is
     /// `condition` times the least.
     pub fn geometric(condition: f64) -> Result<Self> {
-        let name = "the condition number";
-        positive(name, require(name, condition, condition >= 1.0, "finite and at least 1")?)?;
-        Ok(Self { law: Law::Geometric { condition } })
+        Ok(Self { law: Law::Geometric { condition: check_condition(condition)? } })
     }
 
     /// Any law, given by the singular value at each level of its distribution function. A draw
