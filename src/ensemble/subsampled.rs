@@ -1,4 +1,5 @@
 use super::{Ensemble, Scope, Spectrum};
+use crate::error::positive;
 use crate::operator::{Dct, HaarWavelet, Hadamard, Operator, Product, Shape};
 use crate::{Error, Result};
 
@@ -32,7 +33,8 @@ impl Ensemble for Subsampled {
             return Err(Error::NoTheory {
                 reason: "most wavelets touch only a few coefficients, unlike the rows of a random rotation",
             });
-        } else if alpha <= 1.0 {
+        }
+        if positive("alpha", alpha)? <= 1.0 {
             return Ok(Spectrum::row_orthogonal(alpha)?.limited_to(Scope::CentredPrior));
         }
         // Each row of the transform is taken a whole number of times.

@@ -133,6 +133,9 @@ fn bad_parameters_are_named() {
     assert_refused(Rotational::uniform(-1.0, 1.0), "least singular value is -1.0");
     assert_refused(Rotational::uniform(2.0, 1.0), "greatest singular value is 1.0");
     assert_refused(Rotational::geometric(0.5), "condition number is 0.5");
+    assert_refused(Spectrum::uniform(0.5, 2.0, 1.0), "greatest singular value is 1.0");
+    assert_refused(Spectrum::geometric(0.5, 0.5), "condition number is 0.5");
+    assert_refused(Subsampled::Dct.spectrum(f64::NAN), "alpha is NaN");
     assert_refused(Toeplitz::new(f64::NAN), "correlation is NaN");
     let negative = Rotational::from_quantiles(|_| -2.0, Quantiles::Random);
     assert_refused(negative.draw(Shape::new(2, 2), 0).map(drop), "singular value is -2.0");
