@@ -6,6 +6,7 @@ use super::{
     derivative,
 };
 use crate::channel::{Channel, Score, average_over_outputs};
+use crate::error::positive;
 use crate::numeric::quadrature::Tolerance;
 use crate::random::stream;
 use crate::{Message, Variance};
@@ -20,7 +21,7 @@ pub fn check_channel(channel: &dyn Channel, power: f64) -> Result<(), Faults> {
     faults.require(Property::Declarations, kinks.is_sorted(), || {
         format!("the kinks {kinks:?} are not in order")
     });
-    if faults.integral(Property::Range, crate::error::positive("the power", power)).is_some() {
+    if faults.accept(Property::Range, positive("the power", power)).is_some() {
         let mut rng = stream(0, 0);
         for (field, share) in [(0.0, 1.0), (0.6, 0.2), (-0.9, 1e-3)] {
             let (mean, variance) = (field * power.sqrt(), share * power);
@@ -39,13 +40,13 @@ pub fn check_channel(channel: &dyn Channel, power: f64) -> Result<(), Faults> {
 }
 
 fn check_integrals(channel: &dyn Channel, mean: f64, variance: f64, faults: &mut Faults) {
-    let Some(declared) = faults.integral(Property::Moments, channel.predict(mean, variance)) else {
+    let Some(declared) = faults.accept(Property::Moments, channel.predict(mean, variance)) else {
         return;
     };
     let moments = |y: f64, _| [1.0, y - declared.mean, (y - declared.mean).powi(2)];
     let integrals =
         average_over_outputs(channel, mean, variance, Tolerance::new([0.0; 3]), moments);
-    let Some([mass, shift, scatter]) = faults.integral(Property::Normalisation, integrals) else {
+    let Some([mass, shift, scatter]) = faults.accept(Property::Normalisation, integrals) else {
         return;
     };
     let total = format_args!("the integral of the evidence over outputs({mean:?}, {variance:?})");
@@ -78,16 +79,16 @@ fn check_derivatives(
     variance: f64,
     faults: &mut Faults,
 ) {
-    let (means, variances, deviation) =
-        (vec![at; draws.len()], vec![variance; draws.len()], variance.sqrt());
+    let (means, variances) = (vec![at; draws.len()], vec![variance; draws.len()]);
+    let deviation = variance.sqrt();
+    let step = 1e-3 * deviation;
     let batches = [Variance::Shared(variance), Variance::Each(&variances)].map(|variance| {
         batch_answers(draws.len(), |out| {
             channel.scores(draws, Message { mean: &means, variance }, out)
         })
     });
     for (index, &y) in draws.iter().enumerate() {
-        let (Score { ln_evidence, slope, curvature }, step) =
-            (channel.score(y, at, variance), 1e-3 * deviation);
+        let Score { ln_evidence, slope, curvature } = channel.score(y, at, variance);
         let (expected, doubt) =
             derivative(at, step, |at| channel.score(y, at, variance).ln_evidence);
         let what = format_args!("the slope of score({y:?}, {at:?}, {variance:?})");
@@ -157,8 +158,8 @@ fn check_sampler(
 fn check_tails(channel: &dyn Channel, draws: &[f64], power: f64, faults: &mut Faults) {
     for variance in EXTREME_VARIANCES.map(|share| share * power) {
         for (&y, field) in draws.iter().flat_map(|y| FAR_FIELDS.map(|field| (y, field))) {
-            let (mean, score) =
-                (field * variance.sqrt(), channel.score(y, field * variance.sqrt(), variance));
+            let mean = field * variance.sqrt();
+            let score = channel.score(y, mean, variance);
             // The posterior variance of z is `variance * (1 + variance * curvature)`.
             let is_sound = (score.ln_evidence + score.slope + score.curvature).is_finite()
                 && variance * score.curvature >= -1.0 - 1e-6;

@@ -1,4 +1,5 @@
-use super::cost::{Survey, TOLERANCE, check_cost};
+use super::cost::check_cost;
+use super::survey::{Survey, TOLERANCE};
 use super::{Fault, Faults, Property};
 use crate::error::{at_least_one, each_element};
 use crate::loss::{Floor, Loss, Square};
@@ -13,7 +14,7 @@ pub fn check_loss(loss: &dyn Loss, observations: &[f64]) -> Result<(), Faults> {
     let mut faults = Faults::default();
     let verdict = at_least_one("the number of observations", observations.len())
         .and_then(|_| each_element("observation", observations, |y| loss.validate(y)));
-    if faults.integral(Property::Declarations, verdict).is_some() {
+    if faults.accept(Property::Declarations, verdict).is_some() {
         for &y in observations {
             let cost = Observed { loss, y, kinks: loss.kinks(y) };
             let found = check_cost(&cost, y, |survey, faults| {
@@ -48,14 +49,14 @@ impl Observed<'_> {
             Property::Floor,
             (format_args!("the floor's value"), value),
             ("the loss at its point", expected),
-            TOLERANCE * (survey.units[0] + expected.abs()),
+            TOLERANCE * (survey.units.value + expected.abs()),
         );
     }
 
     fn check_square(&self, survey: &Survey<'_>, faults: &mut Faults) {
         let is_square = survey.samples.iter().all(|sample| {
             let square = Square.value(self.y, sample.point);
-            (sample.value - square).abs() <= TOLERANCE * (survey.units[0] + square)
+            (sample.value - square).abs() <= TOLERANCE * (survey.units.value + square)
         });
         faults.require(Property::Declarations, is_square || !self.loss.is_square(), || {
             "the loss says that it is the square, but is not".into()

@@ -20,6 +20,8 @@ mod loss;
 mod operator;
 mod penalty;
 mod prior;
+mod proximal;
+mod survey;
 
 pub use channel::check_channel;
 pub use loss::check_loss;
@@ -115,9 +117,9 @@ impl Faults {
         });
     }
 
-    /// Passes on the value of an integral, or records its failure.
-    fn integral<T>(&mut self, property: Property, integral: crate::Result<T>) -> Option<T> {
-        integral.map_err(|error| self.require(property, false, || error.to_string())).ok()
+    /// Passes on a value, or records the error as a fault.
+    fn accept<T>(&mut self, property: Property, result: crate::Result<T>) -> Option<T> {
+        result.map_err(|error| self.require(property, false, || error.to_string())).ok()
     }
 
     /// Requires that some draws from 0 to 1 have the `expected` mean, within five standard errors.

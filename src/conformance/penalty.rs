@@ -1,4 +1,5 @@
-use super::cost::{Survey, TOLERANCE, Tangent, check_cost};
+use super::cost::check_cost;
+use super::survey::{Survey, TOLERANCE, Tangent};
 use super::{FAR_FIELDS, Faults, Property};
 use crate::penalty::{Conjugate, Penalty};
 
@@ -24,7 +25,7 @@ fn check_conjugate(
     let allowed = |slope: f64| slope.max(least).min(greatest);
     let bound = |slope: f64, point: f64| {
         let (line, value) = (slope * point, penalty.value(point));
-        (line - value, TOLERANCE * (survey.units[0] + line.abs() + value.abs()))
+        (line - value, TOLERANCE * (survey.units.value + line.abs() + value.abs()))
     };
     for Tangent { point, slope, .. } in survey.tangents() {
         let is_allowed = (allowed(slope) - slope).abs() <= TOLERANCE * slope.abs();

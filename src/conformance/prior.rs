@@ -15,7 +15,7 @@ use crate::{Message, Variance};
 /// of its evidence, its sampler against its density, and its tails.
 pub fn check_prior(prior: &dyn Prior) -> Result<(), Faults> {
     let mut faults = Faults::default();
-    if let Some(input) = faults.integral(Property::Moments, Input::new(prior)) {
+    if let Some(input) = faults.accept(Property::Moments, Input::new(prior)) {
         let mut rng = stream(0, 0);
         let draws: Vec<f64> = (0..DRAWS).map(|_| prior.sample(&mut rng)).collect();
         for noise in [1e-3, 0.1, 10.0].map(|share| share * input.moments.variance) {
@@ -38,7 +38,7 @@ fn check_integrals(input: &Input<'_>, noise: f64, faults: &mut Faults) {
     let integrals = input.average(noise, &[], [0.0; 3], |seen, _| {
         [1.0, seen - declared.mean, (seen - declared.mean).powi(2)]
     });
-    let Some([mass, shift, scatter]) = faults.integral(Property::Normalisation, integrals) else {
+    let Some([mass, shift, scatter]) = faults.accept(Property::Normalisation, integrals) else {
         return;
     };
     let total =
@@ -65,9 +65,9 @@ fn check_derivatives(prior: &dyn Prior, seen: &[f64], noise: f64, faults: &mut F
     let batches = [Variance::Shared(noise), Variance::Each(&variances)].map(|variance| {
         batch_answers(seen.len(), |out| prior.posteriors(Message { mean: seen, variance }, out))
     });
+    let step = 1e-3 * noise.sqrt();
     for (index, &at) in seen.iter().enumerate() {
-        let (Posterior { ln_evidence, mean, variance }, step) =
-            (prior.posterior(at, noise), 1e-3 * noise.sqrt());
+        let Posterior { ln_evidence, mean, variance } = prior.posterior(at, noise);
         let (slope, doubt) = derivative(at, step, |at| prior.posterior(at, noise).ln_evidence);
         let what = format_args!("the mean of posterior({at:?}, {noise:?})");
         let expected = ("the slope of its ln_evidence", at + noise * slope);
