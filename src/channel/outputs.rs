@@ -1,5 +1,7 @@
 //! Where a channel's observations lie, and averages over them.
 
+use std::array::from_fn;
+
 use super::{Channel, Score};
 use crate::numeric::exp_in_place;
 use crate::numeric::quadrature::{NODES, Panel, Tolerance, integrate, tabulate};
@@ -92,8 +94,35 @@ pub(crate) fn average_over<C: Channel + ?Sized, const K: usize>(
     tolerance: Tolerance<K>,
     quantities: impl Fn(f64, Score) -> [f64; K],
 ) -> Result<[f64; K]> {
-    let means = [mean; NODES];
-    let weigh = |y: &[f64], weight: &dyn Fn(usize) -> f64| {
+    let integrand = Integrand { channel, means: [mean; NODES], variance, quantities };
+    let mut total = [0.0; K];
+    for atoms in atoms.chunks(NODES) {
+        total = plus(total, integrand.sum(atoms, &|_| 1.0)?);
+    }
+    let rest = match *edges {
+        [] | [_] => return Ok(total),
+        _ if are_counts => integrand.sum_over_counts(&edges, tolerance)?,
+        _ => integrate(&edges, tolerance, |y| integrand.at(y, &|_| 1.0))?,
+    };
+    Ok(plus(total, rest))
+}
+
+fn plus<const K: usize>(left: [f64; K], right: [f64; K]) -> [f64; K] {
+    from_fn(|k| left[k] + right[k])
+}
+
+/// Some quantities times the evidence, as functions of `y`.
+struct Integrand<'a, C: ?Sized, Q> {
+    channel: &'a C,
+    /// The mean of `z`, once for each node.
+    means: Panel,
+    variance: f64,
+    quantities: Q,
+}
+
+impl<C: Channel + ?Sized, Q: Fn(f64, Score) -> [f64; K], const K: usize> Integrand<'_, C, Q> {
+    /// Their values at up to a panel of points, each times the `weight` of its index.
+    fn at(&self, y: &[f64], weight: &dyn Fn(usize) -> f64) -> Result<[Panel; K]> {
         let [mut ln_evidence, mut slope, mut curvature]: [Panel; 3] = [[0.0; NODES]; 3];
         let count = y.len();
         let out = Batch {
@@ -101,7 +130,7 @@ pub(crate) fn average_over<C: Channel + ?Sized, const K: usize>(
             first: &mut slope[..count],
             second: &mut curvature[..count],
         };
-        channel.scores(y, Message::shared(&means[..count], variance), out);
+        self.channel.scores(y, Message::shared(&self.means[..count], self.variance), out);
         let mut evidence = ln_evidence;
         exp_in_place(&mut evidence[..count]);
         tabulate(|node| {
@@ -114,44 +143,39 @@ pub(crate) fn average_over<C: Channel + ?Sized, const K: usize>(
                 curvature: curvature[node],
             };
             let mass = evidence[node] * weight(node);
-            Ok(quantities(y[node], score).map(|quantity| mass * quantity))
+            Ok((self.quantities)(y[node], score).map(|quantity| mass * quantity))
         })
-    };
-    let sum = |y: &[f64], weight: &dyn Fn(usize) -> f64| -> Result<[f64; K]> {
-        Ok(weigh(y, weight)?.map(|terms| terms[..y.len()].iter().sum()))
-    };
-
-    let mut total = [0.0; K];
-    let mut add =
-        |part: [f64; K]| total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
-    for atoms in atoms.chunks(NODES) {
-        add(sum(atoms, &|_| 1.0)?);
-    }
-    let &[lower, .., upper] = &*edges else { return Ok(total) };
-    if !are_counts {
-        add(integrate(&edges, tolerance, |y| weigh(y, &|_| 1.0))?);
-        return Ok(total);
     }
 
-    let border = FIRST_SMOOTH_COUNT as f64 - 0.5;
-    if lower < NODES as f64 {
-        let counts: Panel = std::array::from_fn(|count| count as f64);
-        let weight = |count: usize| match count.checked_sub(FIRST_SMOOTH_COUNT) {
-            Some(past) => BORDER_WEIGHTS[past],
-            None => 1.0 - BORDER_WEIGHTS.get(FIRST_SMOOTH_COUNT - 1 - count).unwrap_or(&0.0),
-        };
-        add(sum(&counts[..NODES.min(upper as usize + 1)], &weight)?);
+    fn sum(&self, y: &[f64], weight: &dyn Fn(usize) -> f64) -> Result<[f64; K]> {
+        Ok(self.at(y, weight)?.map(|terms| terms[..y.len()].iter().sum()))
     }
-    if upper > border {
-        // Counts can span many decades.
-        let ln_edges: Points =
-            edges.within(lower.max(border), upper).iter().map(|edge| edge.ln()).collect();
-        add(integrate(&ln_edges, tolerance, |ln_y| {
-            let y = ln_y.map(f64::exp);
-            weigh(&y, &|node| y[node])
-        })?);
+
+    /// Sums over the small counts within the `edges`, and integrates over the large ones.
+    fn sum_over_counts(&self, edges: &Points, tolerance: Tolerance<K>) -> Result<[f64; K]> {
+        let (lower, upper) = (edges[0], edges[edges.len() - 1]);
+        let border = FIRST_SMOOTH_COUNT as f64 - 0.5;
+        let mut total = [0.0; K];
+        if lower < NODES as f64 {
+            let counts: Panel = from_fn(|count| count as f64);
+            let weight = |count: usize| match count.checked_sub(FIRST_SMOOTH_COUNT) {
+                Some(past) => BORDER_WEIGHTS[past],
+                None => 1.0 - BORDER_WEIGHTS.get(FIRST_SMOOTH_COUNT - 1 - count).unwrap_or(&0.0),
+            };
+            total = self.sum(&counts[..=(upper as usize).min(NODES - 1)], &weight)?;
+        }
+        if upper > border {
+            // Counts can span many decades.
+            let ln_edges: Points =
+                edges.within(lower.max(border), upper).iter().map(|edge| edge.ln()).collect();
+            let large = integrate(&ln_edges, tolerance, |ln_y| {
+                let y = ln_y.map(f64::exp);
+                self.at(&y, &|node| y[node])
+            })?;
+            total = plus(total, large);
+        }
+        Ok(total)
     }
-    Ok(total)
 }
 
 /// The mean and variance of `y`, when `z` is `N(mean, variance)`.

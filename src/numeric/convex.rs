@@ -106,9 +106,8 @@ pub(crate) fn proximal_step(
     kinks: &[f64],
     derivatives: impl Fn(f64) -> Derivatives,
 ) -> Proximal {
-    let excess = |x: f64, slope: f64| x - centre + step * slope;
     let lies_beyond = |corner: f64, side: f64| {
-        side * excess(corner, derivatives(beside(corner, side)).slope) < 0.0
+        side * (corner - centre + step * derivatives(beside(corner, side)).slope) < 0.0
     };
     for (end, inwards) in [(lower, 1.0), (upper, -1.0)] {
         if end.is_finite() && (lower == upper || !lies_beyond(end, inwards)) {
@@ -128,14 +127,23 @@ pub(crate) fn proximal_step(
     }
     lower = if lower.is_finite() { beside(lower, 1.0) } else { lower };
     upper = if upper.is_finite() { beside(upper, -1.0) } else { upper };
+    smooth_step(centre, step, (lower, upper), derivatives)
+}
 
-    // Newton's method. Where it leaves the bracket or crawls, bisect on a logarithmic scale.
+/// The proximal step inside a bracket on which the cost is smooth, by Newton's method. Where that
+/// leaves the bracket or crawls, it bisects on a logarithmic scale.
+fn smooth_step(
+    centre: f64,
+    step: f64,
+    (mut lower, mut upper): (f64, f64),
+    derivatives: impl Fn(f64) -> Derivatives,
+) -> Proximal {
     let mut point = centre.max(lower).min(upper);
     let mut cost = derivatives(point);
     let mut last_moves = [f64::INFINITY; 2];
     for _ in 0..300 {
-        let residual = excess(point, cost.slope);
-        // The excess rises at least as fast as x, which bounds the root on the other side too.
+        let residual = point - centre + step * cost.slope;
+        // The residual rises at least as fast as x, which bounds the root on the other side too.
         // Twice the distance keeps rounding error from shutting the root out.
         let bound = point - 2.0 * residual;
         if residual > 0.0 {

@@ -16,6 +16,9 @@ const NEGLIGIBLE: f64 = 0.5 * REACH * REACH;
 /// A peak is located once its logarithm is known to within this.
 const LOCATED: f64 = 4.0;
 
+/// Panel edges, in any order.
+type Edges = SmallVec<[f64; 12]>;
+
 /// The integral of `exp(ln_weight(x)) N(x; mean, deviation^2)`, with the mean and variance of
 /// `(x - origin) / deviation` under it.
 ///
@@ -62,10 +65,29 @@ pub(crate) fn tilt(
 }
 
 /// The highest point of the integrand and panel edges that cover its mass, if it has any.
+fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option<(Sample, Points)> {
+    let peaks = find_peaks(landmarks, ln_integrand)?;
+    let top = peaks.iter().map(|peak| peak[1]).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let floor = top.1 - NEGLIGIBLE;
+    let mut edges = Edges::new();
+    for peak in peaks.into_iter().filter(|peak| peak[1].1 > floor) {
+        cover(peak, floor, ln_integrand, &mut edges);
+    }
+    let (lower, upper) =
+        edges.iter().fold((top.0, top.0), |(lower, upper), &t| (lower.min(t), upper.max(t)));
+    let edges: Points =
+        edges.into_iter().chain(landmarks.iter().map(|landmark| landmark.0)).collect();
+    Some((top, edges.within(lower, upper)))
+}
+
+/// Each peak of the integrand, between a sample on each side.
 ///
 /// A peak too narrow for any node to land on still shows in the logarithm, which is what we scan.
-fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option<(Sample, Points)> {
-    let mut peaks = SmallVec::<[[Sample; 3]; 4]>::new();
+fn find_peaks(
+    landmarks: &[Sample],
+    ln_integrand: &impl Fn(f64) -> f64,
+) -> Option<SmallVec<[[Sample; 3]; 4]>> {
+    let mut peaks = SmallVec::new();
     for triple in scan(landmarks, ln_integrand).windows(3) {
         let [left, middle, right] = [triple[0], triple[1], triple[2]];
         // Each side of a landmark can hide a peak of its own, so it counts as a wall.
@@ -83,37 +105,31 @@ fn find_mass(landmarks: &[Sample], ln_integrand: &impl Fn(f64) -> f64) -> Option
             peaks.push([beside(left), top, beside(right)]);
         }
     }
-    let top = peaks.iter().map(|peak| peak[1]).max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let floor = top.1 - NEGLIGIBLE;
-    let mut edges = SmallVec::<[f64; 12]>::new();
-    for bracket @ [left, (peak, _), right] in peaks.into_iter().filter(|peak| peak[1].1 > floor) {
-        let parabola = Parabola::through(bracket);
-        let reach = (1.05 * NEGLIGIBLE / parabola.bend).sqrt().min(1.1 * REACH);
-        edges.push(peak);
-        for (side, guess) in [(left, parabola.vertex - reach), (right, parabola.vertex + reach)] {
-            let mut step = if guess * (side.0 - peak) > 0.0 { guess } else { side.0 - peak };
-            if side.1 == f64::NEG_INFINITY
-                && (step == 0.0 || ln_integrand(peak + 1e-6 * step) == side.1)
-            {
-                continue;
-            }
-            while step.abs() > 1e-15 * peak.abs() + 1e-100
-                && ln_integrand(peak + 0.25 * step) < floor
-            {
-                step *= 0.25;
-            }
+    Some(peaks)
+}
+
+/// Adds edges on each side of a peak, out to where the logarithm falls below `floor`.
+fn cover(bracket: [Sample; 3], floor: f64, ln_integrand: &impl Fn(f64) -> f64, edges: &mut Edges) {
+    let [left, (peak, _), right] = bracket;
+    let parabola = Parabola::through(bracket);
+    let reach = (1.05 * NEGLIGIBLE / parabola.bend).sqrt().min(1.1 * REACH);
+    edges.push(peak);
+    for (side, guess) in [(left, parabola.vertex - reach), (right, parabola.vertex + reach)] {
+        let mut step = if guess * (side.0 - peak) > 0.0 { guess } else { side.0 - peak };
+        if side.1 == f64::NEG_INFINITY
+            && (step == 0.0 || ln_integrand(peak + 1e-6 * step) == side.1)
+        {
+            continue;
+        }
+        while step.abs() > 1e-15 * peak.abs() + 1e-100 && ln_integrand(peak + 0.25 * step) < floor {
+            step *= 0.25;
+        }
+        edges.push(peak + step);
+        while step.is_finite() && ln_integrand(peak + step) > floor {
+            step *= 3.0;
             edges.push(peak + step);
-            while step.is_finite() && ln_integrand(peak + step) > floor {
-                step *= 3.0;
-                edges.push(peak + step);
-            }
         }
     }
-    let (lower, upper) =
-        edges.iter().fold((top.0, top.0), |(lower, upper), &t| (lower.min(t), upper.max(t)));
-    let edges: Points =
-        edges.into_iter().chain(landmarks.iter().map(|landmark| landmark.0)).collect();
-    Some((top, edges.within(lower, upper)))
 }
 
 /// The peak between two samples, either of which may be a wall beside the middle one.
