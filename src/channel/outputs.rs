@@ -195,3 +195,18 @@ pub(super) fn integrated_moments<C: Channel + ?Sized>(
         })?;
     Ok(Moments { mean: centre + first / mass, variance: second / mass - (first / mass).powi(2) })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::channel::Poisson;
+
+    #[test]
+    fn small_counts_keep_their_mass_beside_counts_too_large_for_an_integer() {
+        let channel = Poisson::new(1.0).unwrap();
+        assert!(channel.outputs(0.0, 36.0).edges.last().unwrap() > &(u64::MAX as f64));
+        let found = average_over_outputs(&channel, 0.0, 36.0, Tolerance::new([0.0]), |_, _| [1.0]);
+        let [mass] = found.unwrap();
+        assert!((mass - 1.0).abs() < 1e-7, "{mass}");
+    }
+}
