@@ -23,6 +23,13 @@ impl<'a> Model<'a> {
     }
 
     /// Whether the model cannot tell `x` from `-x`, so that errors are taken up to a global sign.
+    ///
+    /// ```
+    /// use onsager::{Model, channel, prior::Rademacher};
+    ///
+    /// assert!(Model::new(&Rademacher::FAIR, &channel::Absolute::NOISELESS).is_sign_symmetric());
+    /// assert!(!Model::new(&Rademacher::FAIR, &channel::Probit::SIGN).is_sign_symmetric());
+    /// ```
     pub fn is_sign_symmetric(&self) -> bool {
         self.has_even_prior() && self.has_even_channel()
     }

@@ -1,6 +1,7 @@
 use rand::Rng;
 
-use super::{Channel, Gaussian, Outputs, ensure, score_from_formula};
+use super::{Channel, Gaussian, Outputs, score_from_formula};
+use crate::error::ensure;
 use crate::numeric::{Real, Tilted};
 use crate::{Moments, Result};
 

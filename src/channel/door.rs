@@ -36,13 +36,8 @@ impl Channel for Door {
     fn score(&self, y: f64, mean: f64, variance: f64) -> Score {
         let [left, right] = self.posts;
         if y < 0.0 {
-            return normal::interval_score(
-                left,
-                right,
-                mean,
-                (variance + self.noise.variance).sqrt(),
-            )
-            .into();
+            let deviation = (variance + self.noise.variance).sqrt();
+            return normal::interval_score(left, right, mean, deviation).into();
         }
         let side = Probit { noise: self.noise };
         side.formula(1.0, mean - right, variance)

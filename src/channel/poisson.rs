@@ -3,8 +3,8 @@ use std::f64::consts::TAU;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::{Channel, Outputs, Score, ensure};
-use crate::error::positive;
+use super::{Channel, Outputs, Score};
+use crate::error::{ensure, positive};
 use crate::numeric::normal::{PEAK, REACH};
 use crate::numeric::tilt::tilt;
 use crate::{Moments, Points, Result};
@@ -47,9 +47,8 @@ fn ln_mass(count: f64, mode: f64, surplus: f64) -> f64 {
     if count < LARGE {
         return count * mode - mode.exp() - libm::lgamma(count + 1.0);
     }
-    let ln_ratio = Some(mode - count.ln())
-        .filter(|ratio| ratio.abs() > 1e-4)
-        .unwrap_or((surplus / count).ln_1p());
+    let rough = mode - count.ln();
+    let ln_ratio = if rough.abs() > 1e-4 { rough } else { (surplus / count).ln_1p() };
     let stirling = 0.5 * (TAU * count).ln() + (1.0 - 1.0 / (30.0 * count * count)) / (12.0 * count);
     -count * exp_remainder(ln_ratio) - stirling
 }
@@ -70,15 +69,21 @@ fn find_mode(count: f64, mean: f64, variance: f64) -> f64 {
     mode
 }
 
+/// Whether a belief of this `variance` is broad enough that the likelihood reshapes it, at a mean
+/// count of `expected`. Otherwise the posterior's moments differ too little from the belief's.
+fn is_broad(expected: f64, variance: f64) -> bool {
+    variance * (expected + 1.0) > 0.1
+}
+
 /// The posterior of `u`, the distance from the mode, whose logarithm is
 /// `-expected * exp_remainder(u) - u^2 / (2 variance)`.
 struct AroundMode {
     /// Its integral, over the square root of the variance.
     mass: f64,
     mean: f64,
-    /// The variance of `u` or, if it is small, the likelihood's curvature.
+    /// The score's curvature.
     curvature: f64,
-    /// The mean of `exp(u) - 1`.
+    /// The mean of `exp(u) - 1`, which only a belief that is not broad needs.
     growth: f64,
 }
 
@@ -106,7 +111,7 @@ impl AroundMode {
         }
         let (mean, growth) = (first / mass, growth / mass);
         // The two forms are equal, and each cancels where the other does not.
-        let curvature = if variance * (expected + 1.0) > 0.1 {
+        let curvature = if is_broad(expected, variance) {
             ((second / mass - mean * mean) / variance - 1.0) / variance
         } else {
             expected * (expected * (growth_square / mass - growth * growth) - 1.0 - growth)
@@ -138,7 +143,7 @@ impl Channel for Poisson {
         let around = AroundMode::by_trapezoid(expected, variance)
             .unwrap_or_else(|| AroundMode::by_adaptive_rule(expected, variance));
         // At the mode these are equal, and again each cancels where the other does not.
-        let (pull, shift) = if variance * (expected + 1.0) > 0.1 {
+        let (pull, shift) = if is_broad(expected, variance) {
             ((mode - mean) / variance, around.mean / variance)
         } else {
             (y - expected, -expected * around.growth)

@@ -1,7 +1,7 @@
 use rand::Rng;
 
-use super::{Channel, Gaussian, Outputs, Score, ensure};
-use crate::error::{at_least_one, finite, require, same_length};
+use super::{Channel, Gaussian, Outputs, Score};
+use crate::error::{at_least_one, ensure, finite, require, same_length};
 use crate::numeric::normal;
 use crate::{Points, Result};
 

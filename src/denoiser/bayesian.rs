@@ -48,11 +48,8 @@ impl<C: Channel + ?Sized> Denoiser for ChannelDenoiser<'_, C> {
     }
 
     fn score(&self, first: usize, message: Message<'_>, slope: &mut [f64], curvature: &mut [f64]) {
-        self.channel.scores(
-            &self.observations[first..][..slope.len()],
-            message,
-            Batch::new(slope, curvature),
-        );
+        let y = &self.observations[first..][..slope.len()];
+        self.channel.scores(y, message, Batch::new(slope, curvature));
     }
 
     fn gaussian(&self) -> Option<(&[f64], f64)> {

@@ -39,7 +39,10 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
         require("the sum of the sample weights", total, total > 0.0, "positive")?;
         Ok(Self { weights: Some(weights), ..self })
     }
+}
 
+/// The weighted loss of each row, as the convex solvers and the error bars read it.
+impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
     pub(crate) fn count(&self) -> usize {
         self.observations.len()
     }
@@ -143,7 +146,7 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
     pub(crate) fn proximal_for(&self, row: usize, y: f64, centre: f64, step: f64) -> Proximal {
         let weight = self.weight(row);
         if weight == 0.0 {
-            Proximal::smooth(centre, step, Derivatives { slope: 0.0, curvature: 0.0 })
+            Proximal::smooth(centre, step, Derivatives::default())
         } else if step == 0.0 {
             Proximal::smooth(centre, 0.0, self.loss.derivatives(y, centre)).times(weight)
         } else {

@@ -59,10 +59,9 @@ impl<F: Fn(&[f64], f64, &mut [f64]) + Sync> Denoiser for MonteCarlo<F> {
             slope += sum_over(count, |at| direction[at] * (variance[at] - mean[at]))
                 / (step * (count * probes) as f64);
         }
-        variance
-            .iter_mut()
-            .enumerate()
-            .for_each(|(at, variance)| *variance = slope.max(0.0) * message.variance.at(at));
+        for (at, variance) in variance.iter_mut().enumerate() {
+            *variance = slope.max(0.0) * message.variance.at(at);
+        }
     }
 
     fn start(&self) -> Moments {

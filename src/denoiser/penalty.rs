@@ -3,6 +3,17 @@ use crate::penalty::Penalty;
 use crate::{Batch, Message};
 
 /// The proximal step of a penalty.
+///
+/// ```
+/// use onsager::denoiser::{Denoiser, PenaltyDenoiser};
+/// use onsager::{Message, penalty::ElasticNet};
+///
+/// let (lasso, mut mean, mut variance) = (ElasticNet::lasso(1.0)?, [0.0; 2], [0.0; 2]);
+/// let message = Message::shared(&[3.0, 0.2], 0.5);
+/// PenaltyDenoiser::new(&lasso).denoise(0, message, &mut mean, &mut variance);
+/// assert_eq!((mean, variance), ([2.5, 0.0], [0.5, 0.0]));
+/// # Ok::<(), onsager::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct PenaltyDenoiser<'a, P: ?Sized> {
     penalty: &'a P,

@@ -10,7 +10,7 @@ pub struct Average {
 }
 
 impl Average {
-    /// The mean of some independent values.
+    /// The mean of some independent values, which is NaN if there are none.
     pub fn of(values: &[f64]) -> Self {
         let (count, mean) = (values.len() as f64, super::vector::mean(values));
         let scatter: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();

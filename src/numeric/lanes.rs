@@ -35,8 +35,8 @@ pub(crate) trait Real:
 {
     fn abs(self) -> Self;
     fn sqrt(self) -> Self;
-
     fn ln(self) -> Self;
+
     /// `positive` where `self` is above zero, and `otherwise` elsewhere.
     fn if_positive(self, positive: Self, otherwise: Self) -> Self;
 

@@ -1,7 +1,7 @@
 use super::{Conjugate, Penalty};
 use crate::Result;
 use crate::error::{finite, require};
-use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, beside};
+use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, beside, cost_within};
 
 /// A penalty inside a closed interval, and an infinite cost outside it. Around
 /// [`ElasticNet::NONE`](super::ElasticNet::NONE) it is the plain constraint.
@@ -52,7 +52,7 @@ impl<P: Penalty> Bounded<P> {
 
 impl<P: Penalty> Penalty for Bounded<P> {
     fn value(&self, x: f64) -> f64 {
-        if x < self.lower || x > self.upper { f64::INFINITY } else { self.penalty.value(x) }
+        cost_within(self.domain(), x, |x| self.penalty.value(x))
     }
 
     fn derivatives(&self, x: f64) -> Derivatives {

@@ -45,9 +45,8 @@ impl<F: Fn(f64) -> f64 + Send + Sync> Density<F> {
         })?;
         let variance = positive("the prior's variance", second / mass - (first / mass).powi(2))?;
         // A symmetric law must have a mean of exactly zero, or it loses its symmetry.
-        let mean = Some(centre + first / mass)
-            .filter(|mean| mean.abs() > 1e-12 * variance.sqrt())
-            .unwrap_or(0.0);
+        let mean = centre + first / mass;
+        let mean = if mean.abs() > 1e-12 * variance.sqrt() { mean } else { 0.0 };
         Ok(Self {
             ln_density,
             edges,

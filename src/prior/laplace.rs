@@ -2,7 +2,7 @@ use rand::{Rng, RngExt};
 
 use super::{Exponential, Prior, Support, posterior_from_formula};
 use crate::numeric::{Real, Tilted};
-use crate::{Moments, Result};
+use crate::{Moments, Points, Result};
 
 /// The two-sided exponential law, with density `exp(-|x| / scale) / (2 scale)`.
 ///
@@ -39,7 +39,7 @@ impl Prior for Laplace {
 
     fn support(&self) -> Support {
         let edges = self.size.support().edges;
-        Support::continuous(edges.iter().flat_map(|&edge| [-edge, edge]).collect::<crate::Points>())
+        Support::continuous(edges.iter().flat_map(|&edge| [-edge, edge]).collect::<Points>())
     }
 
     fn sample(&self, rng: &mut dyn Rng) -> f64 {

@@ -84,7 +84,7 @@ impl Support {
     }
 
     /// The mass that is not on atoms.
-    pub fn continuous_mass(&self) -> f64 {
+    pub(crate) fn continuous_mass(&self) -> f64 {
         if self.edges.is_empty() {
             0.0
         } else {

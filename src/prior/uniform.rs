@@ -22,10 +22,8 @@ pub struct Uniform {
 impl Uniform {
     /// The law from `lower` to `upper`.
     pub fn new(lower: f64, upper: f64) -> Result<Self> {
-        positive(
-            "the upper end less the lower",
-            finite("the upper end", upper)? - finite("the lower end", lower)?,
-        )?;
+        let width = finite("the upper end", upper)? - finite("the lower end", lower)?;
+        positive("the upper end less the lower", width)?;
         Ok(Self { lower, upper })
     }
 
