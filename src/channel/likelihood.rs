@@ -1,3 +1,5 @@
+use std::fmt;
+
 use rand::{Rng, RngExt};
 
 use super::{Channel, Outputs, Score};
@@ -8,11 +10,11 @@ use crate::numeric::tilt::tilt;
 use crate::{Points, Result};
 
 /// The range of `y`, given `z`.
-type Range = Box<dyn Fn(f64) -> (f64, f64) + Send + Sync>;
+type RangeOfY = Box<dyn Fn(f64) -> (f64, f64) + Send + Sync>;
 
 enum Law {
     Labels(Points),
-    Density(Range),
+    Density(RangeOfY),
 }
 
 /// A channel given only by its normalised log-likelihood `ln P(y | z)`, a function of `(y, z)`.
@@ -71,9 +73,20 @@ impl<F: Fn(f64, f64) -> f64 + Send + Sync> Likelihood<F> {
     }
 
     /// Declares the change in `z` over which the likelihood changes by a factor of order one. It
-    /// need only be right within a factor of ten. The default is 1, or the noise's deviation.
+    /// need only be right within a factor of ten. The default is 1 for labels, and the noise's
+    /// deviation for a density. One that is far too large blurs the score of a narrow belief.
     pub fn with_resolution(self, resolution: f64) -> Result<Self> {
         Ok(Self { resolution: positive("the resolution", resolution)?, ..self })
+    }
+}
+
+impl<F> fmt::Debug for Likelihood<F> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Likelihood")
+            .field("kinks", &self.kinks)
+            .field("resolution", &self.resolution)
+            .finish_non_exhaustive()
     }
 }
 

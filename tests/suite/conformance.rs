@@ -44,15 +44,29 @@ fn every_built_in_channel_conforms() {
     });
 }
 
+fn ln_sigmoid(margin: f64) -> f64 {
+    margin.min(0.0) - (-margin.abs()).exp().ln_1p()
+}
+
 #[test]
 fn the_adapters_conform() {
     let semicircle = Density::new(|x: f64| 2.0 * (1.0 - x * x).ln(), [-1.0, 1.0]).unwrap();
     check_prior(&Sparse::new(0.3, semicircle).unwrap()).unwrap();
     check_channel(&activation(|z: f64| z.max(0.1 * z), 0.05).unwrap().with_kinks([0.0]), 1.0)
         .unwrap();
-    let ln_sigmoid = |margin: f64| margin.min(0.0) - (-margin.abs()).exp().ln_1p();
-    check_channel(&Likelihood::discrete(move |y, z| ln_sigmoid(y * z), [-1.0, 1.0]).unwrap(), 1.0)
+    check_channel(&Likelihood::discrete(|y, z| ln_sigmoid(y * z), [-1.0, 1.0]).unwrap(), 1.0)
         .unwrap();
+}
+
+#[test]
+fn a_steep_likelihood_needs_its_resolution() {
+    const GAIN: f64 = 1e6;
+    let steep = || Likelihood::discrete(|y, z| ln_sigmoid(GAIN * y * z), [-1.0, 1.0]).unwrap();
+    let slope = |channel: &dyn Channel| channel.score(1.0, 0.3 / GAIN, 2.0 / (GAIN * GAIN)).slope;
+    let expected = GAIN * channel::Logistic.score(1.0, 0.3, 2.0).slope;
+    assert_close(slope(&steep().with_resolution(1.0 / GAIN).unwrap()), expected, 1e-7);
+    assert!(slope(&steep()) < 0.1 * expected);
+    assert!(steep().with_resolution(0.0).is_err());
 }
 
 /// Numerical integration of the bare densities is the independent truth for the formulas.
