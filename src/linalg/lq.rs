@@ -1,7 +1,8 @@
 //! The LQ factorisation, by blocks of Householder reflections.
 
 use super::product::{Combine, View, gemm, in_bands};
-use super::reflection::{Reflection, dot};
+use super::reflection::Reflection;
+use super::vector::dot;
 
 /// Rows whose reflections are applied together.
 pub(super) const PANEL: usize = 64;
@@ -85,27 +86,12 @@ impl Chain {
         in_bands(entries, columns, |rows, band| {
             let (rows, band) = (rows.len(), &mut band[first..]);
             let [mut overlaps, mut weights] = [(); 2].map(|()| vec![0.0; rows * count]);
-            gemm(
-                Combine::Replace,
-                View::new(band, rows, length, columns),
-                vectors.transposed(),
-                &mut overlaps,
-                count,
-            );
-            gemm(
-                Combine::Replace,
-                View::new(&overlaps, rows, count, count),
-                triangle,
-                &mut weights,
-                count,
-            );
-            gemm(
-                Combine::Subtract,
-                View::new(&weights, rows, count, count),
-                vectors,
-                band,
-                columns,
-            );
+            let lines = View::new(band, rows, length, columns);
+            gemm(Combine::Replace, lines, vectors.transposed(), &mut overlaps, count);
+            let overlaps = View::new(&overlaps, rows, count, count);
+            gemm(Combine::Replace, overlaps, triangle, &mut weights, count);
+            let weights = View::new(&weights, rows, count, count);
+            gemm(Combine::Subtract, weights, vectors, band, columns);
         });
     }
 }
