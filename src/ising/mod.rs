@@ -2,6 +2,7 @@
 //!
 //! A state of spins `s`, each -1 or +1, has the weight `exp(sum_{i<j} J_ij s_i s_j + sum_i h_i s_i)`.
 
+mod autocorrelation;
 mod belief;
 mod bethe;
 mod comparison;
@@ -11,9 +12,11 @@ mod factor_graph;
 mod graph;
 mod learning;
 mod network;
+mod pair;
 mod reproduction;
 mod sampler;
 mod samples;
+mod series;
 mod significance;
 mod spin_glass;
 pub mod theory;

@@ -1,7 +1,7 @@
 //! How well a network reproduces the moments of some samples.
 
-use super::learning::series::Series;
 use super::learning::symmetric;
+use super::series::Series;
 use super::{Learned, Network, Sampler, Samples};
 use crate::Result;
 use crate::error::same_length;

@@ -1,8 +1,8 @@
 //! One spin's regression, by the certified solver.
 
-use super::series::Series;
 use super::{Ending, Learner, Regression};
 use crate::Result;
+use crate::ising::series::Series;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::sum_over;
 use crate::operator::{Dense, Order, Shape};

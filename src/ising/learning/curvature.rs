@@ -1,6 +1,6 @@
 //! A model of one spin's Hessian: the covariance of the spins, with a scale on each coupling.
 
-use super::series::Series;
+use crate::ising::series::Series;
 use crate::numeric::vector::scaled;
 
 /// No coupling's curvature is taken to be a smaller share of the usual one.

@@ -3,20 +3,24 @@
 mod alone;
 mod anderson;
 mod curvature;
-pub(super) mod redundancy;
+mod learned;
+mod redundancy;
 pub(super) mod selection;
-pub(super) mod series;
+
 mod together;
 
 use rayon::prelude::*;
 
-use super::{Network, PseudoLikelihood, Samples};
+use super::series::Series;
+use super::{PseudoLikelihood, Samples};
 use crate::error::{non_negative, positive};
 use crate::loss::Loss;
 use crate::{Error, Result};
+pub(super) use learned::symmetric;
+pub use learned::{Approach, Learned};
+use learned::{Ending, Regression};
 pub use redundancy::Duplicate;
 use redundancy::Redundancy;
-use series::Series;
 
 /// How to learn a network. Each spin minimises its mean cost, plus any penalty on its couplings.
 ///
@@ -41,44 +45,6 @@ pub struct Learner<'a> {
     /// The l1 and l2 strengths, if either was set.
     penalty: Option<[f64; 2]>,
     tolerance: f64,
-}
-
-/// The estimator that was used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Approach {
-    /// The minimum of the cost alone.
-    Unpenalised,
-    /// The minimum of the cost plus the penalty that was set.
-    Penalised,
-    /// The minimum over significant neighbours, under a standard Gaussian prior.
-    Selected,
-}
-
-/// How one spin's regression ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
-    Converged,
-    Separable,
-    Unfinished,
-}
-
-/// One spin's couplings to the others, with its field in its own place.
-#[derive(Clone, Debug)]
-pub(super) struct Regression {
-    pub weights: Vec<f64>,
-    pub ending: Ending,
-}
-
-/// A learned network.
-#[derive(Clone, Debug)]
-pub struct Learned {
-    /// The estimator that was used.
-    pub approach: Approach,
-    pub(super) regressions: Vec<Regression>,
-    pub(super) redundancy: Redundancy,
-    /// The spins that were regressed on each other.
-    pub(super) regressed: Vec<usize>,
 }
 
 impl Default for Learner<'_> {
@@ -128,9 +94,12 @@ impl<'a> Learner<'a> {
     /// Refuses to learn `size` spins from `count` samples if memory cannot hold the work. It needs
     /// no samples, so it can come before they are drawn or read.
     pub fn check_room(size: usize, count: usize) -> Result<()> {
-        // Eight square matrices, and a byte for each spin of each sample.
-        let bytes = size as f64 * (64.0 * size as f64 + count as f64);
-        crate::require_room::<u8>(bytes, || format!("learning {size} spins from {count} samples"))
+        Series::check_room(size, count)
+    }
+
+    /// The memory that [`check_room`](Self::check_room) asks for.
+    pub fn bytes(size: usize, count: usize) -> f64 {
+        Series::bytes(size, count)
     }
 
     /// Learns the network.
@@ -242,65 +211,4 @@ impl<'a> Learner<'a> {
         regressions.par_iter_mut().enumerate().with_min_len(least_share).try_for_each(finish)?;
         Ok(regressions)
     }
-}
-
-impl Learned {
-    /// Whether every spin has an estimate, to the tolerance.
-    pub fn converged(&self) -> bool {
-        self.regressions.iter().all(|found| found.ending == Ending::Converged)
-    }
-
-    /// Whether every spin has an estimate, or is known to have none.
-    pub fn is_finished(&self) -> bool {
-        self.regressions.iter().all(|found| found.ending != Ending::Unfinished)
-    }
-
-    /// The spins that have no estimate, since the others can predict them with no mistake on some
-    /// samples and no loss on the rest. Their own couplings and fields count as zero.
-    pub fn separable_spins(&self) -> Vec<usize> {
-        (0..self.regressions.len())
-            .filter(|&spin| self.regressions[spin].ending == Ending::Separable)
-            .collect()
-    }
-
-    /// The spins that repeat an earlier one. By default the original takes all their couplings to
-    /// the rest, and each is tied to it alone.
-    pub fn duplicate_spins(&self) -> &[Duplicate] {
-        &self.redundancy.duplicates
-    }
-
-    /// The coupling of `spin` to `other` in its own regression.
-    pub fn one_sided(&self, spin: usize, other: usize) -> f64 {
-        if spin == other { 0.0 } else { self.regressions[spin].weights[other] }
-    }
-
-    /// The symmetric matrix of couplings, each the mean of its two estimates.
-    pub fn couplings(&self) -> Vec<f64> {
-        symmetric(self.regressions.len(), |spin, other| self.one_sided(spin, other))
-    }
-
-    /// The field on each spin.
-    pub fn fields(&self) -> Vec<f64> {
-        self.regressions.iter().enumerate().map(|(spin, found)| found.weights[spin]).collect()
-    }
-
-    /// The regressions of the spins that were regressed, on each other.
-    pub(super) fn core(&self) -> Vec<Vec<f64>> {
-        let weights = |&spin: &usize| {
-            self.regressed.iter().map(|&other| self.regressions[spin].weights[other]).collect()
-        };
-        self.regressed.iter().map(weights).collect()
-    }
-
-    /// The couplings and the fields, as a network.
-    pub fn network(&self) -> Result<Network> {
-        Network::from_matrix(self.fields(), &self.couplings())
-    }
-}
-
-/// The mean of a matrix and its transpose.
-pub(super) fn symmetric(size: usize, entry: impl Fn(usize, usize) -> f64) -> Vec<f64> {
-    (0..size * size)
-        .map(|at| 0.5 * (entry(at / size, at % size) + entry(at % size, at / size)))
-        .collect()
 }

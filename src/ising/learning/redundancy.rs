@@ -1,7 +1,7 @@
 //! Spins that tell nothing new: those that never change, and copies of others.
 
-use super::series::Series;
 use super::{Ending, Regression};
+use crate::ising::series::Series;
 
 /// A spin that always equals an earlier one, or always opposes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,10 +1,10 @@
 //! Forward selection of a spin's neighbours, for samples too few or too sparse for all its couplings.
 
 use super::alone::Neighbourhood;
-use super::series::Series;
 use super::{Ending, Learner, Regression};
 use crate::Result;
-use crate::ising::significance::pair::{Evidence, Pair};
+use crate::ising::pair::{Evidence, Pair};
+use crate::ising::series::Series;
 use crate::linalg::cholesky::Cholesky;
 use crate::numeric::vector::sum_over;
 use crate::penalty::ElasticNet;

@@ -7,9 +7,9 @@ use std::ops::Range;
 
 use super::anderson::Anderson;
 use super::curvature::Curvature;
-use super::series::Series;
 use super::{Ending, Learner, Regression};
 use crate::Batch;
+use crate::ising::series::Series;
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{add_scaled, mean, product, scaled, squared_norm, sum_over};
 use crate::penalty::ElasticNet;

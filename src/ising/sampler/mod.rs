@@ -91,9 +91,14 @@ impl<'a> Sampler<'a> {
     /// Refuses `count` states of `size` spins if memory cannot hold them. It needs no network, so
     /// it can come before one is drawn.
     pub fn check_room(size: usize, count: usize) -> Result<()> {
+        let task = || format!("drawing {count} samples of {size} spins");
+        require_room::<u8>(Self::bytes(size, count), task)
+    }
+
+    /// The memory that [`check_room`](Self::check_room) asks for.
+    pub fn bytes(size: usize, count: usize) -> f64 {
         // A spin takes four bytes in each chain, and two bits in each snapshot at most.
-        let bytes = size as f64 * (count as f64 + (SETS * LANES * (4 + STEPS / 4)) as f64);
-        require_room::<u8>(bytes, || format!("drawing {count} samples of {size} spins"))
+        size as f64 * (count as f64 + (SETS * LANES * (4 + STEPS / 4)) as f64)
     }
 
     /// Draws `count` states.

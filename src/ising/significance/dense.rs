@@ -2,10 +2,10 @@
 //! information says.
 
 use super::bias::{self, Cavity};
-use super::pair::{Evidence, Pair};
 use crate::Result;
 use crate::ising::Learner;
-use crate::ising::learning::series::Series;
+use crate::ising::pair::{Evidence, Pair};
+use crate::ising::series::Series;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::sum_over;
 

@@ -3,8 +3,8 @@
 //! A spin depends on the rest only through its local field. So among samples with one field, the
 //! number in which it is up together with a spin that is not its neighbour is hypergeometric.
 
-use super::pair::Evidence;
-use crate::ising::learning::series::Series;
+use crate::ising::pair::Evidence;
+use crate::ising::series::Series;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{add_scaled, scaled};
 

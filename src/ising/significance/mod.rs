@@ -1,17 +1,15 @@
 //! Which couplings are real: debiased estimates, p-values and the recovered graph.
 
-pub(super) mod autocorrelation;
 mod bias;
 mod dense;
 mod exact;
-pub(super) mod pair;
 
-use super::learning::series::Series;
+use super::autocorrelation::{Autocorrelation, Inflations};
 use super::learning::{selection, symmetric};
+use super::series::Series;
 use super::{Approach, Duplicate, Edge, Learned, Learner, Samples};
 use crate::Result;
 use crate::error::{open_fraction, same_length};
-use autocorrelation::{Autocorrelation, Inflations};
 
 /// The median size of a standard Gaussian.
 const MEDIAN_SIZE: f64 = 0.674_489_750_196_082;

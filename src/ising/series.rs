@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::Samples;
+use super::autocorrelation::Autocorrelation;
 use crate::Result;
-use crate::ising::Samples;
-use crate::ising::significance::autocorrelation::Autocorrelation;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply_single;
@@ -23,7 +23,7 @@ const TILE: usize = 512;
 const BLOCK_SPINS: usize = 256;
 const BLOCK_VALUES: usize = 1 << 23;
 
-pub(in crate::ising) struct Series<'a> {
+pub(super) struct Series<'a> {
     pub size: usize,
     pub rows: usize,
     pub counts: Option<&'a [f64]>,
@@ -40,9 +40,19 @@ pub(in crate::ising) struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
+    /// Eight square matrices, and a byte for each spin of each sample.
+    pub fn bytes(size: usize, rows: usize) -> f64 {
+        size as f64 * (64.0 * size as f64 + rows as f64)
+    }
+
+    pub fn check_room(size: usize, rows: usize) -> Result<()> {
+        let task = || format!("learning {size} spins from {rows} samples");
+        crate::require_room::<u8>(Self::bytes(size, rows), task)
+    }
+
     pub fn new(samples: &'a Samples, has_fields: bool) -> Result<Self> {
         let (size, rows, total) = (samples.size(), samples.rows(), samples.total());
-        super::Learner::check_room(size, rows)?;
+        Self::check_room(size, rows)?;
         let mut spins = vec![0; size * rows];
         spins.par_chunks_mut(64 * rows).enumerate().for_each(|(band, out)| {
             for (row, state) in samples.spins().chunks(size).enumerate() {

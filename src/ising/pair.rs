@@ -5,7 +5,7 @@
 
 /// What one spin's regression says of its coupling to another.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::ising) struct Evidence {
+pub(super) struct Evidence {
     /// An estimate with no bias.
     pub coupling: f64,
     /// It is standard Gaussian if there is no coupling and the samples are independent.
@@ -13,7 +13,7 @@ pub(in crate::ising) struct Evidence {
 }
 
 /// The means of two spins.
-pub(in crate::ising) struct Pair(pub [f64; 2]);
+pub(super) struct Pair(pub [f64; 2]);
 
 impl Pair {
     fn variance(&self) -> f64 {

@@ -15,7 +15,7 @@ const SAMPLED_PAIRS: usize = 200;
 
 /// The autocorrelation of a series at lags from 1, until well after it is lost in chance.
 #[derive(Default)]
-pub(in crate::ising) struct Autocorrelation {
+pub(super) struct Autocorrelation {
     lags: Vec<f64>,
     /// The last lag that stands out from chance.
     reach: usize,
