@@ -97,7 +97,7 @@ fn phase_diagrams() -> Result<[Chart; 3]> {
             "GAMP, on positive outputs only",
             line(&linear, |found| Some(2.0 * found.algorithmic?)),
         ),
-        diagram("Door, with binary weights", "k", &door).y_range(0.0, 4.0),
+        diagram("Door, with binary weights", "k", &door).with_y_range(0.0, 4.0),
     ])
 }
 

@@ -235,11 +235,11 @@ impl Setting {
 
     fn run(self) -> Result<Vec<Trial>> {
         let count = (self.alpha * self.size as f64).round() as usize;
-        let learner = Learner::new().cost(self.cost).without_fields().penalty(0.0, 0.0);
+        let learner = Learner::new().with_cost(self.cost).without_fields().with_penalty(0.0, 0.0);
         let trial = |index| {
             let seed = derive_seed(count as u64, index as u64);
             let truth = self.graph.draw(self.size, self.coupling, self.signs, 0.0, seed)?;
-            let states = Sampler::new(&truth).seed(seed).draw(count + UNSEEN_STATES)?;
+            let states = Sampler::new(&truth).with_seed(seed).draw(count + UNSEEN_STATES)?;
             let (seen, unseen) = states.spins().split_at(count * self.size);
             let learned = learner.learn(&Samples::new(self.size, seen.to_vec())?)?;
             Trial::new(truth, learned, unseen)

@@ -19,6 +19,7 @@ const LOWEST: f64 = -1e6;
 /// An iteration visits the factors from the outside in and back, so without damping one solves a
 /// tree, and a second confirms it. With loops, the result is the Bethe approximation.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
 pub struct BeliefPropagation {
     tolerance: f64,
     max_iterations: usize,
@@ -56,17 +57,17 @@ impl BeliefPropagation {
     }
 
     /// Stops when no message's probability changes by more than this.
-    pub fn tolerance(self, tolerance: f64) -> Self {
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
     /// Gives up after this many iterations.
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
+    pub fn with_max_iterations(self, max_iterations: usize) -> Self {
         Self { max_iterations, ..self }
     }
 
     /// Keeps this share of each new message's logarithm.
-    pub fn damping(self, damping: f64) -> Self {
+    pub fn with_damping(self, damping: f64) -> Self {
         Self { damping, ..self }
     }
 

@@ -23,8 +23,10 @@ pub struct Reproduction {
     pub means: f64,
     /// In the covariances of the pairs.
     pub covariances: f64,
-    /// What each of those would be for independent samples from the network itself.
-    pub chance: [f64; 2],
+    /// What `means` would be for independent samples from the network itself.
+    pub means_by_chance: f64,
+    /// The same for `covariances`.
+    pub covariances_by_chance: f64,
 }
 
 impl Reproduction {
@@ -64,7 +66,10 @@ impl Reproduction {
         } else {
             let sweeps = (EFFORT / (size + 2 * network.edges().len())).max(200);
             let draws = data.total.clamp(DRAWS[0], DRAWS[1]).round();
-            let drawn = Sampler::new(network).seed(seed).max_sweeps(sweeps).draw(draws as usize)?;
+            let drawn = Sampler::new(network)
+                .with_seed(seed)
+                .with_max_sweeps(sweeps)
+                .draw(draws as usize)?;
             let model = Series::new(&drawn, true)?;
             let covariances: Vec<f64> =
                 (0..size).flat_map(|spin| model.covariance.row(spin)).copied().collect();
@@ -87,10 +92,10 @@ impl Reproduction {
             covariances: of_pairs(&|spin, other| {
                 (covariances[spin * size + other] - data.covariance.row(spin)[other]).powi(2)
             }),
-            chance: [
-                of_spins(&|spin| noise * variance(spin)),
-                of_pairs(&|spin, other| noise * variance(spin) * variance(other)),
-            ],
+            means_by_chance: of_spins(&|spin| noise * variance(spin)),
+            covariances_by_chance: of_pairs(&|spin, other| {
+                noise * variance(spin) * variance(other)
+            }),
         })
     }
 }

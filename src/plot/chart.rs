@@ -83,13 +83,13 @@ impl Chart {
     }
 
     /// Fixes the ends of the horizontal axis. Data beyond them is clipped.
-    pub fn x_range(mut self, from: f64, to: f64) -> Self {
+    pub fn with_x_range(mut self, from: f64, to: f64) -> Self {
         self.x.range = Some((from, to));
         self
     }
 
     /// Fixes the ends of the vertical axis. Data beyond them is clipped.
-    pub fn y_range(mut self, from: f64, to: f64) -> Self {
+    pub fn with_y_range(mut self, from: f64, to: f64) -> Self {
         self.y.range = Some((from, to));
         self
     }

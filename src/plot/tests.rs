@@ -44,7 +44,7 @@ fn a_point_that_cannot_be_shown_breaks_the_line() {
 #[test]
 fn points_beyond_a_fixed_range_are_left_out() {
     let points = [(0.0, 0.0), (1.0, 1.0), (2.0, 0.5), (0.5, 2.0)];
-    let fixed = chart().x_range(0.0, 1.0).y_range(0.0, 1.0);
+    let fixed = chart().with_x_range(0.0, 1.0).with_y_range(0.0, 1.0);
     let svg = fixed.points("", points).to_svg().unwrap();
     assert_eq!(count(&svg, "<circle", BLUE), 2);
 }
@@ -95,8 +95,8 @@ fn text_stays_text() {
 #[test]
 fn impossible_figures_are_errors() {
     let range = |from, to| Err(PlotError::Range { from, to });
-    assert_eq!(chart().x_range(1.0, 0.0).to_svg(), range(1.0, 0.0));
-    assert_eq!(chart().log_y().y_range(0.0, 1.0).to_svg(), range(0.0, 1.0));
+    assert_eq!(chart().with_x_range(1.0, 0.0).to_svg(), range(1.0, 0.0));
+    assert_eq!(chart().log_y().with_y_range(0.0, 1.0).to_svg(), range(0.0, 1.0));
     assert_eq!(side_by_side(&[]), Err(PlotError::NoCharts));
 }
 
@@ -107,7 +107,7 @@ fn any_data_draws_a_small_figure() {
         let triples = [(a, a, b), (b, b, a)];
         let curves = (chart().dashed("a", [(a, a), (b, b)]).vertical("b", a))
             .points_with_errors("c", triples);
-        let fixed = curves.clone().x_range(0.0, 1e-9).y_range(-1.0, 1.0);
+        let fixed = curves.clone().with_x_range(0.0, 1e-9).with_y_range(-1.0, 1.0);
         let log = curves.clone().log_x().log_y();
         figures.extend([curves, fixed, log].map(|chart| chart.to_svg()));
         let map = heat_map().cells(triples);

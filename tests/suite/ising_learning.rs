@@ -88,7 +88,7 @@ fn each_spin_meets_its_optimality_conditions() {
                 (&counted, [0.0, 0.1]),
                 (&plain, [0.05, 0.1]),
             ] {
-                let learner = Learner::new().cost(cost).penalty(penalty[0], penalty[1]);
+                let learner = Learner::new().with_cost(cost).with_penalty(penalty[0], penalty[1]);
                 let learned = if is_logarithmic { learner.logarithmic() } else { learner }
                     .learn(samples)
                     .unwrap();
@@ -108,7 +108,7 @@ fn each_spin_meets_its_optimality_conditions() {
 #[test]
 fn separable_spins_are_named_and_the_default_stays_finite() {
     let (truth, few) = chain(150, 220, 0.8, 0);
-    let unpenalised = Learner::new().penalty(0.0, 0.0).learn(&few).unwrap();
+    let unpenalised = Learner::new().with_penalty(0.0, 0.0).learn(&few).unwrap();
     assert_eq!(unpenalised.separable_spins().len(), 150);
     assert!(
         !unpenalised.converged() && unpenalised.couplings().iter().all(|&coupling| coupling == 0.0)
@@ -146,7 +146,7 @@ fn constant_and_duplicate_spins_are_named_and_change_nothing_else() {
     let (truth, plain) = chain(20, 3000, 0.5, 0);
     let extend = |state: &[i8]| [&[-1], state, &[state[3], -state[8]]].concat();
     let samples = Samples::new(23, plain.spins().chunks(20).flat_map(extend).collect()).unwrap();
-    let insisting = Learner::new().penalty(0.0, 0.0).learn(&samples).unwrap();
+    let insisting = Learner::new().with_penalty(0.0, 0.0).learn(&samples).unwrap();
     assert_eq!(insisting.separable_spins(), [0, 4, 9, 21, 22]);
 
     let (learned, tests) = fit(&samples);
@@ -166,7 +166,7 @@ fn constant_and_duplicate_spins_are_named_and_change_nothing_else() {
             && learned.one_sided(9, 22) < -4.0
     );
     let misfit = Reproduction::of_learned(&learned, &samples, 0).unwrap();
-    assert!(misfit.covariances < misfit.chance[1]);
+    assert!(misfit.covariances < misfit.covariances_by_chance);
 
     let alone = Learner::new().learn(&plain).unwrap();
     for at in 0..400 {
@@ -175,7 +175,7 @@ fn constant_and_duplicate_spins_are_named_and_change_nothing_else() {
             (learned.one_sided(spin + 1, other + 1) - alone.one_sided(spin, other)).abs() < 1e-6
         );
     }
-    assert!(Learner::new().penalty(0.01, 0.0).learn(&samples).unwrap().converged());
+    assert!(Learner::new().with_penalty(0.01, 0.0).learn(&samples).unwrap().converged());
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn frequencies_are_fitted_only_with_a_set_penalty() {
             Samples::new(2, vec![1, 1, 0, 0, 1, 0, 0, 1]).unwrap().with_counts(counts).unwrap();
         let refusal = Learner::new().learn(&samples).unwrap_err().to_string();
         assert!(refusal.contains("frequencies"), "{refusal}");
-        let learned = Learner::new().penalty(0.0, 0.0).learn(&samples).unwrap();
+        let learned = Learner::new().with_penalty(0.0, 0.0).learn(&samples).unwrap();
         assert!((learned.couplings()[1].tanh() - 0.5).abs() < 1e-7);
         assert!(Learner::new().significance(&samples, &learned).is_err());
     }
@@ -196,7 +196,7 @@ fn frequencies_are_fitted_only_with_a_set_penalty() {
 fn rare_spikes_meet_the_optimality_conditions_of_a_faint_penalty() {
     let samples = independent(40, 4000, |spin| [0.005, 0.02][spin % 2], |_| 1.0, 0);
     for penalty in [[0.0, 1e-4], [1e-4, 0.0], [1e-4, 1e-4]] {
-        let learned = Learner::new().penalty(penalty[0], penalty[1]).learn(&samples).unwrap();
+        let learned = Learner::new().with_penalty(penalty[0], penalty[1]).learn(&samples).unwrap();
         for spin in [0, 7, 39] {
             let worst = violation(&samples, &learned, spin, &PseudoLikelihood, penalty, false);
             assert!(learned.converged() && worst < 1e-7, "{penalty:?}: {worst}");
@@ -209,7 +209,12 @@ fn log_screening_has_no_minimum_when_the_margin_beats_the_penalty() {
     // For two equal spins the objective is `(l1 - 1) J`.
     let twins = Samples::new(2, vec![1, 1, -1, -1]).unwrap();
     let learn = |l1, samples| {
-        Learner::new().cost(&Screening).logarithmic().penalty(l1, 0.0).learn(samples).unwrap()
+        Learner::new()
+            .with_cost(&Screening)
+            .logarithmic()
+            .with_penalty(l1, 0.0)
+            .learn(samples)
+            .unwrap()
     };
     assert_eq!(learn(0.999, &twins).separable_spins(), [0, 1]);
     assert!(learn(1.001, &twins).converged());
@@ -278,7 +283,7 @@ fn p_values_are_uniform_on_independent_spins() {
 
 /// The mean ratio of the plain and of the debiased couplings to the true ones.
 fn inflations(truth: &Network, samples: &Samples, cost: &dyn Loss) -> [f64; 2] {
-    let learner = Learner::new().cost(cost);
+    let learner = Learner::new().with_cost(cost);
     let learned = learner.learn(samples).unwrap();
     [learned.couplings(), learner.significance(samples, &learned).unwrap().couplings].map(|found| {
         let ratio =
@@ -321,7 +326,7 @@ const CUBIC: Graph = Graph::Regular { degree: 3 };
 
 fn cubic(size: usize, alpha: usize, seed: u64) -> (Network, Samples) {
     let truth = CUBIC.draw(size, 0.4, Signs::Random, 0.0, seed).unwrap();
-    let samples = Sampler::new(&truth).seed(seed).draw(alpha * size).unwrap();
+    let samples = Sampler::new(&truth).with_seed(seed).draw(alpha * size).unwrap();
     (truth, samples)
 }
 
@@ -331,7 +336,7 @@ fn simulations_follow_the_theory_and_recover_the_graph() {
     for seed in 0..10 {
         let (truth, samples) = cubic(300, 10, seed);
         let learners = [&PseudoLikelihood as &dyn Loss, &Screening]
-            .map(|cost| Learner::new().cost(cost).without_fields());
+            .map(|cost| Learner::new().with_cost(cost).without_fields());
         let learned = learners.map(|learner| learner.learn(&samples).unwrap());
         for (errors, learned) in errors.iter_mut().zip(&learned) {
             errors.extend(Comparison::of(&truth, learned).unwrap().mean(|spin| Some(spin.rss)));
@@ -361,7 +366,7 @@ fn only_the_right_network_reproduces_the_moments() {
         let (truth, samples) = cubic(size, 100, 0);
         let misfit = |network: &Network| {
             let found = Reproduction::of(network, &samples, 1).unwrap();
-            found.covariances / found.chance[1]
+            found.covariances / found.covariances_by_chance
         };
         let wrong = CUBIC.draw(size, 0.4, Signs::Random, 0.0, 1).unwrap();
         assert!((0.6..1.4).contains(&misfit(&truth)) && misfit(&wrong) > 4.0);

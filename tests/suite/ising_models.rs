@@ -100,7 +100,7 @@ fn samples_have_the_exact_moments() {
 #[test]
 fn rows_are_independent_and_the_same_on_any_threads() {
     let network = CUBIC.draw(100, 0.6, Signs::Random, 0.05, 2).unwrap();
-    let draw = || Sampler::new(&network).seed(3).draw(10_001).unwrap();
+    let draw = || Sampler::new(&network).with_seed(3).draw(10_001).unwrap();
     let samples = on_threads(1, draw);
     assert_eq!(samples, on_threads(3, draw));
     // Rows that are 16 apart follow each other in one chain.
@@ -119,7 +119,7 @@ fn frozen_networks_are_refused() {
         |spin| Edge { spins: [spin, spin + 1], coupling: if spin % 30 == 0 { -20.0 } else { 0.3 } };
     let chain = Network::new(vec![0.0; 40], (0..39).map(link)).unwrap();
     for network in [glass, chain] {
-        let refusal = Sampler::new(&network).max_sweeps(2000).draw(10);
+        let refusal = Sampler::new(&network).with_max_sweeps(2000).draw(10);
         assert!(matches!(refusal, Err(Error::Unmixed { sweeps: ..=2000, .. })), "{refusal:?}");
     }
 }
@@ -161,7 +161,7 @@ fn belief_propagation_is_exact_on_random_trees() {
         let total: f64 = sums[0].iter().sum();
         let exact: Vec<f64> = sums.concat().iter().map(|sum| sum / total).collect();
         for (damping, most_iterations) in [(1.0, 2), (0.5, 100)] {
-            let beliefs = BeliefPropagation::new().damping(damping).run(&graph).unwrap();
+            let beliefs = BeliefPropagation::new().with_damping(damping).run(&graph).unwrap();
             assert!(beliefs.converged && beliefs.iterations <= most_iterations);
             assert_near(&beliefs.marginals.concat(), &exact, 1e-9);
             assert_near(&[beliefs.free_energy], &[-total.ln()], 1e-11);
@@ -192,7 +192,7 @@ fn belief_propagation_agrees_with_enumeration_on_a_tree_of_spins() {
 fn belief_propagation_reports_what_it_cannot_solve() {
     let glass =
         Graph::Complete.draw(30, 5.0, Signs::Random, 0.1, 0).unwrap().factor_graph().unwrap();
-    let beliefs = BeliefPropagation::new().max_iterations(20).run(&glass).unwrap();
+    let beliefs = BeliefPropagation::new().with_max_iterations(20).run(&glass).unwrap();
     assert!(!beliefs.converged && beliefs.iterations == 20 && beliefs.free_energy.is_finite());
 
     let mut graph = FactorGraph::new(vec![2, 2]).unwrap();

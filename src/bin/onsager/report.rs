@@ -53,10 +53,15 @@ impl Report {
         self.field(key, value).row(label, value.map_or("none".into(), digits))
     }
 
+    /// Says in both why something is absent.
+    pub fn reason(&mut self, key: &str, label: &str, reason: impl ToString) -> &mut Self {
+        let reason = reason.to_string();
+        self.row(label, &reason).field(key, reason)
+    }
+
     /// Says why the theory's values are `null`.
     pub fn no_prediction(&mut self, reason: &onsager::Error) -> &mut Self {
-        self.field("no_prediction", reason.to_string())
-            .row("no prediction, because", reason.to_string())
+        self.reason("no_prediction", "no prediction, because", reason)
     }
 
     /// Records whether the solver converged, which sets the exit status.

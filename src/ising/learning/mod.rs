@@ -66,7 +66,7 @@ impl<'a> Learner<'a> {
     }
 
     /// Minimises `cost.value(s, z)` for a spin `s` in the local field `z`.
-    pub fn cost(self, cost: &'a dyn Loss) -> Self {
+    pub fn with_cost(self, cost: &'a dyn Loss) -> Self {
         Self { cost, ..self }
     }
 
@@ -82,12 +82,12 @@ impl<'a> Learner<'a> {
 
     /// Adds `l1 |J| + l2 J^2 / 2` for each coupling to the mean cost. With both zero, it insists on
     /// the unpenalised estimate.
-    pub fn penalty(self, l1: f64, l2: f64) -> Self {
+    pub fn with_penalty(self, l1: f64, l2: f64) -> Self {
         Self { penalty: Some([l1, l2]), ..self }
     }
 
     /// Finds each coupling to about this accuracy, by default 1e-6.
-    pub fn tolerance(self, tolerance: f64) -> Self {
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 

@@ -35,11 +35,12 @@ const FORGOTTEN: f64 = 0.1;
 /// use onsager::ising::{Graph, Sampler, Signs};
 ///
 /// let network = Graph::Square.draw(64, 0.2, Signs::Positive, 0.1, 0)?;
-/// let samples = Sampler::new(&network).seed(1).draw(1000)?;
+/// let samples = Sampler::new(&network).with_seed(1).draw(1000)?;
 /// assert!(samples.means().iter().all(|&mean| mean > 0.1));
 /// # Ok::<(), onsager::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Sampler<'a> {
     network: &'a Network,
     seed: u64,
@@ -73,13 +74,13 @@ impl<'a> Sampler<'a> {
     }
 
     /// Sets the seed. The draws are independent of those of a [`Graph`](super::Graph) with the same.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// Limits the sweeps that each chain may spend on the check, which needs 128 for each sweep of
     /// the lag. The default takes some seconds, and allows at least 8192.
-    pub fn max_sweeps(self, max_sweeps: usize) -> Self {
+    pub fn with_max_sweeps(self, max_sweeps: usize) -> Self {
         Self { max_sweeps, ..self }
     }
 

@@ -12,12 +12,12 @@ const TOLERANCE: f64 = 1e-7;
 const MOST_FACTOR: f64 = 4.0;
 
 /// The derivatives at a point. The Hessian is given row by row.
-pub(super) struct Shape {
+pub(super) struct Expansion {
     pub gradient: Vec<f64>,
     pub hessian: Vec<f64>,
 }
 
-impl Shape {
+impl Expansion {
     fn slope_along(&self, step: &[f64]) -> f64 {
         self.gradient.iter().zip(step).map(|(slope, step)| slope * step).sum()
     }
@@ -40,16 +40,16 @@ impl Shape {
 pub(super) fn minimise(
     what: &'static str,
     mut point: Vec<f64>,
-    mut shape_at: impl FnMut(&[f64]) -> Result<Shape>,
+    mut expansion_at: impl FnMut(&[f64]) -> Result<Expansion>,
 ) -> Result<Vec<f64>> {
-    let (mut shape, mut caution) = (shape_at(&point)?, 1.0);
+    let (mut expansion, mut caution) = (expansion_at(&point)?, 1.0);
     for _ in 0..MAX_EVALUATIONS {
-        let newton = shape.newton_step();
+        let newton = expansion.newton_step();
         let is_short =
             |step: &Vec<f64>| step.iter().zip(&point).all(|(s, x)| s.abs() < TOLERANCE * x);
         let is_last = newton.as_ref().is_some_and(is_short);
         let step = newton.unwrap_or_else(|| {
-            point.iter().zip(&shape.gradient).map(|(x, slope)| -x.copysign(*slope)).collect()
+            point.iter().zip(&expansion.gradient).map(|(x, slope)| -x.copysign(*slope)).collect()
         });
         let room = |(step, x): (&f64, &f64)| {
             (MOST_FACTOR.powf(step.signum()) - 1.0).abs() * x / step.abs()
@@ -60,9 +60,9 @@ pub(super) fn minimise(
             return Ok(next);
         }
         // Slopes keep their digits near the minimum, where values do not, so they judge the step.
-        let landed = shape_at(&next)?;
-        if landed.slope_along(&step) <= -0.3 * shape.slope_along(&step) {
-            (point, shape, caution) = (next, landed, 1.0);
+        let landed = expansion_at(&next)?;
+        if landed.slope_along(&step) <= -0.3 * expansion.slope_along(&step) {
+            (point, expansion, caution) = (next, landed, 1.0);
         } else {
             caution *= 0.5;
         }

@@ -1,6 +1,6 @@
 //! The least number of samples from which a spin's couplings have an estimate.
 
-use super::descent::{Shape, minimise};
+use super::descent::{Expansion, minimise};
 use super::margin::{Averages, Margin};
 use super::neighbourhood::Neighbourhood;
 use crate::loss::Loss;
@@ -24,7 +24,7 @@ fn separable_until(neighbourhood: &Neighbourhood) -> Result<f64> {
         let Averages { mut gradient, hessian, .. } = shortfall(neighbourhood, biases).averages()?;
         gradient.truncate(size);
         let rows = hessian.chunks(size + 1).take(size);
-        Ok(Shape { gradient, hessian: rows.flat_map(|row| &row[..size]).copied().collect() })
+        Ok(Expansion { gradient, hessian: rows.flat_map(|row| &row[..size]).copied().collect() })
     })?;
     Ok(1.0 / shortfall(neighbourhood, &biases).slope_power()?)
 }

@@ -4,7 +4,7 @@
 //! the step `chi`. Its maximum over `chi` is convex in the biases and `sqrt(Q)`, so a descent finds
 //! the one solution from anywhere.
 
-use super::descent::{Shape, minimise};
+use super::descent::{Expansion, minimise};
 use super::margin::{Averages, Margin};
 use super::neighbourhood::Neighbourhood;
 use crate::loss::Loss;
@@ -39,7 +39,7 @@ impl Equations<'_> {
         let start = [vec![1.0; size], vec![susceptibility.sqrt()]].concat();
         let mut weights = minimise("the noise in the couplings", start, |weights| {
             susceptibility = self.susceptibility(weights, susceptibility)?;
-            self.shape(weights, susceptibility)
+            self.expansion(weights, susceptibility)
         })?;
         let susceptibility = self.susceptibility(&weights, susceptibility)?;
         let noise = weights.remove(size).powi(2);
@@ -84,7 +84,7 @@ impl Equations<'_> {
     }
 
     /// The derivatives in the weights, with `chi` following its maximum at `step`.
-    fn shape(&self, weights: &[f64], step: f64) -> Result<Shape> {
+    fn expansion(&self, weights: &[f64], step: f64) -> Result<Expansion> {
         let Averages { mut gradient, mut hessian, bent_gradient: mut mixed, bent_power } =
             self.envelope(weights, step).averages()?;
         let (size, last) = (weights.len(), weights.len() - 1);
@@ -97,6 +97,6 @@ impl Equations<'_> {
         for (index, entry) in hessian.iter_mut().enumerate() {
             *entry += mixed[index / size] * mixed[index % size] / concavity;
         }
-        Ok(Shape { gradient, hessian })
+        Ok(Expansion { gradient, hessian })
     }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use onsager::ising::{Approach, Duplicate, Edge, Learned, Network, Reproduction, Significance};
 use onsager::plot::Chart;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::learner::LearnerFlags;
 use super::network_file::{self, network_path};
@@ -118,7 +118,12 @@ impl Fit {
             let clock = Instant::now();
             let tests = learner.significance(samples, &learned)?;
             shown = tests.edges(control)?;
-            describe_reproduction(&mut report, Reproduction::of_learned(&learned, samples, seed));
+            match Reproduction::of_learned(&learned, samples, seed) {
+                Ok(found) => describe_reproduction(&mut report, &found),
+                Err(reason) => {
+                    _ = report.reason("no_reproduction", "moments not checked, because", reason)
+                }
+            }
             describe_edges(&mut report, &spins, &tests, &shown, &rate);
             matrices
                 .extend([("debiased_couplings", tests.couplings), ("p_values", tests.p_values)]);
@@ -196,22 +201,21 @@ fn describe_duplicates(report: &mut Report, spins: &Spins, duplicates: &[Duplica
     report.field("duplicate_spins", pairs.collect::<Value>());
 }
 
-fn describe_reproduction(report: &mut Report, found: onsager::Result<Reproduction>) {
-    match found {
-        Ok(Reproduction { means, covariances, chance, .. }) => {
-            let beside = |error: f64, chance: f64| {
-                format!("{} (chance alone gives {})", rounded(error, 3), rounded(chance, 3))
-            };
-            let fields = serde_json::json!({ "means": means, "covariances": covariances, "means_by_chance": chance[0], "covariances_by_chance": chance[1] });
-            report
-                .field("reproduction", fields)
-                .row("rms misfit of the means", beside(means, chance[0]));
-            report.row("rms misfit of the covariances", beside(covariances, chance[1]))
-        }
-        Err(reason) => report
-            .field("no_reproduction", reason.to_string())
-            .row("moments not checked, because", reason.to_string()),
+fn describe_reproduction(report: &mut Report, found: &Reproduction) {
+    let Reproduction { means, covariances, means_by_chance, covariances_by_chance, .. } = *found;
+    let beside = |error: f64, chance: f64| {
+        format!("{} (chance alone gives {})", rounded(error, 3), rounded(chance, 3))
     };
+    let fields = json!({
+        "means": means,
+        "covariances": covariances,
+        "means_by_chance": means_by_chance,
+        "covariances_by_chance": covariances_by_chance,
+    });
+    report
+        .field("reproduction", fields)
+        .row("rms misfit of the means", beside(means, means_by_chance))
+        .row("rms misfit of the covariances", beside(covariances, covariances_by_chance));
 }
 
 fn describe_edges(
@@ -248,8 +252,8 @@ fn chart(size: usize, edges: &[Edge], title: String) -> Chart {
         pairs.flat_map(|[first, second]| [(first, second), (second, first)])
     };
     let chart = Chart::new(title, "spin", "spin")
-        .x_range(0.0, (size + 1) as f64)
-        .y_range(0.0, (size + 1) as f64);
+        .with_x_range(0.0, (size + 1) as f64)
+        .with_y_range(0.0, (size + 1) as f64);
     let own = (1..=size).map(|spin| (spin as f64, spin as f64));
     chart
         .points("positive coupling", places(1.0))

@@ -34,14 +34,14 @@ pub struct LearnerFlags {
 
 impl LearnerFlags {
     pub fn build(&self) -> Learner<'static> {
-        let mut learner = Learner::new().cost(self.cost.loss());
+        let mut learner = Learner::new().with_cost(self.cost.loss());
         if self.cost.is_logarithmic() {
             learner = learner.logarithmic();
         }
         if self.has_penalty() {
-            learner = learner.penalty(self.l1.unwrap_or(0.0), self.l2.unwrap_or(0.0));
+            learner = learner.with_penalty(self.l1.unwrap_or(0.0), self.l2.unwrap_or(0.0));
         }
-        self.tol.map_or(learner, |tolerance| learner.tolerance(tolerance))
+        self.tol.map_or(learner, |tolerance| learner.with_tolerance(tolerance))
     }
 
     /// Whether a strength was given, even of zero.

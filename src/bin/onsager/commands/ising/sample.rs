@@ -64,8 +64,8 @@ impl Sample {
             .map_or_else(|| self.teacher.description(), |path| path.display().to_string());
         let edges = network.edges().len();
 
-        let sampler = Sampler::new(&network).seed(seed);
-        let sampler = self.max_sweeps.map_or(sampler, |limit| sampler.max_sweeps(limit));
+        let sampler = Sampler::new(&network).with_seed(seed);
+        let sampler = self.max_sweeps.map_or(sampler, |limit| sampler.with_max_sweeps(limit));
         let start = Instant::now();
         let (samples, mixing) = sampler.draw_with_mixing(count)?;
         let seconds = start.elapsed().as_secs_f64();

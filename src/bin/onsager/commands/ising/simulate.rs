@@ -54,7 +54,7 @@ impl Simulate {
         let mut learner = if self.learner.has_penalty() {
             self.learner.build()
         } else {
-            self.learner.build().penalty(0.0, 0.0)
+            self.learner.build().with_penalty(0.0, 0.0)
         };
         if self.teacher.field == 0.0 {
             learner = learner.without_fields();
@@ -144,7 +144,7 @@ impl Simulate {
         seed: u64,
     ) -> Result<Trial, Failure> {
         let truth = self.teacher.draw(derive_seed(seed, 0))?;
-        let samples = Sampler::new(&truth).seed(derive_seed(seed, 1)).draw(count)?;
+        let samples = Sampler::new(&truth).with_seed(derive_seed(seed, 1)).draw(count)?;
         let clock = Instant::now();
         let learned = learner.learn(&samples)?;
         let (seconds, comparison) =
