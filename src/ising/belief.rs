@@ -84,8 +84,7 @@ impl BeliefPropagation {
                 residual = residual.max(messages.update(factor, self.damping)?);
             }
         }
-        let (mut marginals, mut factor_marginals) = (Vec::new(), Vec::new());
-        let free_energy = messages.conclude(&mut marginals, &mut factor_marginals)?;
+        let (marginals, factor_marginals, free_energy) = messages.conclude()?;
         let converged = residual <= self.tolerance;
         Ok(Beliefs { marginals, factor_marginals, free_energy, converged, iterations, residual })
     }
@@ -110,6 +109,8 @@ impl Product {
         if self.zeros > 0 { FORBIDDEN } else { self.log }
     }
 }
+
+type Laws = Vec<Vec<f64>>;
 
 struct Messages<'a> {
     graph: &'a FactorGraph,
@@ -188,12 +189,10 @@ impl<'a> Messages<'a> {
         Ok(change)
     }
 
-    /// Lists the marginals, and gives the free energy from its terms (2.28) to (2.30).
-    fn conclude(
-        mut self,
-        of_variables: &mut Vec<Vec<f64>>,
-        of_factors: &mut Vec<Vec<f64>>,
-    ) -> Result<f64> {
+    /// The marginals of the variables and of the factors, and the free energy from its terms (2.28)
+    /// to (2.30).
+    fn conclude(mut self) -> Result<(Laws, Laws, f64)> {
+        let (mut of_variables, mut of_factors) = (Laws::new(), Laws::new());
         let mut free_energy = 0.0;
         for (variable, products) in self.received.iter().enumerate() {
             let mut logs: Vec<f64> = products.iter().map(|product| product.log()).collect();
@@ -209,7 +208,7 @@ impl<'a> Messages<'a> {
                 free_energy += log_sum(sent.iter().zip(cavity).map(|(out, back)| out + back));
             }
         }
-        Ok(free_energy)
+        Ok((of_variables, of_factors, free_energy))
     }
 }
 

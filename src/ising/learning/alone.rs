@@ -88,6 +88,13 @@ impl<'a> Neighbourhood<'a> {
         solution.project_means(&self.matrix)
     }
 
+    /// The learner's penalty beside the summed cost, times `scale`.
+    fn penalty(&self, scale: f64) -> Result<ElasticNet> {
+        let [l1, l2] =
+            self.learner.strengths().map(|strength| scale * self.series.total * strength);
+        ElasticNet::new(l1, l2)
+    }
+
     fn mean_cost(&self, fields: &[f64]) -> f64 {
         let cost = |row: usize| self.learner.cost.value(self.observations[row], fields[row]);
         sum_over(fields.len(), |row| self.series.count(row) * cost(row)) / self.series.total
@@ -112,25 +119,33 @@ pub(super) fn regress(
 ) -> Result<Regression> {
     let others =
         (0..series.size).filter(|&other| other != spin && !series.is_constant(other)).collect();
-    let (problem, [l1, l2]) =
-        (Neighbourhood::new(learner, series, spin, others)?, learner.strengths());
+    let problem = Neighbourhood::new(learner, series, spin, others)?;
     // The gap goes as the square of the error.
     let tolerance = if learner.is_penalised() {
         learner.tolerance.powi(2).max(1e-13)
     } else {
         0.01 * learner.tolerance
     };
-    let penalty =
-        |scale: f64| ElasticNet::new(scale * series.total * l1, scale * series.total * l2);
-    if !(learner.is_logarithmic && learner.is_penalised()) {
-        return Ok(problem.solve(penalty(1.0)?, start, tolerance)?.0);
+    if learner.is_logarithmic && learner.is_penalised() {
+        minimise_logarithm(&problem, start, tolerance)
+    } else {
+        Ok(problem.solve(problem.penalty(1.0)?, start, tolerance)?.0)
     }
+}
 
-    // The logarithm's minimum is the cost's own, with the penalty scaled by the mean cost there.
+/// The logarithm's minimum is the cost's own, with the penalty scaled by the mean cost there.
+fn minimise_logarithm(
+    problem: &Neighbourhood<'_>,
+    start: &[f64],
+    tolerance: f64,
+) -> Result<Regression> {
+    let Neighbourhood { learner, series, .. } = problem;
+    let [_, l2] = learner.strengths();
     let mut found = Regression { weights: start.to_vec(), ending: Ending::Unfinished };
     let mut excess = |ln_scale: f64| {
         let solution;
-        (found, solution) = problem.solve(penalty(ln_scale.exp())?, &found.weights, tolerance)?;
+        (found, solution) =
+            problem.solve(problem.penalty(ln_scale.exp())?, &found.weights, tolerance)?;
         let fields = problem.local_fields(&solution);
         if problem.falls_for_ever(&solution, &fields) {
             found.ending = Ending::Separable;

@@ -78,26 +78,9 @@ pub(in crate::ising) fn weigh(
         .map(|other| series.overlap(other, &scores) + slope * series.centres[other])
         .collect();
 
-    // Take out of each other spin what the selected ones explain.
     let chosen: Vec<usize> =
         (0..size).filter(|&other| other != spin && weights[other] != 0.0).collect();
-    let block = series.covariance.restricted(&chosen);
-    let factor = Cholesky::new(chosen.len(), |place, row| {
-        row.copy_from_slice(block.row(place));
-        row[place] += curvature.recip();
-    });
-    let mut shared: Vec<f64> =
-        chosen.iter().flat_map(|&other| series.covariance.row(other)).copied().collect();
-    let mut own_pulls: Vec<f64> = chosen.iter().map(|&other| pulls[other]).collect();
-    factor.whiten(&mut shared, size);
-    factor.whiten(&mut own_pulls, 1);
-    let mut variances: Vec<f64> =
-        (0..size).map(|other| series.covariance.row(other)[other]).collect();
-    for (line, own_pull) in shared.chunks(size).zip(own_pulls) {
-        for ((variance, pull), entry) in variances.iter_mut().zip(&mut pulls).zip(line) {
-            (*variance, *pull) = (*variance - entry * entry, *pull - entry * own_pull);
-        }
-    }
+    let (factor, variances) = explain(series, &chosen, curvature, &mut pulls);
 
     let pair = |other: usize| Pair([series.centres[spin], series.centres[other]]);
     let of_candidate = |other: usize| {
@@ -122,4 +105,33 @@ pub(in crate::ising) fn weigh(
             Evidence { coupling, score: coupling / error * pair(other).skew_of_coupling(coupling) };
     }
     evidence
+}
+
+/// Takes out of each spin's pull what the `chosen` spins explain. Gives the factor of their
+/// covariance, under the prior, and the variance that each spin has left.
+fn explain(
+    series: &Series<'_>,
+    chosen: &[usize],
+    curvature: f64,
+    pulls: &mut [f64],
+) -> (Cholesky, Vec<f64>) {
+    let size = series.size;
+    let block = series.covariance.restricted(chosen);
+    let factor = Cholesky::new(chosen.len(), |place, row| {
+        row.copy_from_slice(block.row(place));
+        row[place] += curvature.recip();
+    });
+    let mut shared: Vec<f64> =
+        chosen.iter().flat_map(|&other| series.covariance.row(other)).copied().collect();
+    let mut own_pulls: Vec<f64> = chosen.iter().map(|&other| pulls[other]).collect();
+    factor.whiten(&mut shared, size);
+    factor.whiten(&mut own_pulls, 1);
+    let mut variances: Vec<f64> =
+        (0..size).map(|other| series.covariance.row(other)[other]).collect();
+    for (line, own_pull) in shared.chunks(size).zip(own_pulls) {
+        for ((variance, pull), entry) in variances.iter_mut().zip(&mut *pulls).zip(line) {
+            (*variance, *pull) = (*variance - entry * entry, *pull - entry * own_pull);
+        }
+    }
+    (factor, variances)
 }

@@ -125,7 +125,7 @@ impl Together<'_> {
     }
 
     fn iterate(&self, spins: &mut [&mut Spin], lines: &mut Vec<f32>) {
-        let (series, size, [_, l2]) = (self.series, self.series.size, self.learner.strengths());
+        let (series, size) = (self.series, self.series.size);
         series.local_fields(spins.iter().map(|spin| (spin.index, &spin.point[..])), lines);
         let mut bends = vec![0.0; if self.is_tailored { lines.len() } else { 0 }];
         let mut bend_lines = bends.chunks_mut(series.rows);
@@ -138,22 +138,9 @@ impl Together<'_> {
         let bends = if self.is_tailored { series.correlate(&bends) } else { Vec::new() };
         let mut models = Vec::new();
         for (at, gradient) in gradients.chunks_mut(size).enumerate() {
-            let (spin, means) = (&spins[at], &means[at]);
-            let model = match bends.get(at * size..(at + 1) * size) {
-                Some(bends) => Curvature::measured(
-                    series,
-                    means.curvature,
-                    bends,
-                    [l2 * means.value, self.ridge],
-                ),
-                None => Curvature::uniform(series, means.curvature),
-            };
-            let model = model.times(spin.caution);
-            for (other, entry) in gradient.iter_mut().enumerate() {
-                let slope = *entry / series.total - means.slope * model.leans[other];
-                *entry = (slope + l2 * means.value * spin.point[other]) / model.scales[other];
-            }
-            gradient[spin.index] = 0.0;
+            let bends = bends.get(at * size..(at + 1) * size);
+            let model = self.model(&means[at], bends).times(spins[at].caution);
+            self.scale_gradient(spins[at], &means[at], &model, gradient);
             models.push(model);
         }
         let mut images = vec![0.0; gradients.len()];
@@ -177,6 +164,27 @@ impl Together<'_> {
                 spin.ending = Some(Ending::Separable);
             }
         }
+    }
+
+    /// A spin's curvature, from the products of its `bends` with each other spin if those were taken.
+    fn model(&self, means: &Means, bends: Option<&[f64]>) -> Curvature {
+        let [_, l2] = self.learner.strengths();
+        let ridges = [l2 * means.value, self.ridge];
+        match bends {
+            Some(bends) => Curvature::measured(self.series, means.curvature, bends, ridges),
+            None => Curvature::uniform(self.series, means.curvature),
+        }
+    }
+
+    /// Turns the `products` of a spin's slopes with the others into the gradient in the model's
+    /// scaled couplings.
+    fn scale_gradient(&self, spin: &Spin, means: &Means, model: &Curvature, products: &mut [f64]) {
+        let [_, l2] = self.learner.strengths();
+        for (other, entry) in products.iter_mut().enumerate() {
+            let slope = *entry / self.series.total - means.slope * model.leans[other];
+            *entry = (slope + l2 * means.value * spin.point[other]) / model.scales[other];
+        }
+        products[spin.index] = 0.0;
     }
 
     /// Turns a spin's local fields into the slopes of its cost. Its curvatures fill any `bends`.

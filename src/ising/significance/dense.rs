@@ -45,14 +45,9 @@ impl Fit<'_> {
         // which takes up an independent sample.
         let unknowns = (size - usize::from(!learner.has_fields)) as f64;
         let freedom = (unknowns * span).min(unknowns.max(0.4 * series.total));
-        let excess = |variance: f64| variance * response(variance) - freedom;
-        let far = (0..60)
-            .map(|doublings| freedom / response(0.0) * f64::from(doublings).exp2())
-            .map(|far| (far, excess(far)))
-            .find(|far| far.1 >= 0.0);
-        let Some(far) = far else { return Ok(vec![Evidence::default(); size]) };
-        let variance =
-            find_root((0.0, -freedom), far, 1e-6 * far.0, |variance| Ok(excess(variance)))?;
+        let Some(variance) = cavity_variance(response, freedom)? else {
+            return Ok(vec![Evidence::default(); size]);
+        };
         let (response, noise) = (response(variance), sum(&|row| costs[row].slope.powi(2)));
         let error = noise / (response * response);
 
@@ -81,4 +76,15 @@ impl Fit<'_> {
         };
         Ok((0..size).map(of_other).collect())
     }
+}
+
+/// The root of `variance * response(variance) = freedom`, if there is one.
+fn cavity_variance(response: impl Fn(f64) -> f64, freedom: f64) -> Result<Option<f64>> {
+    let excess = |variance: f64| variance * response(variance) - freedom;
+    let far = (0..60)
+        .map(|doublings| freedom / response(0.0) * f64::from(doublings).exp2())
+        .map(|far| (far, excess(far)))
+        .find(|far| far.1 >= 0.0);
+    let Some(far) = far else { return Ok(None) };
+    find_root((0.0, -freedom), far, 1e-6 * far.0, |variance| Ok(excess(variance))).map(Some)
 }
