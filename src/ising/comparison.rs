@@ -67,10 +67,12 @@ pub struct Recovery {
 }
 
 impl Recovery {
-    /// Counts the edges.
+    /// Counts the edges, whose spins may come in either order.
     pub fn of(truth: &Network, found: &[Edge]) -> Self {
         let is_real = |edge: &&Edge| {
-            truth.edges().binary_search_by_key(&edge.spins, |real| real.spins).is_ok()
+            let [one, other] = edge.spins;
+            let spins = [one.min(other), one.max(other)];
+            truth.edges().binary_search_by_key(&spins, |real| real.spins).is_ok()
         };
         let right = found.iter().filter(is_real).count();
         Self {

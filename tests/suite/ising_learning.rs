@@ -372,3 +372,11 @@ fn only_the_right_network_reproduces_the_moments() {
         assert!((0.6..1.4).contains(&misfit(&truth)) && misfit(&wrong) > 4.0);
     }
 }
+
+#[test]
+fn a_found_edge_counts_in_either_direction() {
+    let edge = |spins| Edge { spins, coupling: 0.5 };
+    let truth = Network::new(vec![0.0; 3], [[1, 0], [1, 2]].map(edge)).unwrap();
+    let found = Recovery::of(&truth, &[[1, 0], [2, 0]].map(edge));
+    assert_eq!((found.right, found.wrong, found.missed), (1, 1, 1));
+}

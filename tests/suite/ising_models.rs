@@ -2,7 +2,8 @@
 
 use onsager::Error;
 use onsager::ising::{
-    BeliefPropagation, Edge, FactorGraph, Graph, Network, Sampler, Samples, Signs, SpinGlass,
+    BeliefPropagation, Edge, FactorGraph, Graph, Learner, Network, Sampler, Samples, Signs,
+    SpinGlass,
 };
 use onsager::rand::RngExt;
 use onsager::random::stream;
@@ -74,6 +75,27 @@ fn impossible_networks_and_draws_are_refused() {
     let tree = random_tree(26, 0.0, 0);
     assert!(tree.enumerate().is_err() && Sampler::new(&tree).draw(0).is_err());
     assert!(matches!(Sampler::new(&tree).draw(usize::MAX), Err(Error::NoRoom { .. })));
+}
+
+#[test]
+fn a_network_comes_back_from_its_matrix() {
+    let tree = random_tree(6, 1.0, 0);
+    assert_eq!(Network::from_matrix(tree.fields().into(), &tree.matrix()), Ok(tree));
+    let skew = Network::from_matrix(vec![0.0; 2], &[0.0, 0.5, 0.4, 0.0]);
+    assert!(skew.unwrap_err().to_string().contains("symmetric"));
+}
+
+#[test]
+fn a_refusal_names_the_bytes_that_were_asked_for() {
+    let (size, count) = (1 << 30, 1 << 30);
+    for (refusal, bytes) in [
+        (Sampler::check_room(size, count), Sampler::bytes(size, count)),
+        (Learner::check_room(size, count), Learner::bytes(size, count)),
+    ] {
+        assert!(
+            matches!(refusal, Err(Error::NoRoom { gigabytes, .. }) if gigabytes == bytes / 1e9)
+        );
+    }
 }
 
 #[test]
@@ -194,6 +216,7 @@ fn belief_propagation_reports_what_it_cannot_solve() {
         Graph::Complete.draw(30, 5.0, Signs::Random, 0.1, 0).unwrap().factor_graph().unwrap();
     let beliefs = BeliefPropagation::new().with_max_iterations(20).run(&glass).unwrap();
     assert!(!beliefs.converged && beliefs.iterations == 20 && beliefs.free_energy.is_finite());
+    assert_eq!(BeliefPropagation::new().with_tolerance(1.0).run(&glass).unwrap().iterations, 1);
 
     let mut graph = FactorGraph::new(vec![2, 2]).unwrap();
     for variables in [&[][..], &[0], &[0, 0], &[0, 2]] {
