@@ -41,7 +41,12 @@ impl Samples {
         same_length("counts", counts.len(), self.rows(), "rows")?;
         each_non_negative("count", &counts)?;
         let total: f64 = counts.iter().sum();
-        require("the sum of the counts", total, total > 0.0, "positive")?;
+        require(
+            "the sum of the counts",
+            total,
+            total > 0.0 && total.is_finite(),
+            "positive and finite",
+        )?;
         Ok(Self { counts: Some(counts), ..self })
     }
 

@@ -380,3 +380,9 @@ fn a_found_edge_counts_in_either_direction() {
     let found = Recovery::of(&truth, &[[1, 0], [2, 0]].map(edge));
     assert_eq!((found.right, found.wrong, found.missed), (1, 1, 1));
 }
+
+#[test]
+fn counts_whose_sum_overflows_are_refused() {
+    let counted = Samples::new(1, vec![1, 1]).unwrap().with_counts(vec![f64::MAX; 2]);
+    assert!(counted.unwrap_err().to_string().contains("the sum of the counts"));
+}
