@@ -3,9 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use super::assert_refused;
-
-const PROGRAM: &str = env!("CARGO_BIN_EXE_onsager");
+use crate::{PROGRAM, assert_refused};
 
 #[test]
 fn what_memory_cannot_hold_is_refused_with_its_size() {

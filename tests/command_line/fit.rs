@@ -1,0 +1,127 @@
+//! `onsager fit`.
+
+use std::fmt::Write;
+
+use onsager::ensemble::Iid;
+use onsager::experiment::Instance;
+use onsager::operator::{Shape, Stored};
+use onsager::{Model, channel, prior};
+
+use crate::{assert_refused, json, number, numbers, write_table};
+
+fn npy(kind: &str, is_fortran: bool, shape: &str, data: impl Iterator<Item = u8>) -> Vec<u8> {
+    let order = if is_fortran { "True" } else { "False" };
+    let header = format!(
+        "{:<117}\n",
+        format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': ({shape}), }}")
+    );
+    b"\x93NUMPY\x01\x00\x76\x00".iter().copied().chain(header.bytes()).chain(data).collect()
+}
+
+#[test]
+fn fit_recovers_the_signal_from_every_kind_of_file() {
+    let (rows, columns, folder) = (160, 256, tempfile::tempdir().unwrap());
+    let (here, prior) = (folder.path(), prior::GaussBernoulli::new(0.1).unwrap());
+    let model = Model::new(&prior, &channel::Gaussian::NOISELESS);
+    let data = Instance::draw(model, &Iid::Rademacher, Shape::new(rows, columns), 0).unwrap();
+    let Some((Stored::Double(entries), _)) = data.matrix.stored() else { panic!("a dense matrix") };
+
+    let write = |name: &str, contents: &[u8]| std::fs::write(here.join(name), contents).unwrap();
+    write(
+        "x.npy",
+        &npy("<f8", false, "160, 256", entries.iter().flat_map(|entry| entry.to_le_bytes())),
+    );
+    let by_columns = (0..rows * columns).map(|at| entries[at % rows * columns + at / rows] as f32);
+    write("single.npy", &npy("<f4", true, "160, 256", by_columns.flat_map(f32::to_le_bytes)));
+    write(
+        "y.npy",
+        &npy("<f8", false, "160,", data.observations.iter().flat_map(|y| y.to_le_bytes())),
+    );
+    let mut table =
+        (0..columns).fold("y".to_owned(), |header, column| format!("{header};x{column}"));
+    for (row, y) in entries.chunks(columns).zip(&data.observations) {
+        write!(table, "\r\n{y}").unwrap();
+        row.iter().for_each(|entry| write!(table, ";{entry}").unwrap());
+    }
+    write("table.csv", table.replace('.', ",").as_bytes());
+
+    let flags = "--prior gauss-bernoulli:rho=0.1 --channel gaussian:var=0";
+    for files in ["x.npy y.npy", "single.npy y.npy --plot fit.svg", "table.csv --target y"] {
+        let reply = json(here, &format!("fit {files} {flags}"), 0);
+        let estimate: Vec<f64> =
+            reply["coefficients"].as_array().unwrap().iter().map(number).collect();
+        assert!(
+            data.mse(&estimate) < 1e-16
+                && reply["intercept"].is_null()
+                && reply["predicted_mse"] == 0.0
+        );
+        let included = reply["inclusion_probabilities"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|chance| number(chance) > 0.5);
+        assert!(included.eq(data.signal.iter().map(|&x| x != 0.0)));
+    }
+    assert!(std::fs::read_to_string(here.join("fit.svg")).unwrap().contains("<svg"));
+    assert!(
+        json(here, &format!("fit x.npy y.npy {flags} --no-errors"), 0)["standard_errors"].is_null()
+    );
+    assert!(
+        json(here, &format!("fit x.npy y.npy {flags} --max-iter 2"), 3)["standard_errors"]
+            .is_null()
+    );
+
+    write("short.csv", b"1\n-1\n");
+    assert_refused(
+        here,
+        &format!("fit x.npy short.csv {flags}"),
+        "found 2 values, but the matrix has 160 rows",
+    );
+    assert_refused(here, "fit x.npy y.npy --prior gaussian --channel sign", "y.npy: observation 0");
+}
+
+#[test]
+fn a_path_leaves_unpenalised_columns_free() {
+    let folder = tempfile::tempdir().unwrap();
+    write_table(folder.path(), "train.csv", 0..200);
+    let command = "fit train.csv --target y --ignore id,kind,b --penalty l1:lambda=7 --unpenalised c --path=5";
+    let reply = json(folder.path(), command, 0);
+    let path = reply["path"].as_array().unwrap();
+    let (first, last) = (numbers(&path[0]["coefficients"]), numbers(&path[4]["coefficients"]));
+    assert!(first[0].abs() < 1e-6 && first[1] < -1.0 && (last[0] - 3.0).abs() < 0.03);
+    assert!(reply["lambda"] == 7.0 && reply["gap"].as_f64().unwrap() <= 1e-6);
+    let again = json(folder.path(), &command.replace("=7", &format!("={}", path[2]["lambda"])), 0);
+    assert!(
+        (numbers(&again["coefficients"])[0] - numbers(&path[2]["coefficients"])[0]).abs() < 1e-3
+    );
+}
+
+#[test]
+fn each_target_gets_the_answer_that_it_gets_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    let table = |cell: &dyn Fn(usize) -> String| (0..30).map(cell).collect::<Vec<_>>().join("\n");
+    let targets = |row: usize| [(row as f64).sin(), (row as f64).sqrt()];
+    std::fs::write(
+        here.join("x.csv"),
+        table(&|row| format!("{},{},{}", row % 3, row % 7, row * row % 5)),
+    )
+    .unwrap();
+    let both = table(&|row| format!("{},{}", targets(row)[0], targets(row)[1]));
+    std::fs::write(here.join("both.csv"), format!("left,right\n{both}")).unwrap();
+    std::fs::write(here.join("right.csv"), table(&|row| targets(row)[1].to_string())).unwrap();
+
+    let model = "--prior gaussian --channel gaussian:var=1 --tol 1e-10";
+    let each = json(here, &format!("fit x.csv both.csv --each {model} --coefficients x.npy"), 0);
+    let alone = json(here, &format!("fit x.csv right.csv {model}"), 0);
+    let saved = std::fs::read(here.join("x.npy")).unwrap();
+    let last = f64::from_le_bytes(*saved.last_chunk().unwrap());
+    assert!((last - number(&alone["coefficients"][2])).abs() < 1e-8);
+    assert!(number(&each["coefficients"][1][2]) == last && each["targets"][1] == "right");
+    assert_refused(here, "fit x.csv both.csv --each", "--prior and --channel");
+    assert_refused(
+        here,
+        "fit x.csv both.csv --each --prior gaussian --channel sign",
+        "column left",
+    );
+}
