@@ -27,7 +27,7 @@ impl Column<'_> {
             Self::Numbers(values) => {
                 values.get(row).filter(|value| value.is_finite()).map(|value| format!("{value:?}"))
             }
-            Self::Words(words) => words.get(row).map(|word| text_cell(word)),
+            Self::Words(words) => words.get(row).cloned(),
         }
     }
 }
@@ -61,25 +61,21 @@ pub fn write_matrix(
 /// The text on one line, with an apostrophe first if a spreadsheet would take it for a formula.
 pub fn text_cell(text: &str) -> String {
     let line = text.replace(char::is_control, " ");
-    let is_number = line.trim().parse().is_ok_and(f64::is_finite);
-    if line.trim_start().starts_with(['=', '+', '-', '@']) && !is_number {
-        format!("'{line}")
-    } else {
-        line
-    }
+    let is_formula = line.trim_start().starts_with(['=', '+', '-', '@'])
+        && !line.trim().parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{line}") } else { line }
 }
 
-/// One line of CSV.
-pub fn csv_line(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted = |cell: String| {
-        if cell.contains([',', '"', ';']) {
-            format!("\"{}\"", cell.replace('"', "\"\""))
-        } else {
-            cell
-        }
-    };
-    let cells: Vec<_> = cells.into_iter().map(|cell| quoted(text_cell(cell.as_ref()))).collect();
-    cells.join(",") + "\n"
+/// Lines of CSV, in which each cell is a [`text_cell`].
+pub fn to_csv(
+    rows: impl IntoIterator<Item = impl IntoIterator<Item = impl AsRef<str>>>,
+) -> io::Result<Vec<u8>> {
+    // Many readers also cut at semicolons. The writer quotes any cell that holds its comment mark.
+    let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new());
+    for row in rows {
+        writer.write_record(row.into_iter().map(|cell| text_cell(cell.as_ref())))?;
+    }
+    writer.into_inner().map_err(|error| error.into_error())
 }
 
 /// The start of a `.npy` file that holds values of NumPy's type `kind`, row by row.
@@ -95,12 +91,10 @@ pub fn npy_header(kind: &str, shape: &[usize]) -> Vec<u8> {
 fn csv(names: Option<&[String]>, columns: &[(&str, Column)]) -> io::Result<Vec<u8>> {
     let names = names.map(|names| ("name", Column::Words(names)));
     let columns = || names.iter().chain(columns);
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns().map(|(title, _)| text_cell(title)))?;
-    for row in 0..columns().map(|(_, column)| column.rows()).max().unwrap_or(0) {
-        writer.write_record(columns().map(|(_, column)| column.cell(row).unwrap_or_default()))?;
-    }
-    writer.into_inner().map_err(|error| error.into_error())
+    let header: Vec<String> = columns().map(|&(title, _)| title.into()).collect();
+    let row = |row| columns().map(|(_, column)| column.cell(row).unwrap_or_default()).collect();
+    let rows = columns().map(|(_, column)| column.rows()).max().unwrap_or(0);
+    to_csv(std::iter::once(header).chain((0..rows).map(row)))
 }
 
 /// Columns of numbers, as an array whose shape is their length and then `rest`.
@@ -137,6 +131,12 @@ mod tests {
         assert_eq!(std::fs::read_to_string(csv).unwrap(), expected);
         assert!(write_table(&npy, None, &[("label", Column::Words(&names))]).is_err());
         assert_eq!(read_target(&npy, 3).unwrap(), Target::Numbers(VALUES.to_vec()));
+    }
+
+    #[test]
+    fn a_cell_stays_whole_whichever_separator_is_assumed() {
+        let line = to_csv([["a;=1", "say \"b\"", " @c\nd", "'=e"]]).unwrap();
+        assert_eq!(line, b"\"a;=1\",\"say \"\"b\"\"\",' @c d,'=e\n");
     }
 
     #[test]

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::grid::Grid;
 use super::{Report, SweepError, command};
-use crate::output::text_cell;
+use crate::output::{self, text_cell};
 
 const LAST_COLUMNS: [&str; 2] = ["error", "command"];
 
@@ -153,12 +153,12 @@ impl Table {
         let names = self.axes.iter().chain(&self.keys).map(String::as_str);
         let header = names.chain(LAST_COLUMNS).collect();
         let rows = self.rows.values().filter_map(|row| self.record(row));
-        encode([header].into_iter().chain(rows))
+        output::to_csv([header].into_iter().chain(rows))
     }
 
     /// The line of one finished point.
     pub fn row_to_csv(&self, point: usize) -> io::Result<Vec<u8>> {
-        encode(self.rows.get(&point).and_then(|row| self.record(row)))
+        output::to_csv(self.rows.get(&point).and_then(|row| self.record(row)))
     }
 
     fn record<'a>(&self, row: &'a Row) -> Option<Vec<&'a str>> {
@@ -199,12 +199,4 @@ fn scalar_cell(value: &Value) -> Option<String> {
         Value::String(text) => Some(text_cell(text)),
         Value::Array(_) | Value::Object(_) => None,
     }
-}
-
-fn encode<'a>(records: impl IntoIterator<Item = Vec<&'a str>>) -> io::Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for record in records {
-        writer.write_record(record)?;
-    }
-    writer.into_inner().map_err(|error| error.into_error())
 }

@@ -1,6 +1,6 @@
 //! Networks as JSON, matrices and edge lists, as `docs/ising-models.md` describes.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use onsager::ising::{Edge, Network};
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::failure::Failure;
 use crate::input::{Table, read_edges, read_matrix};
 use crate::model_file::read_versioned;
-use crate::output::{csv_line, npy_header};
+use crate::output::{npy_header, to_csv};
 use crate::save::{checked_path, has_extension, write_file};
 
 const FORMAT: &str = "onsager-ising";
@@ -52,7 +52,7 @@ pub fn write(path: &Path, network: &Network, names: Option<&[String]>) -> Result
         if has_extension(path, "json") {
             to_json(network, names)
         } else if has_extension(path, "edges") {
-            Ok(to_edges(network, names))
+            to_edges(network, names)
         } else {
             to_matrix(network, names, has_extension(path, "npy"))
         }
@@ -120,7 +120,7 @@ fn from_json(path: &Path) -> Result<Named, Failure> {
     Ok((Network::new(fields, edges).map_err(Failure::at(path.display()))?, names))
 }
 
-fn to_edges(network: &Network, names: Option<&[String]>) -> Vec<u8> {
+fn to_edges(network: &Network, names: Option<&[String]>) -> io::Result<Vec<u8>> {
     let (edges, fields) = (network.edges(), network.fields());
     // Fields of zero are listed only to keep the order of names, or the number of spins.
     let needs_last = !edges.iter().any(|edge| edge.spins[1] + 1 == fields.len());
@@ -132,17 +132,15 @@ fn to_edges(network: &Network, names: Option<&[String]>) -> Vec<u8> {
     let lines = (fields.iter().enumerate().filter(is_listed))
         .map(|(spin, &coupling)| Edge { spins: [spin; 2], coupling })
         .chain(edges.iter().copied())
-        .map(|Edge { spins, coupling }| {
-            csv_line([name(spins[0]), name(spins[1]), format!("{coupling:?}")])
-        });
-    std::iter::once(csv_line(EDGE_HEADER)).chain(lines).collect::<String>().into_bytes()
+        .map(|Edge { spins, coupling }| [name(spins[0]), name(spins[1]), format!("{coupling:?}")]);
+    to_csv(std::iter::once(EDGE_HEADER.map(String::from)).chain(lines))
 }
 
 fn to_matrix(network: &Network, names: Option<&[String]>, is_npy: bool) -> io::Result<Vec<u8>> {
     let size = network.size();
     let mut bytes = match names {
         _ if is_npy => npy_header("<f8", &[size, size]),
-        Some(names) => csv_line(names).into_bytes(),
+        Some(names) => to_csv([names])?,
         None => Vec::new(),
     };
     bytes.try_reserve(size.saturating_mul(size).saturating_mul(size_of::<f64>()))?;
@@ -153,7 +151,7 @@ fn to_matrix(network: &Network, names: Option<&[String]>, is_npy: bool) -> io::R
         if is_npy {
             bytes.extend(row.iter().flat_map(|value| value.to_le_bytes()));
         } else {
-            bytes.write_all(csv_line(row.iter().map(|value| format!("{value:?}"))).as_bytes())?;
+            bytes.extend(to_csv([row.iter().map(|value| format!("{value:?}"))])?);
         }
     }
     Ok(bytes)

@@ -8,7 +8,7 @@ use onsager::ising::{Mixing, Sampler, Samples};
 use super::flags::{TeacherFlags, sample_count};
 use super::network_file::{self, network_path};
 use crate::failure::Failure;
-use crate::output::{csv_line, npy_header};
+use crate::output::{npy_header, to_csv};
 use crate::report::Report;
 use crate::save::{checked_path, has_extension, keep_apart, write_file};
 
@@ -148,7 +148,7 @@ fn write(path: &Path, samples: &Samples, names: Option<&[String]>) -> Result<(),
         let is_npy = has_extension(path, "npy");
         let mut bytes = match names {
             _ if is_npy => npy_header("|i1", &[samples.rows(), samples.size()]),
-            Some(names) => csv_line(names).into_bytes(),
+            Some(names) => to_csv([names])?,
             None => Vec::new(),
         };
         bytes.try_reserve_exact(samples.spins().len() * if is_npy { 1 } else { "-1,".len() })?;
