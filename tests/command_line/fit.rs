@@ -125,3 +125,13 @@ fn each_target_gets_the_answer_that_it_gets_alone() {
         "column left",
     );
 }
+
+#[test]
+fn the_file_of_weights_is_not_written_over() {
+    let folder = tempfile::tempdir().unwrap();
+    write_table(folder.path(), "train.csv", 0..20);
+    std::fs::write(folder.path().join("w.csv"), "2\n".repeat(20)).unwrap();
+    let fit = "fit train.csv --target y --ignore id,kind --weights w.csv --coefficients";
+    assert_refused(folder.path(), &format!("{fit} w.csv"), "w.csv is an input");
+    json(folder.path(), &format!("{fit} other.csv"), 0);
+}

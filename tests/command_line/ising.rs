@@ -98,3 +98,14 @@ fn ising_simulate_agrees_with_its_prediction() {
     }
     assert!(number(&reply["missed_edges"]) == 0.0 && number(&reply["false_share"]) < 0.01);
 }
+
+#[test]
+fn two_outputs_may_not_share_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    for line in [
+        "ising fit spins.csv --out a.json --edges a.json",
+        "ising sample --samples 5 --out a.csv --network ./a.csv",
+    ] {
+        assert_refused(folder.path(), line, "name the same file");
+    }
+}

@@ -62,15 +62,48 @@ pub fn write_file(
 }
 
 /// Refuses to write over a file that is being read.
-pub fn keep_apart(inputs: [&PathBuf; 2], output: &Option<PathBuf>) -> Result<(), Failure> {
-    let written = output.as_ref().and_then(|path| path.canonicalize().ok());
-    match inputs.into_iter().find(|input| written.is_some() && input.canonicalize().ok() == written)
-    {
+pub fn keep_apart<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+    output: &Option<PathBuf>,
+) -> Result<(), Failure> {
+    let Some(Ok(output)) = output.as_ref().map(fs::canonicalize) else { return Ok(()) };
+    match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == output)) {
         Some(input) => {
             Err(Failure::Usage(format!("{} is an input, so it cannot be written", input.display())))
         }
         None => Ok(()),
     }
+}
+
+/// Refuses two flags, each with its output, that name one file.
+pub fn keep_distinct(outputs: [(&str, &Option<PathBuf>); 2]) -> Result<(), Failure> {
+    let [(first, Some(one)), (second, Some(other))] = outputs else { return Ok(()) };
+    if resolved(one).is_ok_and(|one| resolved(other).is_ok_and(|other| one == other)) {
+        return Err(Failure::Usage(format!("--{first} and --{second} name the same file")));
+    }
+    Ok(())
+}
+
+/// The one true name of a file, which need not exist although its directory must.
+pub fn resolved(path: &Path) -> io::Result<PathBuf> {
+    fs::canonicalize(path).or_else(|_| {
+        let directory = fs::canonicalize(path.with_file_name("."))?;
+        Ok(directory.join(path.file_name().unwrap_or_default()))
+    })
+}
+
+/// Saves a model with `write`, unless its solver stopped short. An earlier one is then kept.
+pub fn write_if_converged(
+    path: &Option<PathBuf>,
+    converged: bool,
+    write: impl FnOnce(&Path) -> Result<(), Failure>,
+) -> Result<(), Failure> {
+    let Some(path) = path else { return Ok(()) };
+    if converged {
+        return write(path);
+    }
+    crate::tell(&format!("{} is not written, since the solver stopped short", path.display()));
+    Ok(())
 }
 
 #[cfg(test)]

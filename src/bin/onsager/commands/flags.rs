@@ -12,7 +12,7 @@ use onsager::solver::{Damping, Method, Solver};
 
 use crate::failure::Failure;
 use crate::parts::{CHANNELS, ChosenPenalty, ENSEMBLES, LOSSES, PENALTIES, PRIORS, Part};
-use crate::save::write_atomically;
+use crate::save::{checked_path, write_file};
 
 #[derive(clap::Args)]
 pub struct ModelFlags {
@@ -136,19 +136,19 @@ pub struct PlotFlag {
 
 /// Refuses, before any work, a path that cannot be written or that names a file of another kind.
 fn svg_path(text: &str) -> Result<PathBuf, String> {
-    crate::save::checked_path(text, &["svg"], "a plot is an SVG picture")
+    checked_path(text, &["svg"], "a plot is an SVG picture")
 }
 
 impl PlotFlag {
     /// Draws the chart, if one was asked for.
     pub fn draw(&self, chart: impl FnOnce() -> Result<Chart, Failure>) -> Result<(), Failure> {
         let Some(path) = &self.plot else { return Ok(()) };
-        write_atomically(path, chart()?.to_svg()?.as_bytes())
-            .map_err(|source| Failure::Write { path: path.clone(), source })
+        let svg = chart()?.to_svg()?;
+        write_file(path, || Ok(svg.into_bytes()))
     }
 }
 
-/// Errors as points of a chart against the iteration, from 1.
+/// Values as points of a chart, against their place counting from 1.
 pub fn by_iteration(errors: &[f64]) -> impl Iterator<Item = (f64, f64)> {
     (1..).map(f64::from).zip(errors.iter().copied())
 }

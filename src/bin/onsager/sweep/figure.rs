@@ -1,7 +1,6 @@
 //! The plot of a finished sweep.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use onsager::plot::{Chart, HeatMap, PlotError};
 
@@ -9,7 +8,7 @@ use super::axis::{Axis, number};
 use super::grid::Grid;
 use super::table::Table;
 use super::{SweepArgs, SweepError, command};
-use crate::save::write_atomically;
+use crate::save::{self, write_atomically};
 
 const DEFAULT_KEYS: [&str; 7] =
     ["mse", "predicted_mse", "mmse", "alpha_c", "alpha_it", "alpha_amp", "complexity"];
@@ -47,6 +46,7 @@ impl<'a> Figure<'a> {
         let Some(path) = args.plot.as_deref() else {
             return Ok(None);
         };
+        let resolved = |path: &Path| save::resolved(path).map_err(SweepError::at(path));
         if resolved(path)? == resolved(&args.out)? {
             return Err(SweepError::PlotOverTable(path.to_owned()));
         }
@@ -183,13 +183,4 @@ fn numbers(table: &Table, key: &str) -> impl Iterator<Item = (usize, f64)> {
         let truth = cell.parse::<bool>().ok().map(f64::from);
         (point, number(cell).or(truth).unwrap_or(f64::NAN))
     })
-}
-
-/// The one true name of a file, which need not exist although its directory must.
-fn resolved(path: &Path) -> Result<PathBuf, SweepError> {
-    let by_directory = |_| {
-        let directory = fs::canonicalize(path.with_file_name("."))?;
-        Ok(directory.join(path.file_name().unwrap_or_default()))
-    };
-    (fs::canonicalize(path).or_else(by_directory)).map_err(SweepError::at(path))
 }

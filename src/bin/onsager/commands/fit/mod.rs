@@ -6,7 +6,7 @@ mod findings;
 mod path;
 mod penalised;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use onsager::Error;
 use onsager::channel::Channel;
@@ -20,7 +20,8 @@ use crate::model_file::SavedModel;
 use crate::output::table_path;
 use crate::parts::{CHANNELS, PRIORS, Part};
 use crate::report::Report;
-use crate::save::{checked_path, keep_apart};
+use crate::save::{checked_path, keep_apart, write_if_converged};
+use findings::Findings;
 
 /// What is left out of the model is chosen and tuned on the data.
 #[derive(clap::Args)]
@@ -82,7 +83,7 @@ pub struct Fit {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     unpenalised: Vec<String>,
 
-    /// What multiplies the loss of each row: a column of X, or else a file
+    /// What multiplies the loss of each row: a file, or else a column of X
     #[arg(long, value_name = "COLUMN|FILE")]
     weights: Option<String>,
 
@@ -106,10 +107,11 @@ struct Data {
 
 impl Fit {
     pub fn run(&self) -> Result<Report, Failure> {
-        let inputs = [&self.matrix, self.observations.as_ref().unwrap_or(&self.matrix)];
-        [&self.out, &self.coefficients]
-            .into_iter()
-            .try_for_each(|output| keep_apart(inputs, output))?;
+        let weights = self.weights_file();
+        let inputs = [Some(&self.matrix), self.observations.as_ref(), weights.as_ref()];
+        for output in [&self.out, &self.coefficients] {
+            keep_apart(inputs.into_iter().flatten(), output)?;
+        }
         if self.each {
             return self.solve_each();
         }
@@ -129,30 +131,26 @@ impl Fit {
             findings.write_table(path, &data.table)?;
         }
         self.plot.draw(|| Ok(findings.chart()))?;
-        match &self.out {
-            Some(path) if !report.stopped_short() => {
-                let (description, (response, predictor)) = (findings.description, findings.saved);
-                SavedModel {
-                    description,
-                    columns: data.table.names,
-                    classes: data.classes,
-                    response,
-                    predictor,
-                }
-                .write(path)?;
-            }
-            Some(path) => crate::tell(&format!(
-                "{} is not written, since the solver stopped short",
-                path.display()
-            )),
-            None => {}
-        }
-
+        write_if_converged(&self.out, !report.stopped_short(), |path| {
+            let Findings { description, saved: (response, predictor), .. } = findings;
+            let (columns, classes) = (data.table.names, data.classes);
+            SavedModel { description, columns, classes, response, predictor }.write(path)
+        })?;
         Ok(report)
     }
 
+    /// The file that `--weights` names, unless it names a column.
+    fn weights_file(&self) -> Option<PathBuf> {
+        self.weights.as_ref().map(PathBuf::from).filter(|path| path.is_file())
+    }
+
+    /// The file that holds the observations.
+    fn target_file(&self) -> &Path {
+        self.observations.as_ref().unwrap_or(&self.matrix)
+    }
+
     fn read(&self, wanted: Wanted) -> Result<Data, Failure> {
-        let weights_file = self.weights.as_ref().map(PathBuf::from).filter(|path| path.is_file());
+        let weights_file = self.weights_file();
         let weights = self.weights.as_deref().filter(|_| weights_file.is_none());
         let request = Request { target: self.target.as_deref(), weights, ignore: &self.ignore };
         if self.observations.is_none() && self.target.is_none() {
@@ -166,9 +164,7 @@ impl Fit {
         };
         let target = match target {
             Some(target) => target,
-            None => {
-                input::read_target(self.observations.as_ref().unwrap_or(&self.matrix), table.rows)?
-            }
+            None => input::read_target(self.target_file(), table.rows)?,
         };
         if let Some(path) = weights_file {
             let Target::Numbers(values) = input::read_target(&path, table.rows)? else {
@@ -185,7 +181,7 @@ impl Fit {
         match error {
             Error::Element { what: "observation", .. }
             | Error::Length { what: "observations", .. } => {
-                Failure::at(self.observations.as_ref().unwrap_or(&self.matrix).display())(error)
+                Failure::at(self.target_file().display())(error)
             }
             Error::MatrixScale { .. } | Error::MatrixEntry { .. } | Error::EmptyMatrix { .. } => {
                 Failure::at(self.matrix.display())(error)

@@ -14,7 +14,7 @@ use crate::commands::flags::PlotFlag;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::report::{Report, digits, rounded};
-use crate::save::keep_apart;
+use crate::save::{keep_apart, keep_distinct, write_if_converged};
 
 const LISTED_EDGES: usize = 10;
 
@@ -67,6 +67,9 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        keep_distinct([("out", &self.out), ("edges", &self.edges)])?;
+        keep_apart([&self.samples], &self.out)?;
+        keep_apart([&self.samples], &self.edges)?;
         // A matrix takes nine times the room in a report, so it goes in once the rest is freed.
         let mut matrices = Vec::new();
         let mut report = self.analyse(seed, &mut matrices)?;
@@ -77,9 +80,6 @@ impl Fit {
     }
 
     fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
-        [&self.out, &self.edges]
-            .into_iter()
-            .try_for_each(|output| keep_apart([&self.samples; 2], output))?;
         let (control, rate) = self.learner.control()?;
         let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
         let (samples, size) = (&spins.samples, spins.samples.size());
@@ -138,23 +138,13 @@ impl Fit {
                 if has_tests { format!("Edges {rate}") } else { "Couplings".into() },
             ))
         })?;
+        let names = spins.names.as_deref();
         if let Some(path) = &self.edges {
-            network_file::write(
-                path,
-                &Network::new(vec![0.0; size], shown)?,
-                spins.names.as_deref(),
-            )?;
+            network_file::write(path, &Network::new(vec![0.0; size], shown)?, names)?;
         }
-        match &self.out {
-            Some(path) if learned.converged() => {
-                network_file::write(path, &network, spins.names.as_deref())?
-            }
-            Some(path) => crate::tell(&format!(
-                "{} is not written, since the solver stopped short",
-                path.display()
-            )),
-            None => {}
-        }
+        write_if_converged(&self.out, learned.converged(), |path| {
+            network_file::write(path, &network, names)
+        })?;
         Ok(report)
     }
 }

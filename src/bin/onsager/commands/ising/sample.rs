@@ -10,7 +10,7 @@ use super::network_file::{self, network_path};
 use crate::failure::Failure;
 use crate::output::{npy_header, to_csv};
 use crate::report::Report;
-use crate::save::{checked_path, has_extension, keep_apart, write_file};
+use crate::save::{checked_path, has_extension, keep_apart, keep_distinct, write_file};
 
 /// Each value of the JSON takes tens of bytes until it is printed.
 const MOST_VALUES_IN_JSON: f64 = 1e7;
@@ -107,11 +107,9 @@ impl Sample {
     }
 
     fn keep_files_apart(&self) -> Result<(), Failure> {
-        if self.out.is_some() && self.out == self.network {
-            return Err(Failure::Usage("--out and --network name the same file".into()));
-        }
-        let Some(model) = &self.model else { return Ok(()) };
-        [&self.out, &self.network].into_iter().try_for_each(|output| keep_apart([model; 2], output))
+        keep_distinct([("out", &self.out), ("network", &self.network)])?;
+        keep_apart(&self.model, &self.out)?;
+        keep_apart(&self.model, &self.network)
     }
 }
 
