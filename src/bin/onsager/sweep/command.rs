@@ -39,11 +39,12 @@ pub fn line(arguments: &[String]) -> String {
     arguments.iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
-/// The arguments that give the flag, or else the place to add it, and its value.
+/// The arguments that give the flag, or else the place to add it, and its value. Of a repeated
+/// flag, it is the last that counts.
 fn find<'a>(arguments: &'a [String], flag: &str) -> (Range<usize>, Option<&'a str>) {
     let flag = format!("--{flag}");
     let end = arguments.iter().take_while(|word| *word != "--").count();
-    for (at, word) in arguments[..end].iter().enumerate() {
+    for (at, word) in arguments[..end].iter().enumerate().rev() {
         match (word.split_once('='), arguments.get(at + 1)) {
             (Some((name, value)), _) if name == flag => return (at..at + 1, Some(value)),
             _ if *word != flag => {}
@@ -82,6 +83,7 @@ mod tests {
         assert_eq!(after("run --n 5 --trace", "n", "1"), "run --n 1 --trace");
         assert_eq!(after("run --n=5 --trace", "n", "1"), "run --n 1 --trace");
         assert_eq!(after("run --n --trace", "n", "1"), "run --n 1 --trace");
+        assert_eq!(after("run --n 4 --n 5", "n", "1"), "run --n 4 --n 1");
         assert_eq!(after("run -- --n", "n", "-1"), "run --n=-1 -- --n");
     }
 
