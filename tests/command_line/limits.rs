@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use crate::{PROGRAM, assert_refused};
+use crate::{PROGRAM, assert_refused, json};
 
 #[test]
 fn what_memory_cannot_hold_is_refused_with_its_size() {
@@ -23,6 +23,32 @@ fn what_memory_cannot_hold_is_refused_with_its_size() {
     ] {
         assert_refused(folder.path(), line, words);
     }
+}
+
+#[test]
+fn a_point_that_is_too_large_fails_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = "sweep --vary n=50,10000000,60 --out grid.csv -- simulate";
+    let summary = json(folder.path(), line, 0);
+    assert_eq!([&summary["points"], &summary["failed"]], [3, 1]);
+    let table = fs::read_to_string(folder.path().join("grid.csv")).unwrap();
+    assert!(table.lines().nth(2).unwrap().contains("GB, which cannot be allocated"), "{table}");
+}
+
+/// Each matrix takes 392 MB, of the 614 MB of addresses that the program may use.
+#[cfg(target_os = "linux")]
+#[test]
+fn points_that_fit_only_one_at_a_time_all_succeed() {
+    let folder = tempfile::tempdir().unwrap();
+    let point = "simulate --n 7000 --alpha 1 --solver gamp --max-iter 1";
+    let script = format!(
+        "ulimit -v 600000; exec \"$0\" --json --threads 2 sweep --vary seed=1,2 --out grid.csv -- {point}"
+    );
+    let mut shell = Command::new("sh");
+    // Or the allocator sets 64 MB aside for each thread.
+    shell.env("MALLOC_ARENA_MAX", "1");
+    let output = shell.current_dir(&folder).args(["-c", &script, PROGRAM]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("\"failed\":0"), "{output:?}");
 }
 
 /// A limit on the size of files kills the program in mid-write or, if its signal is ignored, fails

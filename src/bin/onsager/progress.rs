@@ -1,11 +1,14 @@
 //! Progress bars, which show on a terminal once a job has run for a while.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 const PATIENCE: Duration = Duration::from_millis(500);
+
+static HAS_OUTERMOST: AtomicBool = AtomicBool::new(false);
 
 pub struct Progress(ProgressBar);
 
@@ -26,6 +29,15 @@ impl Progress {
         Self(bar.with_style(style).with_message(unit).with_finish(ProgressFinish::AndClear))
     }
 
+    /// A bar that shows at once, and keeps those of the jobs within it from showing.
+    pub fn outermost(unit: &'static str, total: usize) -> Self {
+        HAS_OUTERMOST.store(true, Relaxed);
+        let progress = Self::new(unit, Some(total));
+        progress.0.set_draw_target(ProgressDrawTarget::stderr());
+        progress.0.tick();
+        progress
+    }
+
     /// An observer that counts a solver's iterations.
     pub fn of_solver(
         &self,
@@ -39,10 +51,9 @@ impl Progress {
     }
 
     pub fn advance(&self, steps: u64) {
-        // A sweep has a bar of its own.
         if self.0.is_hidden()
             && self.0.elapsed() > PATIENCE
-            && !crate::commands::is_sweeping()
+            && !HAS_OUTERMOST.load(Relaxed)
             && crate::cluster::is_leader()
         {
             self.0.set_draw_target(ProgressDrawTarget::stderr());

@@ -11,10 +11,9 @@ mod sweep;
 mod theory;
 mod thresholds;
 
-pub use sweep::is_sweeping;
-
 use crate::failure::Failure;
 use crate::report::Report;
+use flags::PlotFlag;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -48,6 +47,42 @@ impl Command {
             Self::Ising(command) => command.run(seed.unwrap_or(0)),
             Self::Rademacher(command) => command.run(seed.unwrap_or(0)),
             Self::Sweep(arguments) => sweep::run(arguments, seed),
+        }
+    }
+
+    /// Whether it writes any file but a plot.
+    fn writes_file(&self) -> bool {
+        match self {
+            Self::Fit(command) => command.out.is_some() || command.coefficients.is_some(),
+            Self::Predict(command) => command.out.is_some(),
+            Self::Ising(command) => command.writes_file(),
+            Self::Sweep(_) => true,
+            Self::Simulate(_) | Self::Theory(_) | Self::Thresholds(_) | Self::Rademacher(_) => {
+                false
+            }
+        }
+    }
+
+    fn draws_plot(&self) -> bool {
+        let PlotFlag { plot } = match self {
+            Self::Simulate(command) => &command.plot,
+            Self::Theory(command) => &command.plot,
+            Self::Thresholds(command) => &command.plot,
+            Self::Fit(command) => &command.plot,
+            Self::Predict(command) => &command.plot,
+            Self::Ising(command) => command.plot(),
+            Self::Rademacher(command) => &command.plot,
+            Self::Sweep(arguments) => return arguments.plot.is_some(),
+        };
+        plot.is_some()
+    }
+
+    /// A generous estimate of the memory for what it draws, as against what it reads from files.
+    fn drawn_bytes(&self) -> f64 {
+        match self {
+            Self::Simulate(command) => command.bytes(),
+            Self::Ising(command) => command.drawn_bytes(),
+            _ => 0.0,
         }
     }
 }

@@ -132,6 +132,18 @@ impl Simulate {
         Ok(report)
     }
 
+    /// A generous estimate of the memory for one trial: twice its vectors, and three times its
+    /// matrix, which leaves room to build that and to factorise it.
+    pub fn bytes(&self) -> f64 {
+        let (rows, columns) = (self.alpha * self.n as f64, self.n as f64);
+        let entries = match self.ensemble.ensemble.name() {
+            "dct" | "hadamard" | "haar-wavelet" => 0.0,
+            "random-features" => (rows + columns) * columns,
+            _ => rows * columns,
+        };
+        160.0 * (rows + columns) + 24.0 * entries
+    }
+
     /// Draws and lists the error after each iteration.
     fn show_trace(
         &self,

@@ -1,21 +1,15 @@
 //! `onsager sweep`, which runs the other commands in this process.
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
 use clap::Parser;
-use serde_json::{Map, Value};
 
 use super::Command;
 use crate::Arguments;
 use crate::failure::Failure;
 use crate::report::Report;
-use crate::sweep::{Runner, SweepArgs};
+use crate::sweep::{Job, Runner, SweepArgs};
 
-static IS_SWEEPING: AtomicBool = AtomicBool::new(false);
-
-pub fn is_sweeping() -> bool {
-    IS_SWEEPING.load(Ordering::Relaxed)
-}
+/// An entry of one byte in a file can become one of eight in memory.
+const BYTES_FOR_A_FILE_BYTE: f64 = 8.0;
 
 struct InProcess;
 
@@ -28,38 +22,36 @@ fn parse(arguments: &[String]) -> Result<Arguments, String> {
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         cause.split_whitespace().collect::<Vec<_>>().join(" ")
     })?;
-    const ONE_FILE: &str = "every point would write the same file; leave it out of the command";
-    let plot = match &parsed.command {
-        Command::Simulate(command) => &command.plot,
-        Command::Rademacher(command) => &command.plot,
-        Command::Theory(command) => &command.plot,
-        Command::Thresholds(command) => &command.plot,
-        Command::Fit(command) if command.out.is_some() || command.coefficients.is_some() => {
-            return Err(ONE_FILE.into());
-        }
-        Command::Predict(command) if command.out.is_some() => return Err(ONE_FILE.into()),
-        Command::Fit(command) => &command.plot,
-        Command::Predict(command) => &command.plot,
-        Command::Ising(command) if command.writes_file() => return Err(ONE_FILE.into()),
-        Command::Ising(command) => command.plot(),
-        Command::Sweep(_) => {
-            return Err("a sweep cannot run another sweep; add a --vary instead".into());
-        }
+    let refusal = if matches!(parsed.command, Command::Sweep(_)) {
+        "a sweep cannot run another sweep; add a --vary instead"
+    } else if parsed.command.writes_file() {
+        "every point would write the same file; leave it out of the command"
+    } else if parsed.command.draws_plot() || parsed.threads.is_some() {
+        "--plot and --threads belong to the sweep, before the --"
+    } else {
+        return Ok(parsed);
     };
-    if plot.plot.is_some() || parsed.threads.is_some() {
-        return Err("--plot and --threads belong to the sweep, before the --".into());
-    }
-    Ok(parsed)
+    Err(refusal.into())
+}
+
+/// The size of the files that a command line names.
+fn file_bytes(arguments: &[String]) -> f64 {
+    let size = |word: &String| {
+        let value = word.strip_prefix("--").and_then(|flag| flag.split_once('='));
+        std::fs::metadata(value.map_or(word.as_str(), |(_, value)| value))
+            .map_or(0, |file| file.len())
+    };
+    arguments.iter().map(size).sum::<u64>() as f64
 }
 
 impl Runner for InProcess {
-    fn check(&self, arguments: &[String]) -> Result<(), String> {
-        parse(arguments).map(drop)
-    }
-
-    fn run(&self, arguments: &[String]) -> Result<Map<String, Value>, String> {
+    fn prepare(&self, arguments: &[String]) -> Result<Job<'_>, String> {
         let Arguments { command, seed, .. } = parse(arguments)?;
-        command.run(seed).map(Report::into_fields).map_err(|failure| failure.to_string())
+        let bytes = command.drawn_bytes() + BYTES_FOR_A_FILE_BYTE * file_bytes(arguments);
+        let run = move || {
+            command.run(seed).map(Report::into_fields).map_err(|failure| failure.to_string())
+        };
+        Ok(Job { bytes, run: Box::new(run) })
     }
 }
 
@@ -69,7 +61,6 @@ pub fn run(arguments: &SweepArgs, seed: Option<u64>) -> Result<Report, Failure> 
     if let Some(seed) = seed {
         arguments.command.splice(1..1, ["--seed".into(), seed.to_string()]);
     }
-    IS_SWEEPING.store(true, Ordering::Relaxed);
     let summary = crate::sweep::run(&arguments, &InProcess)?;
     if let Some(error) = summary.first_error.as_ref().filter(|_| summary.failed == summary.points) {
         return Err(Failure::Usage(format!("every point failed; the first because {error}")));

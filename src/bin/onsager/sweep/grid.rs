@@ -87,7 +87,7 @@ impl<'a> Grid<'a> {
         for (index, axis) in self.axes.iter().enumerate() {
             for place in 0..axis.values.len() {
                 let arguments = self.arguments(place * self.stride(index))?;
-                runner.check(&arguments).map_err(|cause| {
+                runner.prepare(&arguments).map_err(|cause| {
                     let command = command::line(&arguments);
                     SweepError::BadCommand { command, cause }
                 })?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::grid::Grid;
 use super::table::Table;
-use super::{Report, SweepError};
+use super::{Fields, SweepError};
 use crate::save::write_atomically;
 
 /// Far more than the largest grid writes. A larger file is someone's data, and is not read.
@@ -53,7 +53,7 @@ impl<'a> Journal<'a> {
     pub fn record(
         &mut self,
         point: usize,
-        outcome: Result<Report, String>,
+        outcome: Result<Fields, String>,
     ) -> Result<(), SweepError> {
         let header_changed = self.table.insert(point, outcome);
         let written = if header_changed {

@@ -20,7 +20,7 @@ use grid::{Grid, Shard};
 use journal::Journal;
 
 /// The JSON object that a command prints.
-type Report = serde_json::Map<String, serde_json::Value>;
+pub type Fields = serde_json::Map<String, serde_json::Value>;
 
 /// Runs a command over a grid, with a CSV row for each point. Run it again to resume.
 #[derive(Clone, Debug, clap::Args)]
@@ -55,13 +55,18 @@ pub struct SweepArgs {
     pub command: Vec<String>,
 }
 
-/// Runs command lines, given without the program's name, in this process.
+/// Turns command lines, given without the program's name, into jobs for this process.
 pub trait Runner: Sync {
     /// Checks the spelling of flags, parts and keys, but not the ranges of values.
-    fn check(&self, arguments: &[String]) -> Result<(), String>;
+    fn prepare(&self, arguments: &[String]) -> Result<Job<'_>, String>;
+}
 
-    /// The command's JSON object. A solver that stopped short gives `"converged": false`.
-    fn run(&self, arguments: &[String]) -> Result<Report, String>;
+/// The work of one point.
+pub struct Job<'a> {
+    /// A generous estimate of its memory.
+    pub bytes: f64,
+    /// Gives the command's JSON object. A solver that stopped short gives `"converged": false`.
+    pub run: Box<dyn FnOnce() -> Result<Fields, String> + 'a>,
 }
 
 /// How a sweep went.
@@ -89,7 +94,7 @@ pub fn run(args: &SweepArgs, runner: &dyn Runner) -> Result<Summary, SweepError>
 
     let journal = Journal::open(&args.out, &args.merge, &grid)?;
     let pending = journal.table().missing();
-    let table = workers::compute(&grid, &pending, runner, journal)?.finish()?;
+    let table = workers::compute(&grid, pending.clone(), runner, journal)?.finish()?;
 
     let points = grid.points().count();
     let summary = Summary {

@@ -9,7 +9,7 @@ use std::io;
 use serde_json::Value;
 
 use super::grid::Grid;
-use super::{Report, SweepError, command};
+use super::{Fields, SweepError, command};
 use crate::output::{self, text_cell};
 
 const LAST_COLUMNS: [&str; 2] = ["error", "command"];
@@ -66,7 +66,7 @@ impl Table {
     }
 
     /// Records a point, and says whether that changed the header.
-    pub fn insert(&mut self, point: usize, outcome: Result<Report, String>) -> bool {
+    pub fn insert(&mut self, point: usize, outcome: Result<Fields, String>) -> bool {
         let earlier_keys = self.keys.clone();
         let outcome = match outcome {
             Ok(report) => {

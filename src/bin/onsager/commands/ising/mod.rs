@@ -45,6 +45,14 @@ impl Ising {
         }
     }
 
+    pub fn drawn_bytes(&self) -> f64 {
+        match self {
+            Self::Sample(command) => command.bytes(),
+            Self::Simulate(command) => command.bytes(),
+            Self::Fit(_) | Self::Theory(_) => 0.0,
+        }
+    }
+
     pub fn plot(&self) -> &PlotFlag {
         match self {
             Self::Sample(_) => &PlotFlag { plot: None },

@@ -92,6 +92,14 @@ impl Sample {
         Ok(report)
     }
 
+    /// The memory for the samples of a random network, and for their values in the report.
+    pub fn bytes(&self) -> f64 {
+        let size = self.teacher.n;
+        let count = self.count(size).unwrap_or(0);
+        Sampler::bytes(size, count)
+            + size as f64 * count as f64 * size_of::<serde_json::Value>() as f64
+    }
+
     /// The number of samples, if they and the network can be kept.
     fn count(&self, size: usize) -> Result<usize, Failure> {
         let count =

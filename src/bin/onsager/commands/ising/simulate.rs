@@ -136,6 +136,13 @@ impl Simulate {
         Ok(report)
     }
 
+    /// The memory for the samples of one trial, and for learning from them.
+    pub fn bytes(&self) -> f64 {
+        let size = self.teacher.n;
+        let count = sample_count(self.alpha, size).unwrap_or(0);
+        Sampler::bytes(size, count) + Learner::bytes(size, count)
+    }
+
     fn trial(
         &self,
         learner: Learner<'_>,

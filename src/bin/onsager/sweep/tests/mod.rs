@@ -19,19 +19,22 @@ struct CommandLine {
     sweep: SweepArgs,
 }
 
-/// Answers with a function of `--alpha`, and knows no word that holds `typo`.
+/// Answers with a function of `--alpha`, needs the memory of `--bytes`, and knows no word that holds
+/// `typo`.
 struct Fake<F>(F);
 
 impl<F: Fn(f64) -> Result<Value, String> + Sync> Runner for Fake<F> {
-    fn check(&self, arguments: &[String]) -> Result<(), String> {
-        let typo = arguments.iter().find(|word| word.contains("typo"));
-        typo.map_or(Ok(()), |word| Err(format!("unknown {word}")))
-    }
-
-    fn run(&self, arguments: &[String]) -> Result<Report, String> {
-        let mut from_alpha = arguments.iter().skip_while(|word| *word != "--alpha");
-        let alpha = from_alpha.nth(1).map_or(0.0, |word| word.parse().unwrap());
-        self.0(alpha).map(|report| report.as_object().unwrap().clone())
+    fn prepare(&self, arguments: &[String]) -> Result<Job<'_>, String> {
+        if let Some(word) = arguments.iter().find(|word| word.contains("typo")) {
+            return Err(format!("unknown {word}"));
+        }
+        let number = |flag: &str| {
+            let mut from_flag = arguments.iter().skip_while(|word| *word != flag);
+            from_flag.nth(1).map_or(0.0, |word| word.parse().unwrap())
+        };
+        let alpha = number("--alpha");
+        let run = move || self.0(alpha).map(|report| report.as_object().unwrap().clone());
+        Ok(Job { bytes: number("--bytes"), run: Box::new(run) })
     }
 }
 

@@ -145,3 +145,22 @@ fn no_more_points_are_open_than_there_are_threads() {
     let sweep = || Bench::new().sweep("--vary alpha=1:200:200 -- theory", parallel_inside);
     assert_eq!(on_threads(3, sweep).unwrap().failed, 0);
 }
+
+#[test]
+fn points_that_cannot_share_the_memory_run_one_at_a_time() {
+    let most_at_once = |bytes: &str| {
+        let (open, most) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let linger = |alpha| {
+            most.fetch_max(open.fetch_add(1, SeqCst) + 1, SeqCst);
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            open.fetch_sub(1, SeqCst);
+            theory(alpha)
+        };
+        let (bench, line) = (Bench::new(), format!("--vary alpha=1:8:8 -- theory --bytes {bytes}"));
+        on_threads(3, || bench.sweep(&line, linger)).unwrap();
+        assert_eq!(bench.table().lines().count(), 9);
+        most.into_inner()
+    };
+    assert_eq!(most_at_once("1e18"), 1);
+    assert!(most_at_once("1000") > 1);
+}
