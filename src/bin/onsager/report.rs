@@ -1,5 +1,6 @@
 //! A command's results, as a JSON object and as text for people.
 
+use onsager::experiment::Average;
 use serde_json::{Map, Value};
 
 #[derive(Debug, Default)]
@@ -51,6 +52,28 @@ impl Report {
     pub fn number(&mut self, key: &str, label: &str, value: impl Into<Option<f64>>) -> &mut Self {
         let value = value.into();
         self.field(key, value).row(label, value.map_or("none".into(), digits))
+    }
+
+    /// Adds a mean over trials with its standard error, and the prediction of it.
+    pub fn beside_theory(
+        &mut self,
+        key: &str,
+        label: &str,
+        measured: Option<Average>,
+        predicted: Option<f64>,
+    ) -> &mut Self {
+        let measured = measured.filter(|average| !average.mean.is_nan());
+        let mean = measured.map(|average| average.mean);
+        let error = measured.and_then(|average| average.standard_error);
+        let doubt = error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
+        self.field(key, mean)
+            .field(&format!("{key}_standard_error"), error)
+            .row(label, mean.map_or("none".into(), digits) + &doubt)
+            .number(&format!("predicted_{key}"), "  predicted by theory", predicted)
+    }
+
+    pub fn solve_seconds(&mut self, seconds: f64) -> &mut Self {
+        self.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3))
     }
 
     /// Says in both why something is absent.

@@ -29,9 +29,8 @@ impl PenalisedFlags {
         if self.loss.is_none() && self.penalty.is_none() {
             return Ok(None);
         }
-        let loss = self.loss.clone().map_or_else(|| LOSSES.parse("square"), Ok);
-        let penalty = self.penalty.clone().map_or_else(|| PENALTIES.parse("none"), Ok);
-        let (loss, penalty) = (loss.map_err(Failure::Usage)?, penalty.map_err(Failure::Usage)?);
+        let loss = self.loss.clone().unwrap_or_else(|| LOSSES.named("square"));
+        let penalty = self.penalty.clone().unwrap_or_else(|| PENALTIES.named("none"));
         Estimator::new(&loss, &penalty).map(Some)
     }
 }

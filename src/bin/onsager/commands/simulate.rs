@@ -1,6 +1,6 @@
 //! `onsager simulate`.
 
-use onsager::experiment::{Average, Experiment, Outcome, Prediction};
+use onsager::experiment::{Experiment, Outcome, Prediction};
 use onsager::plot::Chart;
 use onsager::solver::Stop;
 
@@ -10,7 +10,7 @@ use super::flags::{
 };
 use crate::failure::Failure;
 use crate::progress::Progress;
-use crate::report::{Report, digits, rounded};
+use crate::report::{Report, digits};
 
 /// With no flags, this is a demonstration of compressed sensing.
 #[derive(clap::Args)]
@@ -86,10 +86,13 @@ impl Simulate {
             experiment.run_observed(|_| progress.advance(1))?
         };
 
-        let method = methods(&outcome);
         let mut report = Report::new(format!(
-            "{method} on {} x {} {} matrices: {}",
-            shape.rows, shape.columns, self.ensemble.ensemble, teacher.description
+            "{} on {} x {} {} matrices: {}",
+            methods(&outcome),
+            shape.rows,
+            shape.columns,
+            self.ensemble.ensemble,
+            teacher.description
         ));
         if let Some(student) = &student {
             report.row("student", &student.description);
@@ -107,25 +110,7 @@ impl Simulate {
         if let Err(reason) = &predicted {
             report.no_prediction(reason);
         }
-        report.number(
-            "iterations",
-            "iterations",
-            outcome.average(|trial| trial.iterations as f64).mean,
-        );
-
-        report.field("solver", method.to_lowercase());
-        let converged = outcome.converged();
-        let failure = outcome.trials.iter().find(|trial| trial.stop != Stop::Converged);
-        let cause = failure
-            .map_or(String::new(), |trial| format!(" (the first of the others {})", trial.stop));
-        report
-            .converged(failure.is_none())
-            .field("converged_trials", converged)
-            .field("trials", self.trials);
-        report.row("trials that converged", format!("{converged} of {}{cause}", self.trials));
-        let seconds: f64 = outcome.trials.iter().map(|trial| trial.seconds).sum();
-        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
-
+        describe_solves(&mut report, &outcome);
         if is_traced {
             self.show_trace(&mut report, &teacher.description, &experiment, &outcome, limit)?;
         }
@@ -154,16 +139,14 @@ impl Simulate {
         limit: Option<&Prediction>,
     ) -> Result<(), Failure> {
         if outcome.mse().mean.is_nan() {
-            let reason = "a trial has no minimiser";
-            report.field("no_trace", reason).row("no trace or plot, because", reason);
+            report.reason("no_trace", "no trace or plot, because", "a trial has no minimiser");
             report.nulls(if self.trace { &["trace", "predicted_trace"] } else { &[] });
             return Ok(());
         }
         let measured = outcome.typical_trace();
         let predicted = experiment.predicted_trace(measured.len());
         if let (Err(reason), Some(_)) = (&predicted, limit) {
-            let reason = reason.to_string();
-            report.row("no predicted trace, because", &reason).field("no_predicted_trace", reason);
+            report.reason("no_predicted_trace", "no predicted trace, because", reason);
         }
         let predicted = predicted.unwrap_or_default();
         self.plot.draw(|| {
@@ -197,26 +180,46 @@ fn methods(outcome: &Outcome) -> String {
     methods.iter().map(ToString::to_string).collect::<Vec<_>>().join(" and ")
 }
 
+/// How the solver fared.
+fn describe_solves(report: &mut Report, outcome: &Outcome) {
+    let (trials, converged) = (outcome.trials.len(), outcome.converged());
+    let failure = outcome.trials.iter().find(|trial| trial.stop != Stop::Converged);
+    let cause =
+        failure.map_or(String::new(), |trial| format!(" (the first of the others {})", trial.stop));
+    report
+        .number("iterations", "iterations", outcome.average(|trial| trial.iterations as f64).mean)
+        .field("solver", methods(outcome).to_lowercase())
+        .converged(failure.is_none())
+        .field("converged_trials", converged)
+        .field("trials", trials)
+        .row("trials that converged", format!("{converged} of {trials}{cause}"))
+        .solve_seconds(outcome.trials.iter().map(|trial| trial.seconds).sum());
+}
+
 /// Gives each measurement, and its prediction.
 fn compare(report: &mut Report, outcome: &Outcome, limit: Option<&Prediction>, is_penalised: bool) {
-    let mut pair = |key: &str, label, measured: Option<Average>, predicted: Option<f64>| {
-        let measured = measured.filter(|average| !average.mean.is_nan());
-        let mean = measured.map(|average| average.mean);
-        let error = measured.and_then(|average| average.standard_error);
-        let doubt = error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
-        report
-            .field(key, mean)
-            .field(&format!("{key}_standard_error"), error)
-            .row(label, mean.map_or("none".into(), digits) + &doubt)
-            .number(&format!("predicted_{key}"), "  predicted by theory", predicted);
-    };
-    pair("mse", "mean squared error", Some(outcome.mse()), limit.map(|limit| limit.mse));
-    let angle = limit.map(|limit| limit.angle);
-    pair("angle", "angle to the signal, in radians", Some(outcome.angle()), angle);
+    let (mse, angle) = limit.map(|limit| (limit.mse, limit.angle)).unzip();
+    report.beside_theory("mse", "mean squared error", Some(outcome.mse()), mse).beside_theory(
+        "angle",
+        "angle to the signal, in radians",
+        Some(outcome.angle()),
+        angle,
+    );
     if is_penalised {
         let sparsity = limit.and_then(|limit| limit.sparsity);
-        pair("sparsity", "share of non-zero coefficients", outcome.sparsity(), sparsity);
         let loss = limit.and_then(|limit| limit.training_loss);
-        pair("training_loss", "mean loss on the training rows", outcome.training_loss(), loss);
+        report
+            .beside_theory(
+                "sparsity",
+                "share of non-zero coefficients",
+                outcome.sparsity(),
+                sparsity,
+            )
+            .beside_theory(
+                "training_loss",
+                "mean loss on the training rows",
+                outcome.training_loss(),
+                loss,
+            );
     }
 }

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use onsager::Error;
-use onsager::ensemble::Spectrum;
+use onsager::ensemble::{Ensemble, Spectrum};
 use onsager::plot::Chart;
 use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched, PenalisedPoint};
+use onsager::{Error, Model};
 use serde_json::json;
 
-use super::estimator::penalised_or_bayesian;
+use super::estimator::{Estimator, penalised_or_bayesian};
 use super::flags::{
-    EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, StudentFlags, by_iteration,
+    EnsembleFlag, ModelFlags, OwnedModel, PenalisedFlags, PlotFlag, StudentFlags, by_iteration,
 };
 use crate::failure::Failure;
 use crate::report::{Report, digits};
@@ -82,51 +82,19 @@ impl Theory {
         }
 
         let student = self.student.build(&self.teacher)?;
-        let estimator = self.penalised.estimator()?;
-        let is_traced = self.trace || self.plot.plot.is_some();
-        let mut describe = || match (&estimator, &student) {
-            (Some(estimator), _) => {
-                report.row("estimator", &estimator.description).nulls(&PENALISED_KEYS);
-                let theory = estimator.theory(teacher.model(), |alpha| {
-                    measured.clone().map_or_else(|| ensemble.spectrum(alpha), Ok)
-                })?;
-                let (theory, lambda) = estimator.tune(theory, alpha)?;
-                if lambda.is_some() {
-                    report.number("lambda", "best strength", lambda);
-                }
-                let point = theory.at(alpha)?;
-                describe_minimiser(&mut report, &point);
-                is_traced.then(|| trace_to(point.errors.mse, theory.evolution(alpha)?)).transpose()
-            }
-            (None, None) => {
-                let bayes = match &measured {
-                    Some(spectrum) => Bayes::rotational(teacher.model(), |_| Ok(spectrum.clone())),
-                    None => Bayes::for_ensemble(teacher.model(), &*ensemble)?,
-                };
-                let asymptotics = bayes.at(alpha)?;
-                describe_algorithm(&mut report, asymptotics.algorithm);
-                describe_optimum(&mut report, &asymptotics);
-                is_traced
-                    .then(|| trace_to(asymptotics.algorithm.mse, bayes.evolution(alpha)?))
-                    .transpose()
-            }
-            (None, Some(student)) => {
-                let theory =
-                    Mismatched::for_ensemble(teacher.model(), student.model(), &*ensemble)?;
-                let point = theory.at(alpha)?;
-                describe_algorithm(report.row("student", &student.description), point.errors);
-                report.number("variance", "its own estimate of its error", point.variance);
-                report.row("its iterates settle", if point.is_stable { "yes" } else { "no" });
-                report
-                    .field(
-                        "fixed_points",
-                        json!([{ "mse": point.errors.mse, "stable": point.is_stable }]),
-                    )
-                    .nulls(&OPTIMAL_KEYS);
-                is_traced.then(|| trace_to(point.errors.mse, theory.evolution(alpha)?)).transpose()
-            }
+        let setting = Setting {
+            teacher: teacher.model(),
+            ensemble: &*ensemble,
+            measured,
+            alpha,
+            is_traced: self.trace || self.plot.plot.is_some(),
         };
-        let trace = match describe() {
+        let described = match (self.penalised.estimator()?, student) {
+            (Some(estimator), _) => setting.penalised(&mut report, &estimator),
+            (None, Some(student)) => setting.mismatched(&mut report, &student),
+            (None, None) => setting.optimal(&mut report),
+        };
+        let trace = match described {
             Err(reason @ Error::NoTheory { .. }) => {
                 report
                     .nulls(&["mse", "angle", "test_mse", "fixed_points"])
@@ -134,7 +102,7 @@ impl Theory {
                     .no_prediction(&reason);
                 return Ok(report);
             }
-            trace => trace?.unwrap_or_default(),
+            trace => trace?,
         };
 
         self.plot.draw(|| {
@@ -156,6 +124,76 @@ impl Theory {
     }
 }
 
+/// What is asked of the theory. The method for each student reports its errors, and gives its trace.
+struct Setting<'a> {
+    teacher: Model<'a>,
+    ensemble: &'a dyn Ensemble,
+    /// The spectrum of `--matrix`, which replaces the ensemble's.
+    measured: Option<Spectrum>,
+    alpha: f64,
+    /// If not, the trace is empty.
+    is_traced: bool,
+}
+
+impl Setting<'_> {
+    fn optimal(&self, report: &mut Report) -> onsager::Result<Vec<f64>> {
+        let bayes = match &self.measured {
+            Some(spectrum) => Bayes::rotational(self.teacher, |_| Ok(spectrum.clone())),
+            None => Bayes::for_ensemble(self.teacher, self.ensemble)?,
+        };
+        let asymptotics = bayes.at(self.alpha)?;
+        describe_algorithm(report, asymptotics.algorithm);
+        describe_optimum(report, &asymptotics);
+        self.trace_to(asymptotics.algorithm.mse, || bayes.evolution(self.alpha))
+    }
+
+    fn mismatched(&self, report: &mut Report, student: &OwnedModel) -> onsager::Result<Vec<f64>> {
+        let theory = Mismatched::for_ensemble(self.teacher, student.model(), self.ensemble)?;
+        let point = theory.at(self.alpha)?;
+        describe_algorithm(report.row("student", &student.description), point.errors);
+        report
+            .number("variance", "its own estimate of its error", point.variance)
+            .row("its iterates settle", if point.is_stable { "yes" } else { "no" })
+            .field("fixed_points", json!([{ "mse": point.errors.mse, "stable": point.is_stable }]))
+            .nulls(&OPTIMAL_KEYS);
+        self.trace_to(point.errors.mse, || theory.evolution(self.alpha))
+    }
+
+    fn penalised(&self, report: &mut Report, estimator: &Estimator) -> onsager::Result<Vec<f64>> {
+        report.row("estimator", &estimator.description).nulls(&PENALISED_KEYS);
+        let theory = estimator.theory(self.teacher, |alpha| {
+            self.measured.clone().map_or_else(|| self.ensemble.spectrum(alpha), Ok)
+        })?;
+        let (theory, lambda) = estimator.tune(theory, self.alpha)?;
+        if lambda.is_some() {
+            report.number("lambda", "best strength", lambda);
+        }
+        let point = theory.at(self.alpha)?;
+        describe_minimiser(report, &point);
+        self.trace_to(point.errors.mse, || theory.evolution(self.alpha))
+    }
+
+    /// The errors of an `evolution`, up to the first that has all but reached `limit`.
+    fn trace_to<I: Iterator<Item = onsager::Result<f64>>>(
+        &self,
+        limit: f64,
+        evolution: impl FnOnce() -> onsager::Result<I>,
+    ) -> onsager::Result<Vec<f64>> {
+        let mut trace = Vec::new();
+        if !self.is_traced {
+            return Ok(trace);
+        }
+        for error in evolution()?.take(MAX_TRACE) {
+            let error = error?;
+            trace.push(error);
+            if (error - limit).abs() <= 1e-7 * limit + 1e-16 * trace[0] {
+                break;
+            }
+        }
+        Ok(trace)
+    }
+}
+
 /// The spectrum of the matrix in a file, whose ratio must be `alpha` if that is given.
 fn measure(path: &Path, alpha: Option<f64>) -> Result<Spectrum, Failure> {
     let table = crate::input::read_matrix(path, &[])?;
@@ -172,22 +210,6 @@ fn measure(path: &Path, alpha: Option<f64>) -> Result<Spectrum, Failure> {
         ))),
         None => Ok(spectrum),
     }
-}
-
-/// The errors up to the first that has all but reached `limit`.
-fn trace_to(
-    limit: f64,
-    errors: impl Iterator<Item = onsager::Result<f64>>,
-) -> onsager::Result<Vec<f64>> {
-    let mut trace = Vec::new();
-    for error in errors.take(MAX_TRACE) {
-        let error = error?;
-        trace.push(error);
-        if (error - limit).abs() <= 1e-7 * limit + 1e-16 * trace[0] {
-            break;
-        }
-    }
-    Ok(trace)
 }
 
 fn describe_algorithm(report: &mut Report, errors: Errors) {

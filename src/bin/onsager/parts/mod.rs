@@ -14,8 +14,8 @@ use crate::failure::Failure;
 
 /// The parts that one flag can name.
 pub struct Catalogue<T: 'static> {
-    pub noun: &'static str,
-    pub families: &'static [Family<T>],
+    noun: &'static str,
+    families: &'static [Family<T>],
 }
 
 pub struct Family<T> {
@@ -169,6 +169,11 @@ impl<T> Catalogue<T> {
             .settings(settings)
             .map_err(|cause| format!("{cause}; write {}", family.usage()))?;
         Ok(Part { text: text.into(), family, settings })
+    }
+
+    /// One of the program's own defaults.
+    pub fn named(&'static self, name: &'static str) -> Part<T> {
+        self.parse(name).expect("a default is in its catalogue, and needs no keys")
     }
 
     /// The help of a flag that takes one of these parts.

@@ -37,22 +37,11 @@ impl Fit {
         let data = self.read(wanted)?;
 
         let usual = if data.classes.is_some() { "logistic" } else { "square" };
-        let loss = self
-            .penalised
-            .loss
-            .clone()
-            .map_or_else(|| LOSSES.parse(usual), Ok)
-            .map_err(Failure::Usage)?;
+        let loss = self.penalised.loss.clone().unwrap_or_else(|| LOSSES.named(usual));
         let penalties = match &self.penalised.penalty {
             Some(given) => vec![given.clone()],
-            None => {
-                let names = if loss.name() == "exact" { &["l1"][..] } else { &["l1", "l2"] };
-                names
-                    .iter()
-                    .map(|name| PENALTIES.parse(name))
-                    .collect::<Result<_, _>>()
-                    .map_err(Failure::Usage)?
-            }
+            None if loss.name() == "exact" => vec![PENALTIES.named("l1")],
+            None => vec![PENALTIES.named("l1"), PENALTIES.named("l2")],
         };
         let estimators: Vec<_> = penalties
             .iter()
@@ -68,7 +57,6 @@ impl Fit {
         Ok((data, findings))
     }
 
-    /// Keeps the estimator with the least leave-one-out loss.
     fn minimise_each(
         &self,
         estimators: &[Estimator],
@@ -78,14 +66,7 @@ impl Fit {
     ) -> onsager::Result<Findings> {
         let clock = Instant::now();
         let matrix = crate::cluster::operator(&data.table)?;
-        let mut best = self.solve(&estimators[0], loss, &*matrix, weights, data)?;
-        for estimator in &estimators[1..] {
-            let rival = self.solve(estimator, loss, &*matrix, weights, data);
-            let test_loss = |solved: &Solved<'_>| {
-                solved.leave_one_out.as_ref().map_or(f64::INFINITY, |found| found.loss)
-            };
-            best = rival.ok().filter(|rival| test_loss(rival) < test_loss(&best)).unwrap_or(best);
-        }
+        let best = self.best_of(estimators, loss, &*matrix, weights, data)?;
         let Solved { estimator, objective, strength, solution, leave_one_out } = best;
         let lambda = estimator.penalty.lambda;
         let path = self
@@ -133,6 +114,26 @@ impl Fit {
             details,
             chart,
         })
+    }
+
+    /// The estimator with the least leave-one-out loss. Only the first must succeed.
+    fn best_of<'a>(
+        &self,
+        estimators: &'a [Estimator],
+        loss: &str,
+        matrix: &'a dyn Operator,
+        weights: &[f64],
+        data: &'a Data,
+    ) -> onsager::Result<Solved<'a>> {
+        let mut best = self.solve(&estimators[0], loss, matrix, weights, data)?;
+        for estimator in &estimators[1..] {
+            let rival = self.solve(estimator, loss, matrix, weights, data);
+            let test_loss = |solved: &Solved<'_>| {
+                solved.leave_one_out.as_ref().map_or(f64::INFINITY, |found| found.loss)
+            };
+            best = rival.ok().filter(|rival| test_loss(rival) < test_loss(&best)).unwrap_or(best);
+        }
+        Ok(best)
     }
 
     fn solve<'a>(

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use onsager::ising::{Approach, Duplicate, Edge, Learned, Network, Reproduction, Significance};
+use onsager::ising::{
+    Approach, Duplicate, Edge, Learned, Network, Reproduction, Samples, Significance,
+};
 use onsager::plot::Chart;
 use serde_json::{Value, json};
 
@@ -79,32 +81,34 @@ impl Fit {
         Ok(report)
     }
 
-    fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
-        let (control, rate) = self.learner.control()?;
-        let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
-        let (samples, size) = (&spins.samples, spins.samples.size());
-        let learner = if self.no_fields {
-            self.learner.build().without_fields()
-        } else {
-            self.learner.build()
-        };
-
-        let (clock, progress) = (Instant::now(), Progress::new("spins", Some(size)));
-        let learned = learner.learn_observed(samples, |done| progress.advance(done as u64))?;
-        let seconds = clock.elapsed().as_secs_f64();
-        drop(progress);
+    fn title(&self, samples: &Samples) -> String {
         let source = if samples.are_frequencies() {
             "frequencies".into()
         } else {
             format!("{} samples", digits(samples.total()))
         };
-        let mut report =
-            Report::new(format!("Network of {size} spins from {source}, by {}", self.learner.cost));
+        format!("Network of {} spins from {source}, by {}", samples.size(), self.learner.cost)
+    }
+
+    fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
+        let (control, rate) = self.learner.control()?;
+        let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
+        let (samples, size) = (&spins.samples, spins.samples.size());
+        let mut learner = self.learner.build();
+        if self.no_fields {
+            learner = learner.without_fields();
+        }
+
+        let (clock, progress) = (Instant::now(), Progress::new("spins", Some(size)));
+        let learned = learner.learn_observed(samples, |done| progress.advance(done as u64))?;
+        let seconds = clock.elapsed().as_secs_f64();
+        drop(progress);
+        let mut report = Report::new(self.title(samples));
         report
             .nulls(&OPTIONAL_KEYS)
             .field("names", spins.names.clone())
-            .converged(learned.converged());
-        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+            .converged(learned.converged())
+            .solve_seconds(seconds);
         if !describe_estimate(&mut report, &spins, &learned) {
             return Ok(report);
         }
@@ -131,13 +135,8 @@ impl Fit {
         } else if !self.no_errors {
             report.row("edges not tested, because", "the counts are frequencies");
         }
-        self.plot.draw(|| {
-            Ok(chart(
-                size,
-                &shown,
-                if has_tests { format!("Edges {rate}") } else { "Couplings".into() },
-            ))
-        })?;
+        let title = if has_tests { format!("Edges {rate}") } else { "Couplings".into() };
+        self.plot.draw(|| Ok(chart(size, &shown, title)))?;
         let names = spins.names.as_deref();
         if let Some(path) = &self.edges {
             network_file::write(path, &Network::new(vec![0.0; size], shown)?, names)?;
@@ -174,7 +173,7 @@ fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> b
         spins.list(&separable)
     );
     crate::tell(&cause);
-    report.field("no_estimate", &*cause).row("no network, because", cause);
+    report.reason("no_estimate", "no network, because", cause);
     false
 }
 

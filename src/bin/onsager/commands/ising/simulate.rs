@@ -14,7 +14,7 @@ use super::learner::LearnerFlags;
 use crate::commands::flags::{PlotFlag, by_iteration};
 use crate::failure::Failure;
 use crate::progress::Progress;
-use crate::report::{Report, digits, rounded};
+use crate::report::Report;
 
 #[derive(clap::Args)]
 pub struct Simulate {
@@ -47,18 +47,10 @@ struct Trial {
 
 impl Simulate {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
-        let (count, (control, rate)) =
-            (sample_count(self.alpha, self.teacher.n)?, self.learner.control()?);
+        let count = sample_count(self.alpha, self.teacher.n)?;
+        let (control, rate) = self.learner.control()?;
         Learner::check_room(self.teacher.n, count)?;
-        // The theory is of the unpenalised estimate, with no fields.
-        let mut learner = if self.learner.has_penalty() {
-            self.learner.build()
-        } else {
-            self.learner.build().with_penalty(0.0, 0.0)
-        };
-        if self.teacher.field == 0.0 {
-            learner = learner.without_fields();
-        }
+        let learner = self.build_learner();
         let progress = Progress::new("trials", Some(self.trials as usize));
         let trial = |index| {
             self.trial(learner, count, control, derive_seed(seed, u64::from(index)))
@@ -75,56 +67,22 @@ impl Simulate {
         let predicted = self.predict(count, trials[0].is_penalised)?;
         let theory = predicted.as_ref().ok();
         let rss: Vec<f64> = trials.iter().filter_map(|trial| trial.rss).collect();
-        describe(
-            &mut report,
-            "rss",
-            "squared error for each spin",
-            &rss,
-            theory.map(|theory| theory.rss),
-        );
         let biases: Vec<f64> = trials.iter().filter_map(|trial| trial.bias).collect();
-        describe(
-            &mut report,
-            "bias",
-            "factor on the true couplings",
-            &biases,
-            theory.and_then(|theory| theory.bias),
-        );
+        let average = |values: &[f64]| (!values.is_empty()).then(|| Average::of(values));
+        let predicted_rss = theory.map(|theory| theory.rss);
+        let predicted_bias = theory.and_then(|theory| theory.bias);
+        report
+            .beside_theory("rss", "squared error for each spin", average(&rss), predicted_rss)
+            .beside_theory(
+                "bias",
+                "factor on the true couplings",
+                average(&biases),
+                predicted_bias,
+            );
         if let Err(reason) = &predicted {
             report.no_prediction(reason);
         }
-
-        let mean = |quantity: &dyn Fn(&Trial) -> f64| {
-            Average::of(&trials.iter().map(quantity).collect::<Vec<_>>()).mean
-        };
-        report
-            .number(
-                "separable_spins",
-                "spins with no estimate",
-                mean(&|trial| trial.separable as f64),
-            )
-            .line("")
-            .line(format!("The graph, {rate}"));
-        report.number(
-            "exact_recovery",
-            "share of trials exactly right",
-            mean(&|trial| f64::from(trial.recovery.is_exact())),
-        );
-        report.number(
-            "false_share",
-            "share of edges that are false",
-            mean(&|trial| trial.recovery.false_share()),
-        );
-        report.number(
-            "missed_edges",
-            "true edges missed",
-            mean(&|trial| trial.recovery.missed as f64),
-        );
-        let seconds: f64 = trials.iter().map(|trial| trial.seconds).sum();
-        report
-            .converged(trials.iter().all(|trial| trial.is_finished && trial.rss.is_some()))
-            .field("trials", self.trials);
-        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+        describe_trials(&mut report, &trials, &rate);
         self.plot.draw(|| {
             let level = theory
                 .into_iter()
@@ -134,6 +92,15 @@ impl Simulate {
                 .points("simulation", by_iteration(&rss)))
         })?;
         Ok(report)
+    }
+
+    /// The theory is of the unpenalised estimate with no fields, so that is the default.
+    fn build_learner(&self) -> Learner<'static> {
+        let mut learner = self.learner.build();
+        if !self.learner.has_penalty() {
+            learner = learner.with_penalty(0.0, 0.0);
+        }
+        if self.teacher.field == 0.0 { learner.without_fields() } else { learner }
     }
 
     /// The memory for the samples of one trial, and for learning from them.
@@ -187,13 +154,23 @@ impl Simulate {
     }
 }
 
-fn describe(report: &mut Report, key: &str, label: &str, values: &[f64], predicted: Option<f64>) {
-    let average = (!values.is_empty()).then(|| Average::of(values));
-    let error = average.and_then(|average| average.standard_error);
-    let doubt = error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
+/// How well the graph was recovered at this `rate` of errors, and how the solver fared.
+fn describe_trials(report: &mut Report, trials: &[Trial], rate: &str) {
+    let mean = |quantity: fn(&Trial) -> f64| {
+        Average::of(&trials.iter().map(quantity).collect::<Vec<_>>()).mean
+    };
+    let separable = mean(|trial| trial.separable as f64);
+    let exact = mean(|trial| f64::from(trial.recovery.is_exact()));
+    let false_share = mean(|trial| trial.recovery.false_share());
+    let missed = mean(|trial| trial.recovery.missed as f64);
     report
-        .field(key, average.map(|average| average.mean))
-        .field(&format!("{key}_standard_error"), error);
-    report.row(label, average.map_or("none".into(), |average| digits(average.mean) + &doubt));
-    report.number(&format!("predicted_{key}"), "  predicted by theory", predicted);
+        .number("separable_spins", "spins with no estimate", separable)
+        .line("")
+        .line(format!("The graph, {rate}"))
+        .number("exact_recovery", "share of trials exactly right", exact)
+        .number("false_share", "share of edges that are false", false_share)
+        .number("missed_edges", "true edges missed", missed)
+        .converged(trials.iter().all(|trial| trial.is_finished && trial.rss.is_some()))
+        .field("trials", trials.len())
+        .solve_seconds(trials.iter().map(|trial| trial.seconds).sum());
 }

@@ -17,7 +17,8 @@ impl Rademacher {
         seed: u64,
     ) -> Result<Report, Failure> {
         let table = input::read_matrix(path, &self.ignore)?;
-        let (matrix, mut empirical) = (table.operator()?, Empirical::new(class).seed(seed));
+        let matrix = table.operator().map_err(Failure::at(path.display()))?;
+        let mut empirical = Empirical::new(class).seed(seed);
         if let Some(trials) = self.trials {
             empirical = empirical.trials(trials);
         }

@@ -13,6 +13,10 @@ use crate::report::{Report, digits};
 
 const PLOTTED_RATIOS: u32 = 48;
 
+/// These exist only for a count of errors, with no margin.
+const CLASSICAL_KEYS: [&str; 5] =
+    ["hebb_bound", "massart_bound", "vc_bound", "generalisation_bound", "teacher_student_error"];
+
 impl Rademacher {
     pub(super) fn of_perceptron(&self, alpha: f64) -> Result<Report, Failure> {
         let ((weights, name), ensemble) = (self.weights(), self.ensemble.ensemble.build()?);
@@ -44,75 +48,68 @@ impl Rademacher {
         ));
         let complexity = is_count.then(|| state.complexity());
         describe_state(&mut report, &state, temperature, complexity);
-        if let Some(reason) = obstacle.map(|reason| reason.to_string()) {
-            report.field("no_further_step", &*reason).row("no further step, because", reason);
+        if let Some(reason) = obstacle {
+            report.reason("no_further_step", "no further step, because", reason);
         }
         report.number("capacity", "capacity", capacity.clone().ok());
         if let Err(reason) = &capacity {
-            report.field("no_capacity", reason.to_string()).row("because", reason.to_string());
+            report.reason("no_capacity", "because", reason);
         }
         describe_order(&mut report, &state);
 
         let bayes = teacher_student(weights, &*ensemble)?;
-        report.nulls(&[
-            "hebb_bound",
-            "massart_bound",
-            "vc_bound",
-            "generalisation_bound",
-            "teacher_student_error",
-        ]);
+        report.nulls(&CLASSICAL_KEYS);
         if is_classical {
-            let hebb = ensemble.has_independent_entries().then(|| bounds::hebb(weights, alpha));
-            let gap = |samples| {
-                bounds::generalisation_gap(state.complexity(), samples, self.risk.unwrap_or(0.05))
-            };
-            report
-                .line("")
-                .number("hebb_bound", "lower bound (Hebb)", hebb.transpose()?)
-                .number("massart_bound", "upper bound (Massart)", bounds::massart(weights, alpha)?)
-                .number("vc_bound", "upper bound (VC)", bounds::vapnik_chervonenkis(alpha)?)
-                .number(
-                    "generalisation_bound",
-                    "bound on the generalisation gap",
-                    self.samples.map(gap).transpose()?.or(complexity),
-                )
-                .number(
-                    "teacher_student_error",
-                    "least error with a teacher",
-                    bayes.at(alpha)?.optimum.classification_error,
-                );
+            self.describe_bounds(&mut report, &*ensemble, &state)?;
+            let error = bayes.at(alpha)?.optimum.classification_error;
+            report.number("teacher_student_error", "least error with a teacher", error);
         }
 
         self.plot.draw(|| {
-            let capacity = capacity.ok().filter(|capacity| capacity.is_finite()).unwrap_or(alpha);
-            let (first, last) =
-                (0.5 * capacity.max(0.01).min(alpha), (10.0 * capacity).max(2.0 * alpha));
-            let ratio =
-                |at: u32| first * (last / first).powf(f64::from(at) / f64::from(PLOTTED_RATIOS));
-            let curve = |value: &(dyn Fn(f64) -> onsager::Result<f64> + Sync)| {
-                let ratios =
-                    (0..=PLOTTED_RATIOS).into_par_iter().map(|at| ratio(at).clamp(1e-4, 1e6));
-                // A ratio with no solution leaves a gap.
-                ratios.map(|alpha| (alpha, value(alpha).unwrap_or(f64::NAN))).collect::<Vec<_>>()
-            };
+            let ratios = plotted_ratios(alpha, capacity.ok());
             let height = |state: &Equilibrium| {
                 if is_count { state.complexity() } else { state.energy / state.alpha }
             };
             let label = if is_count { "Rademacher complexity" } else { "mean cost of a pattern" };
             let mut chart = Chart::new(&title, "alpha", label).log_x();
-            chart =
-                chart.dashed("replica-symmetric", curve(&|alpha| Ok(height(&solve(alpha, 0)?))));
+            chart = chart
+                .dashed("replica-symmetric", curve(&ratios, |alpha| Ok(height(&solve(alpha, 0)?))));
             if self.rsb != Some(0) {
-                chart = chart.line("one step", curve(&|alpha| Ok(height(&solve(alpha, 1)?))));
+                chart =
+                    chart.line("one step", curve(&ratios, |alpha| Ok(height(&solve(alpha, 1)?))));
             }
             if is_classical {
                 let error =
                     |alpha| Ok(bayes.at(alpha)?.optimum.classification_error.unwrap_or(0.0));
-                chart = chart.dashed("error with a teacher", curve(&error));
+                chart = chart.dashed("error with a teacher", curve(&ratios, error));
             }
             Ok(chart.points(solution_name(&state), [(alpha, height(&state))]))
         })?;
         Ok(report)
+    }
+
+    /// The bounds on the complexity, and the one that it gives on the generalisation gap.
+    fn describe_bounds(
+        &self,
+        report: &mut Report,
+        ensemble: &dyn Ensemble,
+        state: &Equilibrium,
+    ) -> onsager::Result<()> {
+        let (weights, alpha) = (self.weights().0, state.alpha);
+        let hebb = ensemble.has_independent_entries().then(|| bounds::hebb(weights, alpha));
+        let gap = match self.samples {
+            Some(samples) => {
+                bounds::generalisation_gap(state.complexity(), samples, self.risk.unwrap_or(0.05))?
+            }
+            None => state.complexity(),
+        };
+        report
+            .line("")
+            .number("hebb_bound", "lower bound (Hebb)", hebb.transpose()?)
+            .number("massart_bound", "upper bound (Massart)", bounds::massart(weights, alpha)?)
+            .number("vc_bound", "upper bound (VC)", bounds::vapnik_chervonenkis(alpha)?)
+            .number("generalisation_bound", "bound on the generalisation gap", gap);
+        Ok(())
     }
 
     /// The solution with the steps of `--rsb`. By default it has as many as can be found quickly,
@@ -136,6 +133,20 @@ impl Rademacher {
             steps -= 1;
         }
     }
+}
+
+/// From below the capacity to far above it, with `alpha` between.
+fn plotted_ratios(alpha: f64, capacity: Option<f64>) -> Vec<f64> {
+    let capacity = capacity.filter(|capacity| capacity.is_finite()).unwrap_or(alpha);
+    let first = 0.5 * capacity.max(0.01).min(alpha);
+    let last = (10.0 * capacity).max(2.0 * alpha);
+    let ratio = |at: u32| first * (last / first).powf(f64::from(at) / f64::from(PLOTTED_RATIOS));
+    (0..=PLOTTED_RATIOS).map(|at| ratio(at).clamp(1e-4, 1e6)).collect()
+}
+
+/// A ratio with no solution leaves a gap.
+fn curve(ratios: &[f64], value: impl Fn(f64) -> onsager::Result<f64> + Sync) -> Vec<(f64, f64)> {
+    ratios.par_iter().map(|&alpha| (alpha, value(alpha).unwrap_or(f64::NAN))).collect()
 }
 
 fn teacher_student(weights: Weights, ensemble: &dyn Ensemble) -> onsager::Result<Bayes<'_>> {
