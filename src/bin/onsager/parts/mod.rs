@@ -1,12 +1,16 @@
 //! The parts of a model, written `name` or `name:key=value,key=value`.
 
-mod catalogue;
+mod channels;
+mod ensembles;
 mod graphs;
 mod penalised;
+mod priors;
 
-pub use catalogue::{CHANNELS, ENSEMBLES, PRIORS};
+pub use channels::CHANNELS;
+pub use ensembles::ENSEMBLES;
 pub use graphs::GRAPHS;
 pub use penalised::{ChosenPenalty, Grouping, LOSSES, PENALTIES};
+pub use priors::PRIORS;
 
 use std::fmt;
 
