@@ -6,27 +6,10 @@ use std::io::BufRead;
 use onsager::ising::{Edge, Network};
 
 use super::columns::Query;
-use super::error::{Place, Problem};
+use super::error::{EdgeProblem, Problem};
 use super::layout::Layout;
 use super::number::{Numbers, is_number};
-use super::records::{Lines, Record, Separator};
-
-#[derive(Debug, thiserror::Error)]
-pub enum EdgeProblem {
-    #[error("found {0} columns, but an edge list has three: two spins and their coupling")]
-    Columns(usize),
-    #[error("line {line}: {cell:?} is neither the name of a spin nor a whole number from 0")]
-    Spin { line: usize, cell: String },
-    #[error(
-        "line {line} gives {value:?} to the pair to which line {earlier_line} gave {earlier:?}"
-    )]
-    Repeated { line: usize, value: f64, earlier_line: usize, earlier: f64 },
-    #[error(
-        "the numbers imply {size} spins, which is too many for {lines} lines; number the spins \
-         without gaps, or give them names"
-    )]
-    TooEmpty { size: usize, lines: usize },
-}
+use super::records::{Lines, Record, unescape};
 
 struct Entry {
     line: usize,
@@ -77,9 +60,8 @@ fn read_entries(reader: impl BufRead) -> Result<(Vec<String>, Vec<Entry>), Probl
     if heading.columns != last + 1 {
         return Err(EdgeProblem::Columns(heading.columns - first).into());
     }
-    let at =
-        |line, fault| Problem::Cell { place: Place { line, column: last + 1, name: None }, fault };
-    let mut numbers = Numbers::new(if separator == Separator::Semicolon { ',' } else { '.' });
+
+    let mut numbers = Numbers::new(separator.usual_mark());
     let (mut labels, mut places, mut entries) = (Vec::new(), HashMap::new(), Vec::new());
     let mut record = Record::default();
     while lines.read_record(&mut record, separator)? {
@@ -89,7 +71,7 @@ fn read_entries(reader: impl BufRead) -> Result<(Vec<String>, Vec<Entry>), Probl
         record.check_width(heading.columns)?;
         let line = record.line;
         let mut place = |column| {
-            let cell = record.cell(column).replace("\"\"", "\"");
+            let cell = unescape(record.cell(column));
             if cell.is_empty() || (is_number(&cell) && spin_number(&cell).is_none()) {
                 return Err(EdgeProblem::Spin { line, cell });
             }
@@ -99,10 +81,10 @@ fn read_entries(reader: impl BufRead) -> Result<(Vec<String>, Vec<Entry>), Probl
             }))
         };
         let spins = [place(first)?, place(first + 1)?];
-        let value = numbers.read(record.cell(last), line, last).map_err(|fault| at(line, fault))?;
+        let value = numbers.read(record.cell(last), line, last).map_err(|bad| bad.under(None))?;
         entries.push(Entry { line, spins, value });
     }
-    numbers.into_doubt().map_or(Ok((labels, entries)), |(line, _, fault)| Err(at(line, fault)))
+    numbers.into_doubt().map_or(Ok((labels, entries)), |bad| Err(bad.under(None)))
 }
 
 /// `numpy.savetxt` writes even whole numbers with a fraction and an exponent.

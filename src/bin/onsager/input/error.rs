@@ -1,7 +1,7 @@
 //! What can be wrong with a file, and how to say so.
 
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fmt, io};
 
 use thiserror::Error;
 
@@ -46,7 +46,7 @@ pub enum Problem {
     #[error(transparent)]
     Market(#[from] MarketProblem),
     #[error(transparent)]
-    Edges(#[from] super::edges::EdgeProblem),
+    Edges(#[from] EdgeProblem),
     #[error("this is a zip archive, such as .npz or .xlsx; save the array as .npy or CSV")]
     Zip,
     #[error("the file is compressed with gzip; decompress it first")]
@@ -92,7 +92,7 @@ pub enum Problem {
     #[error("line {line} looks like a row of totals; delete it, or relabel it if it is data")]
     Totals { line: usize },
     #[error("{place}: {fault}")]
-    Cell { place: Place, fault: Fault },
+    Cell { place: String, fault: Fault },
 
     #[error("no column is named {name:?}; the columns are {}", list(.names))]
     UnknownName { name: String, names: Vec<String> },
@@ -133,6 +133,24 @@ pub enum MarketProblem {
          call the matrix \"general\""
     )]
     BothTriangles { line: usize },
+}
+
+/// What is wrong with an edge list.
+#[derive(Debug, Error)]
+pub enum EdgeProblem {
+    #[error("found {0} columns, but an edge list has three: two spins and their coupling")]
+    Columns(usize),
+    #[error("line {line}: {cell:?} is neither the name of a spin nor a whole number from 0")]
+    Spin { line: usize, cell: String },
+    #[error(
+        "line {line} gives {value:?} to the pair to which line {earlier_line} gave {earlier:?}"
+    )]
+    Repeated { line: usize, value: f64, earlier_line: usize, earlier: f64 },
+    #[error(
+        "the numbers imply {size} spins, which is too many for {lines} lines; number the spins \
+         without gaps, or give them names"
+    )]
+    TooEmpty { size: usize, lines: usize },
 }
 
 impl Problem {
@@ -194,21 +212,20 @@ impl Fault {
     }
 }
 
-/// Where a cell is, counting from 1.
-#[derive(Debug)]
-pub struct Place {
+/// A fault, on a line that counts from 1 and in a column that counts from 0.
+#[derive(Clone, Debug)]
+pub struct BadCell {
     pub line: usize,
     pub column: usize,
-    pub name: Option<String>,
+    pub fault: Fault,
 }
 
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "line {}, column {}", self.line, self.column)?;
-        match &self.name {
-            Some(name) => write!(f, " ({:?})", shorten(name)),
-            None => Ok(()),
-        }
+impl BadCell {
+    /// The problem, given the name of the column if it has one.
+    pub fn under(self, name: Option<&str>) -> Problem {
+        let name = name.map_or(String::new(), |name| format!(" ({:?})", shorten(name)));
+        let place = format!("line {}, column {}{name}", self.line, self.column + 1);
+        Problem::Cell { place, fault: self.fault }
     }
 }
 

@@ -7,7 +7,7 @@ use super::BUFFER_BYTES;
 use super::columns::{Heading, Query, folded, is_unnamed};
 use super::error::Problem;
 use super::number::{is_missing, is_number, is_word};
-use super::records::{Lines, Record, Separator};
+use super::records::{Lines, Record, Separator, unescape};
 
 pub struct Layout {
     pub separator: Separator,
@@ -28,7 +28,8 @@ impl Layout {
             Some(at) => records.drain(..=at).next_back(),
             None => comment.and_then(|comment| header_in_comment(comment, separator, columns)),
         };
-        let mut names: Option<Vec<String>> = header.map(|header| names_in(&header));
+        let mut names: Option<Vec<String>> =
+            header.map(|header| header.cells().map(unescape).collect());
         if let Some(names) = &mut names
             && names.len() + 1 == columns
             && has_r_row_names(&records)
@@ -211,9 +212,4 @@ fn header_in_comment(mut comment: Record, separator: Separator, columns: usize) 
     };
     let separators = [Separator::Comma, separator, Separator::Spaces];
     separators.into_iter().any(names_columns).then_some(comment)
-}
-
-fn names_in(header: &Record) -> Vec<String> {
-    let unescape = |cell: &str| cell.replace("\"\"", "\"");
-    header.cells().map(unescape).collect()
 }

@@ -7,7 +7,7 @@ use onsager::operator::{Order, Shape, Sparse};
 
 use super::array::set_apart;
 use super::columns::{Heading, Query};
-use super::error::{Fault, MarketProblem, Place, Problem};
+use super::error::{BadCell, Fault, MarketProblem, Problem};
 use super::number::Numbers;
 use super::records::{BYTE_ORDER_MARK, Lines, Record, Separator};
 use super::table::{Array, Matrix, Storage, Table};
@@ -149,18 +149,16 @@ impl<R: BufRead> Body<R> {
     fn whole(&self, column: usize, least: usize, most: usize) -> Result<usize, Problem> {
         let cell = self.record.cell(column);
         let number = cell.parse().ok().filter(|number| (least..=most).contains(number));
-        number
-            .ok_or_else(|| self.locate(column, Fault::NotWhole { cell: cell.into(), least, most }))
+        number.ok_or_else(|| {
+            let fault = Fault::NotWhole { cell: cell.into(), least, most };
+            BadCell { line: self.record.line, column, fault }.under(None)
+        })
     }
 
     fn value(&self, column: usize, numbers: &mut Numbers) -> Result<f64, Problem> {
-        let read = numbers.read(self.record.cell(column), self.record.line, column);
-        read.map_err(|fault| self.locate(column, fault))
-    }
-
-    fn locate(&self, column: usize, fault: Fault) -> Problem {
-        let place = Place { line: self.record.line, column: column + 1, name: None };
-        Problem::Cell { place, fault }
+        numbers
+            .read(self.record.cell(column), self.record.line, column)
+            .map_err(|bad| bad.under(None))
     }
 }
 

@@ -8,7 +8,7 @@ use onsager::operator::{Order, Ranks, Shape};
 
 use super::array::set_apart;
 use super::columns::Query;
-use super::error::{Fault, Problem};
+use super::error::{BadCell, Problem};
 use super::number::Numbers;
 use super::table::{Array, Storage};
 use super::target::{Cells, Target};
@@ -97,13 +97,12 @@ impl Contents {
         if rows != 1 && columns != 1 {
             return Err(Problem::NotVector { rows, columns });
         }
-        let locate = |(entry, _, fault): (usize, usize, Fault)| Problem::NpyEntry { entry, fault };
+        let locate = |bad: BadCell| Problem::NpyEntry { entry: bad.line, fault: bad.fault };
         let (mut cells, mut numbers) = (Cells::default(), Numbers::new('.'));
         let mut bytes = vec![0; self.element.size];
         for entry in 1..=rows * columns {
             self.reader.read_exact(&mut bytes)?;
-            let pushed = cells.push(self.element.text(&bytes).trim(), entry, 0, &mut numbers);
-            pushed.map_err(|fault| locate((entry, 0, fault)))?;
+            cells.push(self.element.text(&bytes).trim(), entry, 0, &mut numbers).map_err(locate)?;
         }
         cells.finish().map_err(locate)
     }

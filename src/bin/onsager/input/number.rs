@@ -1,6 +1,6 @@
 //! Reads numbers with either decimal mark, and tells them from names.
 
-use super::error::Fault;
+use super::error::{BadCell, Fault};
 
 /// How other programs spell a missing value. Excel's error codes are in [`is_missing`].
 const MISSING: [&str; 12] =
@@ -51,8 +51,8 @@ pub struct Numbers {
     mark: Option<char>,
     /// The mark, once it is beyond doubt.
     settled_mark: Option<u8>,
-    /// While every number with the unusual mark looks like `1,234`: the first, by line and column.
-    doubt: Option<(usize, usize, Fault)>,
+    /// While every number with the unusual mark looks like `1,234`: the first.
+    doubt: Option<BadCell>,
     scratch: String,
 }
 
@@ -61,27 +61,30 @@ impl Numbers {
         Self { usual_mark, mark: None, settled_mark: None, doubt: None, scratch: String::new() }
     }
 
-    pub fn read(&mut self, cell: &str, line: usize, column: usize) -> Result<f64, Fault> {
+    pub fn read(&mut self, cell: &str, line: usize, column: usize) -> Result<f64, BadCell> {
         if let Some((value, end)) = self.read_plain(cell, 0)
             && end == cell.len()
         {
             return Ok(value);
         }
+        let bad = |fault| BadCell { line, column, fault };
         let value = match parse(cell, &mut self.scratch) {
             Some(value) if value.is_finite() => value,
-            Some(_) => return Err(Fault::NotFinite(cell.to_owned())),
-            None if cell.is_empty() => return Err(Fault::Missing),
-            None if is_missing(cell) => return Err(Fault::MarkedMissing(cell.to_owned())),
-            None => return Err(Fault::NotNumber(cell.to_owned())),
+            Some(_) => return Err(bad(Fault::NotFinite(cell.to_owned()))),
+            None if cell.is_empty() => return Err(bad(Fault::Missing)),
+            None if is_missing(cell) => return Err(bad(Fault::MarkedMissing(cell.to_owned()))),
+            None => return Err(bad(Fault::NotNumber(cell.to_owned()))),
         };
         let Some(mark) = cell.chars().find(|c| matches!(c, '.' | ',')) else {
             return Ok(value);
         };
         let doubtful = mark != self.usual_mark && could_be_thousands(cell, mark);
         match self.mark {
-            Some(earlier) if earlier != mark => return Err(Fault::MixedMarks(cell.to_owned())),
+            Some(earlier) if earlier != mark => {
+                return Err(bad(Fault::MixedMarks(cell.to_owned())));
+            }
             _ if !doubtful => (self.doubt, self.settled_mark) = (None, Some(mark as u8)),
-            None => self.doubt = Some((line, column, Fault::AmbiguousMark(cell.to_owned()))),
+            None => self.doubt = Some(bad(Fault::AmbiguousMark(cell.to_owned()))),
             Some(_) => {}
         }
         self.mark = Some(mark);
@@ -124,8 +127,8 @@ impl Numbers {
         (self.mark, self.settled_mark) == (earlier.mark, earlier.settled_mark)
     }
 
-    /// The line, column and fault of a number that the rest of the file left ambiguous.
-    pub fn into_doubt(self) -> Option<(usize, usize, Fault)> {
+    /// A number that the rest of the file left ambiguous.
+    pub fn into_doubt(self) -> Option<BadCell> {
         self.doubt
     }
 }

@@ -118,6 +118,11 @@ pub enum Separator {
 }
 
 impl Separator {
+    /// Semicolons are chosen where the comma is the decimal mark.
+    pub fn usual_mark(self) -> char {
+        if self == Self::Semicolon { ',' } else { '.' }
+    }
+
     #[inline]
     pub fn matches(self, byte: u8) -> bool {
         let (one, other) = match self {
@@ -223,6 +228,11 @@ impl Record {
         let text = self.text.trim();
         text == "#" || text.starts_with("# ") || text.starts_with("## ")
     }
+}
+
+/// The text of a cell, in which each quote is written twice.
+pub fn unescape(cell: &str) -> String {
+    cell.replace("\"\"", "\"")
 }
 
 /// Finds the quote that ends a cell, passing over doubled quotes.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::columns::folded;
-use super::error::Fault;
+use super::error::{BadCell, Fault};
 use super::number::{Numbers, is_label};
+use super::records::unescape;
 
 #[derive(Debug, PartialEq)]
 pub enum Target {
@@ -33,8 +34,9 @@ pub struct Cells {
     ranks: Vec<usize>,
     /// The rank and first spelling of each class, by its folded name.
     classes: BTreeMap<String, (usize, String)>,
-    first_number: Option<(usize, usize, String)>,
-    first_word: Option<(usize, usize, String)>,
+    /// The first cell of each kind, as it is reported if that kind is the rarer.
+    first_number: Option<BadCell>,
+    first_word: Option<BadCell>,
 }
 
 impl Cells {
@@ -44,17 +46,17 @@ impl Cells {
         line: usize,
         column: usize,
         numbers: &mut Numbers,
-    ) -> Result<(), Fault> {
-        let first = if is_label(cell) {
+    ) -> Result<(), BadCell> {
+        let bad = |fault| BadCell { line, column, fault };
+        if is_label(cell) {
             let next = self.classes.len();
             let class = self.classes.entry(folded(cell));
-            self.ranks.push(class.or_insert_with(|| (next, cell.replace("\"\"", "\""))).0);
-            &mut self.first_word
+            self.ranks.push(class.or_insert_with(|| (next, unescape(cell))).0);
+            self.first_word.get_or_insert_with(|| bad(Fault::NotNumber(cell.into())));
         } else {
             self.numbers.push(numbers.read(cell, line, column)?);
-            &mut self.first_number
-        };
-        first.get_or_insert_with(|| (line, column, cell.to_owned()));
+            self.first_number.get_or_insert_with(|| bad(Fault::AmongWords(cell.into())));
+        }
         Ok(())
     }
 
@@ -62,14 +64,12 @@ impl Cells {
         !self.numbers.is_empty()
     }
 
-    /// The target, or the line, column and fault of the first cell of the rarer kind.
-    pub fn finish(self) -> Result<Target, (usize, usize, Fault)> {
+    /// The target, or the first cell of the rarer kind.
+    pub fn finish(self) -> Result<Target, BadCell> {
         match (self.first_number, self.first_word) {
             (_, None) => Ok(Target::Numbers(self.numbers)),
-            (Some(_), Some((line, column, word))) if self.ranks.len() <= self.numbers.len() => {
-                Err((line, column, Fault::NotNumber(word)))
-            }
-            (Some((line, column, number)), _) => Err((line, column, Fault::AmongWords(number))),
+            (Some(_), Some(word)) if self.ranks.len() <= self.numbers.len() => Err(word),
+            (Some(number), _) => Err(number),
             (None, Some(_)) => {
                 let (ranks, classes): (Vec<_>, _) = self.classes.into_values().unzip();
                 let mut places = vec![0; ranks.len()];

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Data;
 use super::columns::{Query, Selection};
-use super::error::{Fault, Place, Problem};
+use super::error::{BadCell, Fault, Problem};
 use super::layout::Layout;
 use super::number::{Numbers, is_label};
 use super::records::{Lines, Record, Separator};
@@ -59,7 +59,7 @@ impl Rows {
             starts_with_number: selection.features.contains(&0) || selection.weights == Some(0),
             scanner: Scanner::new(&selection, separator),
             selection,
-            numbers: Numbers::new(if separator == Separator::Semicolon { ',' } else { '.' }),
+            numbers: Numbers::new(separator.usual_mark()),
             count: 0,
             values: Vec::new(),
             target: Cells::default(),
@@ -151,10 +151,11 @@ impl Rows {
         self.values.try_reserve(selection.features.len())?;
         for &column in &selection.features {
             let cell = record.cell(column);
-            let value = self.numbers.read(cell, line, column).map_err(|fault| {
-                let is_text = self.count == 0 && is_label(cell);
-                let fault = if is_text { Fault::text(cell, selection, column) } else { fault };
-                locate(selection, (line, column, fault))
+            let value = self.numbers.read(cell, line, column).map_err(|mut bad| {
+                if self.count == 0 && is_label(cell) {
+                    bad.fault = Fault::text(cell, selection, column);
+                }
+                locate(selection, bad)
             });
             self.values.push(value?);
         }
@@ -165,12 +166,12 @@ impl Rows {
 
     fn push_others(&mut self, others: Others, line: usize) -> Result<(), Problem> {
         let selection = &self.selection;
-        let at = |column| move |fault| locate(selection, (line, column, fault));
+        let at = |bad| locate(selection, bad);
         if let Some(column) = selection.target {
-            self.target.push(others.target, line, column, &mut self.numbers).map_err(at(column))?;
+            self.target.push(others.target, line, column, &mut self.numbers).map_err(at)?;
         }
         if let Some(column) = selection.weights {
-            self.weights.push(self.numbers.read(others.weight, line, column).map_err(at(column))?);
+            self.weights.push(self.numbers.read(others.weight, line, column).map_err(at)?);
         }
         self.count += 1;
         self.totals_line = (!self.starts_with_number && is_totals(others.first)).then_some(line);
@@ -198,9 +199,9 @@ impl Rows {
     }
 }
 
-fn locate(selection: &Selection, (line, column, fault): (usize, usize, Fault)) -> Problem {
-    let name = selection.heading.names.as_ref().map(|names| names[column].clone());
-    Problem::Cell { place: Place { line, column: column + 1, name }, fault }
+fn locate(selection: &Selection, bad: BadCell) -> Problem {
+    let name = selection.heading.names.as_ref().map(|names| &*names[bad.column]);
+    bad.under(name)
 }
 
 /// A spreadsheet's closing row of sums would otherwise be fitted as one huge observation.

@@ -4,7 +4,7 @@ use onsager::operator::Shape;
 
 use super::array::finite_column;
 use super::columns::{Query, folded, is_unnamed};
-use super::error::{Place, Problem};
+use super::error::{BadCell, Problem};
 use super::number::{Numbers, is_label, is_number};
 use super::records::{Lines, Record, Separator};
 use super::table::{Matrix, Table};
@@ -116,14 +116,10 @@ fn from_records(records: &[Record], expected: usize) -> Result<Target, Problem> 
         }
     };
     let name = header.map(|header| last_cell(header).to_owned());
-    let locate = |(line, column, fault): (_, usize, _)| Problem::Cell {
-        place: Place { line, column: column + 1, name: name.clone() },
-        fault,
-    };
+    let locate = |bad: BadCell| bad.under(name.as_deref());
     let (mut target, mut numbers) = (Cells::default(), Numbers::new('.'));
     for (record, column) in cells {
-        let pushed = target.push(record.cell(column), record.line, column, &mut numbers);
-        pushed.map_err(|fault| locate((record.line, column, fault)))?;
+        target.push(record.cell(column), record.line, column, &mut numbers).map_err(locate)?;
     }
     check_length(target.finish().map_err(locate)?, expected, name)
 }
