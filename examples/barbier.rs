@@ -2,7 +2,7 @@
 //!
 //! Run it with `cargo run --release --example barbier [FOLDER]`.
 
-mod figures;
+pub mod figures;
 
 use std::time::Instant;
 

@@ -2,7 +2,7 @@
 //!
 //! Run it with `cargo run --release --example basis_pursuit [FOLDER]`.
 
-mod figures;
+pub mod figures;
 mod sensing;
 
 use figures::{Fallible, grid, mean_at, save, save_panels};

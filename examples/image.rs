@@ -5,7 +5,7 @@
 //!
 //! Run it with `cargo run --release --example image [FOLDER]`.
 
-mod figures;
+pub mod figures;
 
 use std::io::Cursor;
 use std::time::Instant;

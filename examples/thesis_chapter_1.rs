@@ -2,11 +2,11 @@
 //!
 //! Run it with `cargo run --release --example thesis_chapter_1 [FOLDER]`.
 
-mod figures;
+pub mod figures;
 
 use std::f64::consts::TAU;
 
-use figures::{Fallible, grid, log_grid, mean_at, save_panels};
+use figures::{Fallible, add_pair, grid, log_grid, mean_at, save_panels};
 use onsager::Result;
 use onsager::experiment::Average;
 use onsager::ising::theory::{Learning, SpinError};
@@ -73,7 +73,7 @@ fn by_alpha(title: &str, shown: &[Quantity], settings: &[(&str, Setting)]) -> Re
         for (chart, quantity) in charts.iter_mut().zip(shown) {
             let line = line.iter().map(|(alpha, spin)| (*alpha, quantity.predicted(spin, setting)));
             let points = averages(&runs, |trial| quantity.measured(trial, None));
-            *chart = beside(chart.clone(), name, line, points);
+            *chart = add_pair(chart.clone(), name, line, points);
         }
     }
     Ok(charts)
@@ -113,7 +113,7 @@ fn by_size(alpha: f64, count: i32) -> Result<Vec<Chart>> {
         let chart = Chart::new(format!("Degree 3, alpha = {alpha}"), "N", quantity.label());
         let limit = quantity.predicted(&spin, setting);
         let line = runs.iter().map(|run| (run.0, limit));
-        beside(chart, "K = 0.4", line, averages(&runs, |trial| quantity.measured(trial, None)))
+        add_pair(chart, "K = 0.4", line, averages(&runs, |trial| quantity.measured(trial, None)))
     };
     Ok([Quantity::Rss, Quantity::Variance].map(panel).into())
 }
@@ -133,7 +133,7 @@ fn by_degree() -> Result<Vec<Chart>> {
                 let means = trials.iter().map(|trial| quantity.measured(trial, Some(degree)));
                 point(degree as f64, means)
             });
-            *chart = beside(chart.clone(), &format!("K = {coupling}"), line, points);
+            *chart = add_pair(chart.clone(), &format!("K = {coupling}"), line, points);
         }
     }
     Ok(charts.into())
@@ -158,7 +158,7 @@ fn next_nearest(name: &str, setting: Setting, shared: usize) -> Result<Vec<Chart
     let zero = runs.iter().map(|run| (run.0, 0.0));
     Ok(vec![
         histogram(spread, &[0.0], variance, largest.iter().map(estimates).collect()),
-        beside(Chart::new(title, "N", format!("mean {label}")), "mean", zero, means),
+        add_pair(Chart::new(title, "N", format!("mean {label}")), "mean", zero, means),
     ])
 }
 
@@ -177,19 +177,7 @@ fn histogram(chart: Chart, peaks: &[f64], variance: f64, networks: Vec<Vec<f64>>
         };
         point(ends[0].midpoint(ends[1]), networks.iter().map(share))
     });
-    beside(chart, "density", grid(-reach, reach, 200).into_iter().map(density), bins)
-}
-
-fn beside(
-    chart: Chart,
-    name: &str,
-    line: impl Iterator<Item = (f64, f64)>,
-    points: impl Iterator<Item = (f64, f64, f64)>,
-) -> Chart {
-    chart
-        .line(format!("{name}, theory"), line)
-        .same_colour()
-        .points_with_errors(format!("{name}, simulation"), points)
+    add_pair(chart, "density", grid(-reach, reach, 200).into_iter().map(density), bins)
 }
 
 fn at_each<T>(places: Vec<f64>, find: impl Fn(f64) -> Result<T>) -> Result<Vec<(f64, T)>> {

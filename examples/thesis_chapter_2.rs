@@ -2,7 +2,7 @@
 //!
 //! Run it with `cargo run --release --example thesis_chapter_2 [FOLDER]`.
 
-mod figures;
+pub mod figures;
 mod sensing;
 
 use figures::{Fallible, Quantity, grid, mean_at, save, save_panels};

@@ -2,11 +2,12 @@
 //!
 //! Run it with `cargo run --release --example thesis_chapter_3 [FOLDER]`.
 
-mod figures;
+pub mod figures;
+mod peaked;
 
 use std::ops::ControlFlow;
 
-use figures::{Fallible, Peaked, Quantity, beside, grid, log_grid, save};
+use figures::{Fallible, Quantity, beside, grid, log_grid, save};
 use onsager::channel::Gaussian;
 use onsager::ensemble::{Ensemble, Iid, Rotational};
 use onsager::experiment::{Experiment, Instance, Minimiser};
@@ -18,6 +19,7 @@ use onsager::prior::GaussBernoulli;
 use onsager::solver::{Problem, Solver};
 use onsager::theory::Penalised;
 use onsager::{Model, Result};
+use peaked::Peaked;
 
 fn main() -> Fallible {
     let (prior, lasso) = (GaussBernoulli::new(0.3)?, ElasticNet::lasso(1.0)?);

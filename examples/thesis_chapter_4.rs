@@ -2,15 +2,17 @@
 //!
 //! Run it with `cargo run --release --example thesis_chapter_4 [FOLDER]`.
 
-mod figures;
+pub mod figures;
+mod peaked;
 
-use figures::{Fallible, Peaked, Quantity, beside, grid, save_panels};
+use figures::{Fallible, Quantity, beside, grid, save_panels};
 use onsager::ensemble::{Ensemble, Iid};
 use onsager::experiment::{Experiment, Minimiser};
 use onsager::loss::{Hinge, Logistic, Loss, Square};
 use onsager::penalty::ElasticNet;
 use onsager::plot::Chart;
 use onsager::{Model, Result, channel, prior};
+use peaked::Peaked;
 
 const UNKNOWNS: usize = 200;
 

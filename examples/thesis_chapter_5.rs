@@ -3,7 +3,7 @@
 //!
 //! Run it with `cargo run --release --example thesis_chapter_5 [FOLDER]`.
 
-mod figures;
+pub mod figures;
 
 use figures::{Fallible, log_grid, mean_at, save, save_panels};
 use onsager::complexity::{Class, Committee, Empirical, Perceptron, Weights, bounds};

@@ -1,17 +1,16 @@
-//! What the examples that draw figures share.
+//! What the examples that draw figures share. Each declares it `pub`, since none uses all of it.
 
 #![allow(dead_code, reason = "no example uses all of it")]
 
 use std::path::PathBuf;
 
 use onsager::Result;
-use onsager::ensemble::{Ensemble, Rotational, Spectrum};
 use onsager::experiment::{Average, Experiment};
-use onsager::operator::{Operator, Shape};
 #[cfg(feature = "plot")]
 use onsager::plot::{Chart, in_rows};
 use rayon::prelude::*;
 
+/// The result of a step that may also draw, or write a file.
 pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Evenly spaced values, with both ends.
@@ -27,11 +26,14 @@ pub fn log_grid(from: f64, to: f64, count: u32) -> Vec<f64> {
 /// What a chart shows of an experiment.
 #[derive(Clone, Copy)]
 pub enum Quantity {
+    /// The mean squared error.
     Mse,
+    /// The angle to the signal.
     Angle,
 }
 
 impl Quantity {
+    /// The caption of its axis.
     pub fn label(self) -> &'static str {
         self.pick("mean squared error", "angle to the signal, in radians")
     }
@@ -80,33 +82,22 @@ pub fn beside<'a>(
     [line, points]: [Vec<f64>; 2],
     experiment: impl Fn(f64) -> Result<Experiment<'a>> + Sync,
 ) -> Result<Chart> {
-    Ok(chart
-        .line(format!("{name}, theory"), predicted(quantity, line, &experiment)?)
+    let line = predicted(quantity, line, &experiment)?;
+    Ok(add_pair(chart, name, line, measured(quantity, points, &experiment)?))
+}
+
+/// Adds a theory's line and a simulation's points, in one colour.
+#[cfg(feature = "plot")]
+pub fn add_pair(
+    chart: Chart,
+    name: &str,
+    line: impl IntoIterator<Item = (f64, f64)>,
+    points: impl IntoIterator<Item = (f64, f64, f64)>,
+) -> Chart {
+    chart
+        .line(format!("{name}, theory"), line)
         .same_colour()
-        .points_with_errors(
-            format!("{name}, simulation"),
-            measured(quantity, points, &experiment)?,
-        ))
-}
-
-/// The thesis's matrices whose singular values are uniform from `(1 - alpha)^2` to `(1 + alpha)^2`.
-/// They reach zero at `alpha = 1`, where the error of least squares peaks.
-pub struct Peaked;
-
-impl Peaked {
-    fn at(alpha: f64) -> Result<Rotational> {
-        Rotational::uniform((1.0 - alpha).powi(2), (1.0 + alpha).powi(2))
-    }
-}
-
-impl Ensemble for Peaked {
-    fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
-        Self::at(shape.alpha())?.draw(shape, seed)
-    }
-
-    fn spectrum(&self, alpha: f64) -> Result<Spectrum> {
-        Self::at(alpha)?.spectrum(alpha)
-    }
+        .points_with_errors(format!("{name}, simulation"), points)
 }
 
 /// Saves the charts as one figure, two to a row.
