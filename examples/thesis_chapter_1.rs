@@ -248,8 +248,9 @@ struct Trial {
 
 impl Trial {
     fn new(truth: Network, learned: Learned, unseen: &[i8]) -> Result<Self> {
-        let (size, couplings, separable) =
-            (truth.size(), truth.matrix(), learned.separable_spins());
+        let size = truth.size();
+        let couplings = truth.matrix();
+        let separable = learned.separable_spins();
         // `Q` is the mean square of the field that the noise makes.
         let measure = |(spin, errors): (usize, SpinComparison)| {
             let mean = |other: usize| errors.bias.unwrap_or(0.0) * couplings[spin * size + other];

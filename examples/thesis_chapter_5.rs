@@ -37,8 +37,8 @@ fn perceptron(
     solutions: &[(usize, &str)],
     size: usize,
 ) -> Result<[Chart; 2]> {
-    let (theory, bayes) =
-        (Perceptron::new(weights), Bayes::new(Model::new(teacher, &channel::Probit::SIGN))?);
+    let theory = Perceptron::new(weights);
+    let bayes = Bayes::new(Model::new(teacher, &channel::Probit::SIGN))?;
     let draw = |title: String, ratios: &[f64]| {
         let mut chart = Chart::new(title, "alpha", "complexity or error");
         for &(steps, name) in solutions {

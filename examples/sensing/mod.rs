@@ -60,8 +60,8 @@ impl Recovery<'_> {
 
     /// Six ensembles against the theory of independent entries.
     pub fn universality(&self, rho: f64) -> Result<Chart> {
-        let (prior, title) =
-            (GaussBernoulli::new(rho)?, format!("rho = {rho}, N = {}", self.unknowns));
+        let prior = GaussBernoulli::new(rho)?;
+        let title = format!("rho = {rho}, N = {}", self.unknowns);
         // Each of these gives a whole number of rows.
         let ratios = (1..self.unknowns).map(|rows| rows as f64 / self.unknowns as f64).collect();
         let theory = predicted(Quantity::Mse, ratios, |alpha| self.experiment(&prior, alpha))?;

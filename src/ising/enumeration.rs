@@ -36,8 +36,8 @@ impl Network {
     pub fn enumerate(&self) -> Result<Enumeration> {
         let (mut sums, log_scale) = self.weights()?;
         join_parts(&mut sums, 1);
-        let (bits, moment) =
-            (|| (0..self.size()).map(|spin| 1 << spin), |at: usize| sums[at] / sums[0]);
+        let bits = || (0..self.size()).map(|spin| 1 << spin);
+        let moment = |at: usize| sums[at] / sums[0];
         Ok(Enumeration {
             means: bits().map(moment).collect(),
             correlations: bits()

@@ -63,8 +63,8 @@ impl Network {
             (0..size).flat_map(|first| (first + 1..size).map(move |second| [first, second]));
         let edge = |spins @ [first, second]: [usize; 2]| {
             let (index, mirror) = (second * size + first, couplings[first * size + second]);
-            let (value, requirement) =
-                (couplings[index], || format!("{mirror:?}, for the matrix to be symmetric"));
+            let value = couplings[index];
+            let requirement = || format!("{mirror:?}, for the matrix to be symmetric");
             if (value - mirror).abs() > 1e-9 * mirror.abs() {
                 return Err(Error::Element {
                     what: "coupling",

@@ -71,10 +71,8 @@ mod tests {
         let ratio: f64 =
             cells.iter().map(|(found, expected)| 2.0 * found * (found / expected).ln()).sum();
         let pair = Pair([2.0 * up - 1.0, 2.0 * other_up - 1.0]);
-        let (coupling, step) = (
-            0.25 * (both * neither / (first * second)).ln(),
-            4.0 * (both - up * other_up) / pair.variance(),
-        );
+        let coupling = 0.25 * (both * neither / (first * second)).ln();
+        let step = 4.0 * (both - up * other_up) / pair.variance();
         for score in [coupling * pair.skew_of_coupling(coupling), step * pair.skew_of_step(step)] {
             assert!((score * score * pair.variance() / ratio - 1.0).abs() < 1e-10);
         }

@@ -84,9 +84,8 @@ impl Reproduction {
                     / (size - 1).max(1) as f64
             })
         };
-        let (noise, variance) = (data.effective_total().recip() + draws.recip(), |spin: usize| {
-            covariances[spin * (size + 1)].max(0.0)
-        });
+        let noise = data.effective_total().recip() + draws.recip();
+        let variance = |spin: usize| covariances[spin * (size + 1)].max(0.0);
         Ok(Self {
             means: of_spins(&|spin| (means[spin] - data.centres[spin]).powi(2)),
             covariances: of_pairs(&|spin, other| {

@@ -110,10 +110,9 @@ impl<'a> Series<'a> {
     }
 
     fn weighted_covariance(&self) -> Gram {
-        let (roots, mut gram): (Vec<f64>, _) = (
-            (0..self.rows).map(|row| (self.count(row) / self.total).sqrt()).collect(),
-            Gram::default(),
-        );
+        let roots: Vec<f64> =
+            (0..self.rows).map(|row| (self.count(row) / self.total).sqrt()).collect();
+        let mut gram = Gram::default();
         gram.extend(self.size, self.rows, |spin, first, out| {
             let values = self.line(spin)[first..].iter().zip(&roots[first..]);
             out.iter_mut().zip(values).for_each(|(out, (&value, root))| {
@@ -211,8 +210,8 @@ impl<'a> Series<'a> {
 
     /// Runs a job on blocks of spins in parallel, and joins their results in order.
     pub fn in_blocks<T: Send>(&self, job: impl Fn(Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
-        let (threads, most) =
-            (rayon::current_num_threads(), (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS));
+        let threads = rayon::current_num_threads();
+        let most = (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS);
         let width = self.size.div_ceil(self.size.div_ceil(most).next_multiple_of(threads));
         let blocks = (0..self.size.div_ceil(width)).into_par_iter().with_max_len(1);
         blocks

@@ -20,8 +20,8 @@ fn a_saved_model_predicts_new_rows_by_their_column_names() {
             format!("fit train.csv --target y --ignore id,kind --out m.json {model}").trim_end(),
             0,
         );
-        let (coefficients, intercept) =
-            (numbers(&fit["coefficients"]), fit["intercept"].as_f64().unwrap());
+        let coefficients = numbers(&fit["coefficients"]);
+        let intercept = fit["intercept"].as_f64().unwrap();
         let reply = json(here, "predict m.json new.csv", 0);
         let (mean, variance) = (numbers(&reply["mean"]), numbers(&reply["variance"]));
         assert_eq!(mean[0], coefficients[2] + intercept, "{model}");

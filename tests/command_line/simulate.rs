@@ -50,8 +50,8 @@ fn simulate_needs_no_flags_and_reports_a_solver_that_stops_short() {
 
 #[test]
 fn other_ensembles_use_vamp_and_say_when_there_is_no_theory() {
-    let (here, model) =
-        (Path::new("."), "--prior gauss-bernoulli:rho=0.2 --channel gaussian:var=0.01");
+    let here = Path::new(".");
+    let model = "--prior gauss-bernoulli:rho=0.2 --channel gaussian:var=0.01";
     let reply = json(here, &format!("simulate {model} --ensemble hadamard --n 65536"), 0);
     assert!(
         reply["solver"] == "vamp" && (number(&reply["predicted_mse"]) - 0.0152429838).abs() < 1e-9

@@ -348,10 +348,8 @@ fn simulations_follow_the_theory_and_recover_the_graph() {
     }
     assert!(exact >= 9 && Average::of(&false_shares).mean <= 0.06, "{exact} {false_shares:?}");
     for (errors, cost) in errors.iter().zip([&PseudoLikelihood as &dyn Loss, &Screening]) {
-        let (found, predicted) = (
-            Average::of(errors),
-            Learning::new(CUBIC, 0.4, Signs::Random, cost).unwrap().at(10.0).unwrap(),
-        );
+        let found = Average::of(errors);
+        let predicted = Learning::new(CUBIC, 0.4, Signs::Random, cost).unwrap().at(10.0).unwrap();
         assert!(
             (found.mean - predicted.rss).abs() < 3.0 * found.standard_error.unwrap(),
             "{found:?} {}",

@@ -64,11 +64,9 @@ pub(in crate::ising) fn weigh(
         .collect();
     let sum =
         |term: &dyn Fn(usize) -> f64| sum_over(series.rows, |row| series.count(row) * term(row));
-    let (curvature, noise, slope) = (
-        sum(&|row| costs[row].curvature),
-        sum(&|row| costs[row].slope.powi(2)).sqrt(),
-        sum(&|row| costs[row].slope),
-    );
+    let curvature = sum(&|row| costs[row].curvature);
+    let noise = sum(&|row| costs[row].slope.powi(2)).sqrt();
+    let slope = sum(&|row| costs[row].slope);
     let scores: Vec<f32> = costs
         .iter()
         .enumerate()
@@ -89,8 +87,8 @@ pub(in crate::ising) fn weigh(
             return Evidence::default();
         }
         // The prior keeps the step finite.
-        let (step, score) =
-            (pulls[other] / (curvature * variance), pulls[other] / (noise * variance.sqrt()));
+        let step = pulls[other] / (curvature * variance);
+        let score = pulls[other] / (noise * variance.sqrt());
         Evidence {
             coupling: pulls[other] / (curvature * variance + 1.0),
             score: score * pair(other).skew_of_step(step),
@@ -99,8 +97,8 @@ pub(in crate::ising) fn weigh(
     let mut evidence: Vec<Evidence> = (0..size).map(of_candidate).collect();
     let inverse = factor.inverse();
     for (place, &other) in chosen.iter().enumerate() {
-        let (coupling, error) =
-            (weights[other], noise * inverse[place * (chosen.len() + 1)].sqrt() / curvature);
+        let coupling = weights[other];
+        let error = noise * inverse[place * (chosen.len() + 1)].sqrt() / curvature;
         evidence[other] =
             Evidence { coupling, score: coupling / error * pair(other).skew_of_coupling(coupling) };
     }

@@ -256,10 +256,8 @@ impl Together<'_> {
         regulariser.factors[spin.index] = 1e200;
         let steps: Vec<f64> =
             (0..gradient.len()).map(|at| covariance.row(at)[at].max(1e-9).recip()).collect();
-        let (model, mut end) = (
-            Quadratic { hessian: covariance, regulariser: &regulariser, steps: &steps },
-            start.clone(),
-        );
+        let model = Quadratic { hessian: covariance, regulariser: &regulariser, steps: &steps };
+        let mut end = start.clone();
         model.minimise(&mut end, (1e-4 * model.unrest(&start)).max(1e-30), &mut 200);
         // In this order, a coupling that the penalty removes lands on exactly zero.
         (0..scales.len()).map(|at| end.estimate[at] / scales[at] - spin.point[at]).collect()

@@ -67,8 +67,8 @@ fn mixture(keys: &Settings, means: &[f64], variances: Option<&[f64]>) -> Result<
         }),
         _ => Ok(given.map_or_else(|| vec![default; means.len()], <[f64]>::to_vec)),
     };
-    let (weights, variances) =
-        (list("weights", keys.list("weights"), 1.0)?, list("variances", variances, 0.0)?);
+    let weights = list("weights", keys.list("weights"), 1.0)?;
+    let variances = list("variances", variances, 0.0)?;
     let component =
         |at: usize| Component { weight: weights[at], mean: means[at], variance: variances[at] };
     let mut components: Vec<_> = (0..means.len()).map(component).collect();

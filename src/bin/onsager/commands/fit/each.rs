@@ -24,8 +24,8 @@ impl Fit {
         };
         let description = format!("prior {prior}, channel {channel}");
         let (prior, channel) = (prior.build()?, channel.build()?);
-        let (table, targets) =
-            (input::read_matrix(&self.matrix, &self.ignore)?, input::read_matrix(path, &[])?);
+        let table = input::read_matrix(&self.matrix, &self.ignore)?;
+        let targets = input::read_matrix(path, &[])?;
         // Each target has a value and a score for each row, and an estimate with its variances.
         let numbers = 2.0 * (targets.rows + table.columns) as f64 * targets.columns as f64;
         onsager::require_room::<f64>(numbers, || format!("fitting {} targets", targets.columns))

@@ -86,8 +86,9 @@ impl Fit {
             path.describe(&mut details);
             path.chart(&estimator.description, &data.table, &spreads)
         });
-        let (mut response, mut bars, clock) =
-            (Response { channel: None, gain: 1.0 }, None, Instant::now());
+        let mut response = Response { channel: None, gain: 1.0 };
+        let mut bars = None;
+        let clock = Instant::now();
         // A saved model needs its variances or probabilities, whether or not they are shown.
         if !self.no_errors || self.out.is_some() {
             let found = leave_one_out.map_or_else(|| LeaveOneOut::of(&objective, &solution), Ok);
@@ -157,8 +158,9 @@ impl Fit {
         if estimator.penalty.is_automatic && loss != "exact" && weights.contains(&1.0) {
             let progress = Progress::new("strengths", None);
             let tuned = tune(&self.solver.build(), &objective, |_| progress.advance(1))?;
-            let (strength, solution, leave_one_out) =
-                (tuned.strength, tuned.solution, tuned.leave_one_out);
+            let strength = tuned.strength;
+            let solution = tuned.solution;
+            let leave_one_out = tuned.leave_one_out;
             return Ok(Solved {
                 estimator,
                 objective: objective.with_strength(strength)?,

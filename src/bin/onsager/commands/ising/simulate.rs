@@ -121,8 +121,8 @@ impl Simulate {
         let samples = Sampler::new(&truth).with_seed(derive_seed(seed, 1)).draw(count)?;
         let clock = Instant::now();
         let learned = learner.learn(&samples)?;
-        let (seconds, comparison) =
-            (clock.elapsed().as_secs_f64(), Comparison::of(&truth, &learned)?);
+        let seconds = clock.elapsed().as_secs_f64();
+        let comparison = Comparison::of(&truth, &learned)?;
         Ok(Trial {
             rss: comparison.mean(|spin| Some(spin.rss)),
             bias: comparison.mean(|spin| spin.bias),

@@ -20,13 +20,14 @@ pub struct Spins {
 impl Spins {
     pub fn read(path: &Path, ignore: &[String], has_counts: bool) -> Result<Self, Failure> {
         let table = input::read_matrix(path, ignore)?;
-        let (matrix, skipped) =
-            (table.operator().map_err(Failure::at(path.display()))?, usize::from(has_counts));
+        let matrix = table.operator().map_err(Failure::at(path.display()))?;
+        let skipped = usize::from(has_counts);
         let names = table.names.as_ref().map(|names| names[skipped.min(names.len())..].to_vec());
         let size = table.columns.saturating_sub(skipped);
         Learner::check_room(size, table.rows).map_err(Failure::at(path.display()))?;
-        let (mut spins, mut counts, mut down) =
-            (Vec::with_capacity(table.rows * size), Vec::new(), None);
+        let mut spins = Vec::with_capacity(table.rows * size);
+        let mut counts = Vec::new();
+        let mut down = None;
         let (rows, mut entries): (Vec<usize>, _) = ((0..table.rows).collect(), Vec::new());
         for batch in rows.chunks(BATCH_ENTRIES.div_ceil(table.columns)) {
             entries.resize(batch.len() * table.columns, 0.0);
