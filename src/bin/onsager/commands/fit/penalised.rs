@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use onsager::channel;
-use onsager::fit::{Debiased, LeaveOneOut, Predictor, TestError, debias, tune};
+use onsager::fit::{Debiased, LeaveOneOut, Predictor, TestError, Tuned, debias, tune};
 use onsager::operator::Operator;
 use onsager::solver::{Beliefs, Objective, Problem, Solution, Stop};
 
@@ -158,16 +158,9 @@ impl Fit {
         if estimator.penalty.is_automatic && loss != "exact" && weights.contains(&1.0) {
             let progress = Progress::new("strengths", None);
             let tuned = tune(&self.solver.build(), &objective, |_| progress.advance(1))?;
-            let strength = tuned.strength;
-            let solution = tuned.solution;
-            let leave_one_out = tuned.leave_one_out;
-            return Ok(Solved {
-                estimator,
-                objective: objective.with_strength(strength)?,
-                strength,
-                solution,
-                leave_one_out,
-            });
+            let Tuned { strength, solution, leave_one_out, .. } = tuned;
+            let objective = objective.with_strength(strength)?;
+            return Ok(Solved { estimator, objective, strength, solution, leave_one_out });
         }
         let progress = Progress::new("iterations", None);
         let solution = self
