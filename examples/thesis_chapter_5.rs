@@ -3,7 +3,7 @@
 //!
 //! Run it with `cargo run --release --example thesis_chapter_5 [FOLDER]`.
 
-mod figures;
+pub mod figures;
 
 use figures::{Fallible, log_grid, mean_at, save, save_panels};
 use onsager::complexity::{Class, Committee, Empirical, Perceptron, Weights, bounds};
@@ -37,8 +37,8 @@ fn perceptron(
     solutions: &[(usize, &str)],
     size: usize,
 ) -> Result<[Chart; 2]> {
-    let (theory, bayes) =
-        (Perceptron::new(weights), Bayes::new(Model::new(teacher, &channel::Probit::SIGN))?);
+    let theory = Perceptron::new(weights);
+    let bayes = Bayes::new(Model::new(teacher, &channel::Probit::SIGN))?;
     let draw = |title: String, ratios: &[f64]| {
         let mut chart = Chart::new(title, "alpha", "complexity or error");
         for &(steps, name) in solutions {

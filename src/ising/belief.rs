@@ -19,6 +19,7 @@ const LOWEST: f64 = -1e6;
 /// An iteration visits the factors from the outside in and back, so without damping one solves a
 /// tree, and a second confirms it. With loops, the result is the Bethe approximation.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
 pub struct BeliefPropagation {
     tolerance: f64,
     max_iterations: usize,
@@ -56,17 +57,17 @@ impl BeliefPropagation {
     }
 
     /// Stops when no message's probability changes by more than this.
-    pub fn tolerance(self, tolerance: f64) -> Self {
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
     /// Gives up after this many iterations.
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
+    pub fn with_max_iterations(self, max_iterations: usize) -> Self {
         Self { max_iterations, ..self }
     }
 
     /// Keeps this share of each new message's logarithm.
-    pub fn damping(self, damping: f64) -> Self {
+    pub fn with_damping(self, damping: f64) -> Self {
         Self { damping, ..self }
     }
 
@@ -83,8 +84,7 @@ impl BeliefPropagation {
                 residual = residual.max(messages.update(factor, self.damping)?);
             }
         }
-        let (mut marginals, mut factor_marginals) = (Vec::new(), Vec::new());
-        let free_energy = messages.conclude(&mut marginals, &mut factor_marginals)?;
+        let (marginals, factor_marginals, free_energy) = messages.conclude()?;
         let converged = residual <= self.tolerance;
         Ok(Beliefs { marginals, factor_marginals, free_energy, converged, iterations, residual })
     }
@@ -109,6 +109,8 @@ impl Product {
         if self.zeros > 0 { FORBIDDEN } else { self.log }
     }
 }
+
+type Laws = Vec<Vec<f64>>;
 
 struct Messages<'a> {
     graph: &'a FactorGraph,
@@ -187,12 +189,10 @@ impl<'a> Messages<'a> {
         Ok(change)
     }
 
-    /// Lists the marginals, and gives the free energy from its terms (2.28) to (2.30).
-    fn conclude(
-        mut self,
-        of_variables: &mut Vec<Vec<f64>>,
-        of_factors: &mut Vec<Vec<f64>>,
-    ) -> Result<f64> {
+    /// The marginals of the variables and of the factors, and the free energy from its terms (2.28)
+    /// to (2.30).
+    fn conclude(mut self) -> Result<(Laws, Laws, f64)> {
+        let (mut of_variables, mut of_factors) = (Laws::new(), Laws::new());
         let mut free_energy = 0.0;
         for (variable, products) in self.received.iter().enumerate() {
             let mut logs: Vec<f64> = products.iter().map(|product| product.log()).collect();
@@ -208,7 +208,7 @@ impl<'a> Messages<'a> {
                 free_energy += log_sum(sent.iter().zip(cavity).map(|(out, back)| out + back));
             }
         }
-        Ok(free_energy)
+        Ok((of_variables, of_factors, free_energy))
     }
 }
 

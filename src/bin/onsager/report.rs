@@ -1,5 +1,6 @@
 //! A command's results, as a JSON object and as text for people.
 
+use onsager::experiment::Average;
 use serde_json::{Map, Value};
 
 #[derive(Debug, Default)]
@@ -53,10 +54,37 @@ impl Report {
         self.field(key, value).row(label, value.map_or("none".into(), digits))
     }
 
+    /// Adds a mean over trials with its standard error, and the prediction of it.
+    pub fn beside_theory(
+        &mut self,
+        key: &str,
+        label: &str,
+        measured: Option<Average>,
+        predicted: Option<f64>,
+    ) -> &mut Self {
+        let measured = measured.filter(|average| !average.mean.is_nan());
+        let mean = measured.map(|average| average.mean);
+        let error = measured.and_then(|average| average.standard_error);
+        let doubt = error.map_or(String::new(), |error| format!(" +- {}", rounded(error, 2)));
+        self.field(key, mean)
+            .field(&format!("{key}_standard_error"), error)
+            .row(label, mean.map_or("none".into(), digits) + &doubt)
+            .number(&format!("predicted_{key}"), "  predicted by theory", predicted)
+    }
+
+    pub fn solve_seconds(&mut self, seconds: f64) -> &mut Self {
+        self.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3))
+    }
+
+    /// Says in both why something is absent.
+    pub fn reason(&mut self, key: &str, label: &str, reason: impl ToString) -> &mut Self {
+        let reason = reason.to_string();
+        self.row(label, &reason).field(key, reason)
+    }
+
     /// Says why the theory's values are `null`.
     pub fn no_prediction(&mut self, reason: &onsager::Error) -> &mut Self {
-        self.field("no_prediction", reason.to_string())
-            .row("no prediction, because", reason.to_string())
+        self.reason("no_prediction", "no prediction, because", reason)
     }
 
     /// Records whether the solver converged, which sets the exit status.

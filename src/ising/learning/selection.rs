@@ -1,10 +1,10 @@
 //! Forward selection of a spin's neighbours, for samples too few or too sparse for all its couplings.
 
 use super::alone::Neighbourhood;
-use super::series::Series;
 use super::{Ending, Learner, Regression};
 use crate::Result;
-use crate::ising::significance::pair::{Evidence, Pair};
+use crate::ising::pair::{Evidence, Pair};
+use crate::ising::series::Series;
 use crate::linalg::cholesky::Cholesky;
 use crate::numeric::vector::sum_over;
 use crate::penalty::ElasticNet;
@@ -64,11 +64,9 @@ pub(in crate::ising) fn weigh(
         .collect();
     let sum =
         |term: &dyn Fn(usize) -> f64| sum_over(series.rows, |row| series.count(row) * term(row));
-    let (curvature, noise, slope) = (
-        sum(&|row| costs[row].curvature),
-        sum(&|row| costs[row].slope.powi(2)).sqrt(),
-        sum(&|row| costs[row].slope),
-    );
+    let curvature = sum(&|row| costs[row].curvature);
+    let noise = sum(&|row| costs[row].slope.powi(2)).sqrt();
+    let slope = sum(&|row| costs[row].slope);
     let scores: Vec<f32> = costs
         .iter()
         .enumerate()
@@ -78,10 +76,45 @@ pub(in crate::ising) fn weigh(
         .map(|other| series.overlap(other, &scores) + slope * series.centres[other])
         .collect();
 
-    // Take out of each other spin what the selected ones explain.
     let chosen: Vec<usize> =
         (0..size).filter(|&other| other != spin && weights[other] != 0.0).collect();
-    let block = series.covariance.restricted(&chosen);
+    let (factor, variances) = explain(series, &chosen, curvature, &mut pulls);
+
+    let pair = |other: usize| Pair([series.centres[spin], series.centres[other]]);
+    let of_candidate = |other: usize| {
+        let variance = variances[other];
+        if other == spin || variance < 1e-9 {
+            return Evidence::default();
+        }
+        // The prior keeps the step finite.
+        let step = pulls[other] / (curvature * variance);
+        let score = pulls[other] / (noise * variance.sqrt());
+        Evidence {
+            coupling: pulls[other] / (curvature * variance + 1.0),
+            score: score * pair(other).skew_of_step(step),
+        }
+    };
+    let mut evidence: Vec<Evidence> = (0..size).map(of_candidate).collect();
+    let inverse = factor.inverse();
+    for (place, &other) in chosen.iter().enumerate() {
+        let coupling = weights[other];
+        let error = noise * inverse[place * (chosen.len() + 1)].sqrt() / curvature;
+        evidence[other] =
+            Evidence { coupling, score: coupling / error * pair(other).skew_of_coupling(coupling) };
+    }
+    evidence
+}
+
+/// Takes out of each spin's pull what the `chosen` spins explain. Gives the factor of their
+/// covariance, under the prior, and the variance that each spin has left.
+fn explain(
+    series: &Series<'_>,
+    chosen: &[usize],
+    curvature: f64,
+    pulls: &mut [f64],
+) -> (Cholesky, Vec<f64>) {
+    let size = series.size;
+    let block = series.covariance.restricted(chosen);
     let factor = Cholesky::new(chosen.len(), |place, row| {
         row.copy_from_slice(block.row(place));
         row[place] += curvature.recip();
@@ -94,32 +127,9 @@ pub(in crate::ising) fn weigh(
     let mut variances: Vec<f64> =
         (0..size).map(|other| series.covariance.row(other)[other]).collect();
     for (line, own_pull) in shared.chunks(size).zip(own_pulls) {
-        for ((variance, pull), entry) in variances.iter_mut().zip(&mut pulls).zip(line) {
+        for ((variance, pull), entry) in variances.iter_mut().zip(&mut *pulls).zip(line) {
             (*variance, *pull) = (*variance - entry * entry, *pull - entry * own_pull);
         }
     }
-
-    let pair = |other: usize| Pair([series.centres[spin], series.centres[other]]);
-    let of_candidate = |other: usize| {
-        let variance = variances[other];
-        if other == spin || variance < 1e-9 {
-            return Evidence::default();
-        }
-        // The prior keeps the step finite.
-        let (step, score) =
-            (pulls[other] / (curvature * variance), pulls[other] / (noise * variance.sqrt()));
-        Evidence {
-            coupling: pulls[other] / (curvature * variance + 1.0),
-            score: score * pair(other).skew_of_step(step),
-        }
-    };
-    let mut evidence: Vec<Evidence> = (0..size).map(of_candidate).collect();
-    let inverse = factor.inverse();
-    for (place, &other) in chosen.iter().enumerate() {
-        let (coupling, error) =
-            (weights[other], noise * inverse[place * (chosen.len() + 1)].sqrt() / curvature);
-        evidence[other] =
-            Evidence { coupling, score: coupling / error * pair(other).skew_of_coupling(coupling) };
-    }
-    evidence
+    (factor, variances)
 }

@@ -35,11 +35,12 @@ const FORGOTTEN: f64 = 0.1;
 /// use onsager::ising::{Graph, Sampler, Signs};
 ///
 /// let network = Graph::Square.draw(64, 0.2, Signs::Positive, 0.1, 0)?;
-/// let samples = Sampler::new(&network).seed(1).draw(1000)?;
+/// let samples = Sampler::new(&network).with_seed(1).draw(1000)?;
 /// assert!(samples.means().iter().all(|&mean| mean > 0.1));
 /// # Ok::<(), onsager::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Sampler<'a> {
     network: &'a Network,
     seed: u64,
@@ -73,13 +74,13 @@ impl<'a> Sampler<'a> {
     }
 
     /// Sets the seed. The draws are independent of those of a [`Graph`](super::Graph) with the same.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// Limits the sweeps that each chain may spend on the check, which needs 128 for each sweep of
     /// the lag. The default takes some seconds, and allows at least 8192.
-    pub fn max_sweeps(self, max_sweeps: usize) -> Self {
+    pub fn with_max_sweeps(self, max_sweeps: usize) -> Self {
         Self { max_sweeps, ..self }
     }
 
@@ -91,9 +92,14 @@ impl<'a> Sampler<'a> {
     /// Refuses `count` states of `size` spins if memory cannot hold them. It needs no network, so
     /// it can come before one is drawn.
     pub fn check_room(size: usize, count: usize) -> Result<()> {
+        let task = || format!("drawing {count} samples of {size} spins");
+        require_room::<u8>(Self::bytes(size, count), task)
+    }
+
+    /// The memory that [`check_room`](Self::check_room) asks for.
+    pub fn bytes(size: usize, count: usize) -> f64 {
         // A spin takes four bytes in each chain, and two bits in each snapshot at most.
-        let bytes = size as f64 * (count as f64 + (SETS * LANES * (4 + STEPS / 4)) as f64);
-        require_room::<u8>(bytes, || format!("drawing {count} samples of {size} spins"))
+        size as f64 * (count as f64 + (SETS * LANES * (4 + STEPS / 4)) as f64)
     }
 
     /// Draws `count` states.

@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use onsager::ising::{Approach, Duplicate, Edge, Learned, Network, Reproduction, Significance};
+use onsager::ising::{
+    Approach, Duplicate, Edge, Learned, Network, Reproduction, Samples, Significance,
+};
 use onsager::plot::Chart;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::learner::LearnerFlags;
 use super::network_file::{self, network_path};
@@ -14,7 +16,7 @@ use crate::commands::flags::PlotFlag;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::report::{Report, digits, rounded};
-use crate::save::keep_apart;
+use crate::save::{keep_apart, keep_distinct, write_if_converged};
 
 const LISTED_EDGES: usize = 10;
 
@@ -67,6 +69,9 @@ pub struct Fit {
 
 impl Fit {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        keep_distinct([("out", &self.out), ("edges", &self.edges)])?;
+        keep_apart([&self.samples], &self.out)?;
+        keep_apart([&self.samples], &self.edges)?;
         // A matrix takes nine times the room in a report, so it goes in once the rest is freed.
         let mut matrices = Vec::new();
         let mut report = self.analyse(seed, &mut matrices)?;
@@ -76,35 +81,34 @@ impl Fit {
         Ok(report)
     }
 
-    fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
-        [&self.out, &self.edges]
-            .into_iter()
-            .try_for_each(|output| keep_apart([&self.samples; 2], output))?;
-        let (control, rate) = self.learner.control()?;
-        let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
-        let (samples, size) = (&spins.samples, spins.samples.size());
-        let learner = if self.no_fields {
-            self.learner.build().without_fields()
-        } else {
-            self.learner.build()
-        };
-
-        let (clock, progress) = (Instant::now(), Progress::new("spins", Some(size)));
-        let learned = learner.learn_observed(samples, |done| progress.advance(done as u64))?;
-        let seconds = clock.elapsed().as_secs_f64();
-        drop(progress);
+    fn title(&self, samples: &Samples) -> String {
         let source = if samples.are_frequencies() {
             "frequencies".into()
         } else {
             format!("{} samples", digits(samples.total()))
         };
-        let mut report =
-            Report::new(format!("Network of {size} spins from {source}, by {}", self.learner.cost));
+        format!("Network of {} spins from {source}, by {}", samples.size(), self.learner.cost)
+    }
+
+    fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
+        let (control, rate) = self.learner.control()?;
+        let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
+        let (samples, size) = (&spins.samples, spins.samples.size());
+        let mut learner = self.learner.build();
+        if self.no_fields {
+            learner = learner.without_fields();
+        }
+
+        let (clock, progress) = (Instant::now(), Progress::new("spins", Some(size)));
+        let learned = learner.learn_observed(samples, |done| progress.advance(done as u64))?;
+        let seconds = clock.elapsed().as_secs_f64();
+        drop(progress);
+        let mut report = Report::new(self.title(samples));
         report
             .nulls(&OPTIONAL_KEYS)
             .field("names", spins.names.clone())
-            .converged(learned.converged());
-        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+            .converged(learned.converged())
+            .solve_seconds(seconds);
         if !describe_estimate(&mut report, &spins, &learned) {
             return Ok(report);
         }
@@ -118,7 +122,12 @@ impl Fit {
             let clock = Instant::now();
             let tests = learner.significance(samples, &learned)?;
             shown = tests.edges(control)?;
-            describe_reproduction(&mut report, Reproduction::of_learned(&learned, samples, seed));
+            match Reproduction::of_learned(&learned, samples, seed) {
+                Ok(found) => describe_reproduction(&mut report, &found),
+                Err(reason) => {
+                    _ = report.reason("no_reproduction", "moments not checked, because", reason)
+                }
+            }
             describe_edges(&mut report, &spins, &tests, &shown, &rate);
             matrices
                 .extend([("debiased_couplings", tests.couplings), ("p_values", tests.p_values)]);
@@ -126,30 +135,15 @@ impl Fit {
         } else if !self.no_errors {
             report.row("edges not tested, because", "the counts are frequencies");
         }
-        self.plot.draw(|| {
-            Ok(chart(
-                size,
-                &shown,
-                if has_tests { format!("Edges {rate}") } else { "Couplings".into() },
-            ))
-        })?;
+        let title = if has_tests { format!("Edges {rate}") } else { "Couplings".into() };
+        self.plot.draw(|| Ok(chart(size, &shown, title)))?;
+        let names = spins.names.as_deref();
         if let Some(path) = &self.edges {
-            network_file::write(
-                path,
-                &Network::new(vec![0.0; size], shown)?,
-                spins.names.as_deref(),
-            )?;
+            network_file::write(path, &Network::new(vec![0.0; size], shown)?, names)?;
         }
-        match &self.out {
-            Some(path) if learned.converged() => {
-                network_file::write(path, &network, spins.names.as_deref())?
-            }
-            Some(path) => crate::tell(&format!(
-                "{} is not written, since the solver stopped short",
-                path.display()
-            )),
-            None => {}
-        }
+        write_if_converged(&self.out, learned.converged(), |path| {
+            network_file::write(path, &network, names)
+        })?;
         Ok(report)
     }
 }
@@ -179,7 +173,7 @@ fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> b
         spins.list(&separable)
     );
     crate::tell(&cause);
-    report.field("no_estimate", &*cause).row("no network, because", cause);
+    report.reason("no_estimate", "no network, because", cause);
     false
 }
 
@@ -196,22 +190,21 @@ fn describe_duplicates(report: &mut Report, spins: &Spins, duplicates: &[Duplica
     report.field("duplicate_spins", pairs.collect::<Value>());
 }
 
-fn describe_reproduction(report: &mut Report, found: onsager::Result<Reproduction>) {
-    match found {
-        Ok(Reproduction { means, covariances, chance, .. }) => {
-            let beside = |error: f64, chance: f64| {
-                format!("{} (chance alone gives {})", rounded(error, 3), rounded(chance, 3))
-            };
-            let fields = serde_json::json!({ "means": means, "covariances": covariances, "means_by_chance": chance[0], "covariances_by_chance": chance[1] });
-            report
-                .field("reproduction", fields)
-                .row("rms misfit of the means", beside(means, chance[0]));
-            report.row("rms misfit of the covariances", beside(covariances, chance[1]))
-        }
-        Err(reason) => report
-            .field("no_reproduction", reason.to_string())
-            .row("moments not checked, because", reason.to_string()),
+fn describe_reproduction(report: &mut Report, found: &Reproduction) {
+    let Reproduction { means, covariances, means_by_chance, covariances_by_chance, .. } = *found;
+    let beside = |error: f64, chance: f64| {
+        format!("{} (chance alone gives {})", rounded(error, 3), rounded(chance, 3))
     };
+    let fields = json!({
+        "means": means,
+        "covariances": covariances,
+        "means_by_chance": means_by_chance,
+        "covariances_by_chance": covariances_by_chance,
+    });
+    report
+        .field("reproduction", fields)
+        .row("rms misfit of the means", beside(means, means_by_chance))
+        .row("rms misfit of the covariances", beside(covariances, covariances_by_chance));
 }
 
 fn describe_edges(
@@ -248,8 +241,8 @@ fn chart(size: usize, edges: &[Edge], title: String) -> Chart {
         pairs.flat_map(|[first, second]| [(first, second), (second, first)])
     };
     let chart = Chart::new(title, "spin", "spin")
-        .x_range(0.0, (size + 1) as f64)
-        .y_range(0.0, (size + 1) as f64);
+        .with_x_range(0.0, (size + 1) as f64)
+        .with_y_range(0.0, (size + 1) as f64);
     let own = (1..=size).map(|spin| (spin as f64, spin as f64));
     chart
         .points("positive coupling", places(1.0))

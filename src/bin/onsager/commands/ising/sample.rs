@@ -8,9 +8,9 @@ use onsager::ising::{Mixing, Sampler, Samples};
 use super::flags::{TeacherFlags, sample_count};
 use super::network_file::{self, network_path};
 use crate::failure::Failure;
-use crate::output::{csv_line, npy_header};
+use crate::output::{npy_header, to_csv};
 use crate::report::Report;
-use crate::save::{checked_path, has_extension, keep_apart, write_file};
+use crate::save::{checked_path, has_extension, keep_apart, keep_distinct, write_file};
 
 /// Each value of the JSON takes tens of bytes until it is printed.
 const MOST_VALUES_IN_JSON: f64 = 1e7;
@@ -64,8 +64,8 @@ impl Sample {
             .map_or_else(|| self.teacher.description(), |path| path.display().to_string());
         let edges = network.edges().len();
 
-        let sampler = Sampler::new(&network).seed(seed);
-        let sampler = self.max_sweeps.map_or(sampler, |limit| sampler.max_sweeps(limit));
+        let sampler = Sampler::new(&network).with_seed(seed);
+        let sampler = self.max_sweeps.map_or(sampler, |limit| sampler.with_max_sweeps(limit));
         let start = Instant::now();
         let (samples, mixing) = sampler.draw_with_mixing(count)?;
         let seconds = start.elapsed().as_secs_f64();
@@ -92,6 +92,14 @@ impl Sample {
         Ok(report)
     }
 
+    /// The memory for the samples of a random network, and for their values in the report.
+    pub fn bytes(&self) -> f64 {
+        let size = self.teacher.n;
+        let count = self.count(size).unwrap_or(0);
+        Sampler::bytes(size, count)
+            + size as f64 * count as f64 * size_of::<serde_json::Value>() as f64
+    }
+
     /// The number of samples, if they and the network can be kept.
     fn count(&self, size: usize) -> Result<usize, Failure> {
         let count =
@@ -107,11 +115,9 @@ impl Sample {
     }
 
     fn keep_files_apart(&self) -> Result<(), Failure> {
-        if self.out.is_some() && self.out == self.network {
-            return Err(Failure::Usage("--out and --network name the same file".into()));
-        }
-        let Some(model) = &self.model else { return Ok(()) };
-        [&self.out, &self.network].into_iter().try_for_each(|output| keep_apart([model; 2], output))
+        keep_distinct([("out", &self.out), ("network", &self.network)])?;
+        keep_apart(&self.model, &self.out)?;
+        keep_apart(&self.model, &self.network)
     }
 }
 
@@ -148,7 +154,7 @@ fn write(path: &Path, samples: &Samples, names: Option<&[String]>) -> Result<(),
         let is_npy = has_extension(path, "npy");
         let mut bytes = match names {
             _ if is_npy => npy_header("|i1", &[samples.rows(), samples.size()]),
-            Some(names) => csv_line(names).into_bytes(),
+            Some(names) => to_csv([names])?,
             None => Vec::new(),
         };
         bytes.try_reserve_exact(samples.spins().len() * if is_npy { 1 } else { "-1,".len() })?;

@@ -5,7 +5,7 @@
 
 /// What one spin's regression says of its coupling to another.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::ising) struct Evidence {
+pub(super) struct Evidence {
     /// An estimate with no bias.
     pub coupling: f64,
     /// It is standard Gaussian if there is no coupling and the samples are independent.
@@ -13,7 +13,7 @@ pub(in crate::ising) struct Evidence {
 }
 
 /// The means of two spins.
-pub(in crate::ising) struct Pair(pub [f64; 2]);
+pub(super) struct Pair(pub [f64; 2]);
 
 impl Pair {
     fn variance(&self) -> f64 {
@@ -71,10 +71,8 @@ mod tests {
         let ratio: f64 =
             cells.iter().map(|(found, expected)| 2.0 * found * (found / expected).ln()).sum();
         let pair = Pair([2.0 * up - 1.0, 2.0 * other_up - 1.0]);
-        let (coupling, step) = (
-            0.25 * (both * neither / (first * second)).ln(),
-            4.0 * (both - up * other_up) / pair.variance(),
-        );
+        let coupling = 0.25 * (both * neither / (first * second)).ln();
+        let step = 4.0 * (both - up * other_up) / pair.variance();
         for score in [coupling * pair.skew_of_coupling(coupling), step * pair.skew_of_step(step)] {
             assert!((score * score * pair.variance() / ratio - 1.0).abs() < 1e-10);
         }

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
+use super::Samples;
+use super::autocorrelation::Autocorrelation;
 use crate::Result;
-use crate::ising::Samples;
-use crate::ising::significance::autocorrelation::Autocorrelation;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply_single;
@@ -23,7 +23,7 @@ const TILE: usize = 512;
 const BLOCK_SPINS: usize = 256;
 const BLOCK_VALUES: usize = 1 << 23;
 
-pub(in crate::ising) struct Series<'a> {
+pub(super) struct Series<'a> {
     pub size: usize,
     pub rows: usize,
     pub counts: Option<&'a [f64]>,
@@ -40,9 +40,19 @@ pub(in crate::ising) struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
+    /// Eight square matrices, and a byte for each spin of each sample.
+    pub fn bytes(size: usize, rows: usize) -> f64 {
+        size as f64 * (64.0 * size as f64 + rows as f64)
+    }
+
+    pub fn check_room(size: usize, rows: usize) -> Result<()> {
+        let task = || format!("learning {size} spins from {rows} samples");
+        crate::require_room::<u8>(Self::bytes(size, rows), task)
+    }
+
     pub fn new(samples: &'a Samples, has_fields: bool) -> Result<Self> {
         let (size, rows, total) = (samples.size(), samples.rows(), samples.total());
-        super::Learner::check_room(size, rows)?;
+        Self::check_room(size, rows)?;
         let mut spins = vec![0; size * rows];
         spins.par_chunks_mut(64 * rows).enumerate().for_each(|(band, out)| {
             for (row, state) in samples.spins().chunks(size).enumerate() {
@@ -100,10 +110,9 @@ impl<'a> Series<'a> {
     }
 
     fn weighted_covariance(&self) -> Gram {
-        let (roots, mut gram): (Vec<f64>, _) = (
-            (0..self.rows).map(|row| (self.count(row) / self.total).sqrt()).collect(),
-            Gram::default(),
-        );
+        let roots: Vec<f64> =
+            (0..self.rows).map(|row| (self.count(row) / self.total).sqrt()).collect();
+        let mut gram = Gram::default();
         gram.extend(self.size, self.rows, |spin, first, out| {
             let values = self.line(spin)[first..].iter().zip(&roots[first..]);
             out.iter_mut().zip(values).for_each(|(out, (&value, root))| {
@@ -201,8 +210,8 @@ impl<'a> Series<'a> {
 
     /// Runs a job on blocks of spins in parallel, and joins their results in order.
     pub fn in_blocks<T: Send>(&self, job: impl Fn(Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
-        let (threads, most) =
-            (rayon::current_num_threads(), (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS));
+        let threads = rayon::current_num_threads();
+        let most = (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS);
         let width = self.size.div_ceil(self.size.div_ceil(most).next_multiple_of(threads));
         let blocks = (0..self.size.div_ceil(width)).into_par_iter().with_max_len(1);
         blocks
