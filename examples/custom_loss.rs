@@ -2,7 +2,7 @@
 //!
 //! Run it with `cargo run --release --example custom_loss [FOLDER]`.
 
-mod figures;
+pub mod figures;
 
 use figures::{Fallible, Quantity, beside, grid, save};
 use onsager::conformance::check_loss;

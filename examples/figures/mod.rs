@@ -1,7 +1,5 @@
 //! What the examples that draw figures share. Each declares it `pub`, since none uses all of it.
 
-#![allow(dead_code, reason = "no example uses all of it")]
-
 use std::path::PathBuf;
 
 use onsager::Result;

@@ -3,7 +3,7 @@
 use super::{Covariance, Predictor, TestError};
 use crate::Result;
 use crate::channel::Channel;
-use crate::numeric::vector::scaled;
+use crate::numeric::vector::{self, scaled};
 use crate::solver::Beliefs;
 
 /// The factors that are tried are this many powers of `sqrt(2)` either side of 1.
@@ -42,6 +42,6 @@ pub(super) fn variance_factor(
 /// Multiplies every variance that the `predictor` gives by `factor`.
 pub(super) fn rescale(predictor: &mut Predictor, factor: f64) {
     let (Covariance::Diagonal(entries) | Covariance::Full(entries)) = &mut predictor.covariance;
-    entries.iter_mut().for_each(|entry| *entry *= factor);
+    vector::rescale(entries, factor);
     predictor.central_variance *= factor;
 }

@@ -4,12 +4,10 @@ use std::fmt;
 
 use crate::numeric::vector::{dot, product, scaled, squared_norm};
 use crate::operator::{Operator, Side};
-use crate::random::stream;
+use crate::random::{normals, stream};
 use crate::solver::profile::Profile;
 use crate::solver::{Method, Solution};
 use crate::{Batch, Model};
-use rand::RngExt;
-use rand_distr::StandardNormal;
 
 /// Why there are no error bars.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,8 +108,7 @@ fn has_twins(matrix: &dyn Operator, profile: &Profile) -> bool {
     const NEIGHBOURS: usize = 32;
     let gains = profile.gains(Side::Rows, matrix.shape().rows);
     let probe = |index| {
-        let weights: Vec<f64> =
-            stream(2, index).sample_iter(StandardNormal).take(gains.len()).collect();
+        let weights = normals(gains.len(), &mut stream(2, index));
         profile.remainder(matrix, Side::Columns, &product(&weights, &gains))
     };
     let products: Vec<Vec<f64>> = (0..PROBES).map(probe).collect();

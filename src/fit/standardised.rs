@@ -1,6 +1,6 @@
 //! The matrix as the estimator sees it, without a copy.
 
-use crate::numeric::vector::{mean, product, scaled};
+use crate::numeric::vector::{mean, product, rescale, scaled};
 use crate::operator::{Block, Operator, Shape, Side, Split, Sums, Update, products};
 use crate::solver::convex::Design;
 use crate::solver::profile::Profile;
@@ -193,8 +193,7 @@ impl Operator for Standardised<'_> {
         let place = |&at: &usize| units.kept.get(at).copied().unwrap_or(units.columns);
         self.design.copy_lines(side, &indices.iter().map(place).collect::<Vec<_>>(), out);
         for (column, &at) in out.chunks_mut(length).zip(indices) {
-            let gain = units.gains.get(at).unwrap_or(&1.0);
-            column.iter_mut().for_each(|entry| *entry *= gain);
+            rescale(column, units.gains.get(at).copied().unwrap_or(1.0));
         }
     }
 }

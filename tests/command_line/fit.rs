@@ -135,3 +135,23 @@ fn the_file_of_weights_is_not_written_over() {
     assert_refused(folder.path(), &format!("{fit} w.csv"), "w.csv is an input");
     json(folder.path(), &format!("{fit} other.csv"), 0);
 }
+
+#[test]
+fn fit_names_wild_rows_and_keeps_them_if_asked() {
+    let folder = tempfile::tempdir().unwrap();
+    let line = |row: i32| {
+        let x = f64::from(row * row % 23);
+        format!("{x},{}\n", if row == 12 { 1e4 } else { 2.0 * x + 0.1 * f64::from(row).sin() })
+    };
+    let table = format!("x,y\n{}", (1..=60).map(line).collect::<String>());
+    std::fs::write(folder.path().join("table.csv"), table).unwrap();
+
+    let reply = json(folder.path(), "fit table.csv --target y", 0);
+    assert_eq!(numbers(&reply["wild_rows"]), [12.0]);
+    assert!((number(&reply["coefficients"][0]) - 2.0).abs() < 0.01);
+    assert!(
+        number(&reply["test_mse_without_wild_rows"]) < 0.01 && number(&reply["test_mse"]) > 1e6
+    );
+    let reply = json(folder.path(), "fit table.csv --target y --keep-wild-rows", 0);
+    assert!(numbers(&reply["wild_rows"]).is_empty() && number(&reply["noise_variance"]) > 1e6);
+}

@@ -8,6 +8,7 @@ mod conformance;
 mod convex_simulation;
 mod convex_theory;
 mod distributed;
+mod error_bars;
 mod extremes;
 mod gamp;
 mod inference;
@@ -21,9 +22,11 @@ mod models;
 mod penalised;
 mod random_models;
 mod rotational;
+mod tables;
 mod theory;
 mod together;
 mod vamp;
+mod wild_values;
 
 #[track_caller]
 fn assert_close(found: f64, expected: f64, tolerance: f64) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::classes::Classes;
 use crate::failure::Failure;
-use crate::save::write_atomically;
+use crate::save::write_file;
 
 const FORMAT: &str = "onsager-model";
 const VERSION: u64 = 1;
@@ -83,10 +83,7 @@ impl SavedModel {
             central_variance,
             covariance,
         };
-        let written = serde_json::to_vec(&contents)
-            .map_err(Into::into)
-            .and_then(|bytes| write_atomically(path, &bytes));
-        written.map_err(|source| Failure::Write { path: path.to_owned(), source })
+        write_file(path, || Ok(serde_json::to_vec(&contents)?))
     }
 
     pub fn read(path: &Path) -> Result<Self, Failure> {

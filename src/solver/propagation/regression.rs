@@ -59,7 +59,7 @@ impl Table {
                 mean_square: row_power / shape.columns as f64,
             });
         }
-        let order = [Order::RowMajor, Order::ColumnMajor][short];
+        let order = Order::from_major(short);
         let matrix = Dense::unmeasured(entries, shape, order);
         Ok(Self { matrix, short, row_power, gram: OnceLock::new() })
     }

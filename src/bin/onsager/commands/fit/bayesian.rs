@@ -7,7 +7,7 @@ use onsager::solver::Stop;
 use serde_json::json;
 
 use super::findings::{Bars, Findings, Run, describe_test_error, spreads, withhold};
-use super::{Data, Fit};
+use super::{Data, Fit, wild};
 use crate::classes::Wanted;
 use crate::failure::Failure;
 use crate::model_file::Response;
@@ -32,6 +32,9 @@ impl Fit {
         if self.no_intercept {
             estimator = estimator.without_intercept();
         }
+        if self.keep_wild_rows {
+            estimator = estimator.with_wild_rows();
+        }
         let data = self.read(wanted)?;
         let findings = self.infer_from(&estimator, &data).map_err(|error| self.blame(error))?;
         Ok((data, findings))
@@ -54,6 +57,7 @@ impl Fit {
         if let Some(LearnedChannel::Gaussian { variance }) = found.channel {
             details.number("noise_variance", "variance of the noise", variance);
         }
+        wild::describe(&mut details, &found, &data.table);
         let (mut predictor, mut bars, clock) = (found.predictor(), None, Instant::now());
         // A saved model needs its variances, whether or not they are shown.
         if !self.no_errors || self.out.is_some() {
@@ -117,6 +121,10 @@ fn describe_assessment(
     is_given: bool,
 ) -> Option<Bars> {
     assessment.test_error.into_iter().for_each(|error| describe_test_error(report, error));
+    assessment
+        .test_error_without_wild_rows
+        .into_iter()
+        .for_each(|error| wild::describe_test_error(report, error));
     let uncertainty =
         assessment.uncertainty.as_ref().map_err(|reason| withhold(report, reason)).ok()?;
     report.field("intercept_standard_error", uncertainty.intercept_standard_error);

@@ -24,7 +24,7 @@ pub const EFFECT: &str = "effect of one standard deviation";
 const REACH: f64 = 1.959_963_984_540_054;
 
 /// The keys that only one kind of fit has, or that may not exist.
-const OPTIONAL_KEYS: [&str; 13] = [
+const OPTIONAL_KEYS: [&str; 16] = [
     "standard_errors",
     "inclusion_probabilities",
     "debiased_coefficients",
@@ -35,6 +35,9 @@ const OPTIONAL_KEYS: [&str; 13] = [
     "test_mse",
     "test_log_loss",
     "test_error_rate",
+    "test_mse_without_wild_rows",
+    "wild_rows",
+    "wild_cells",
     "expected_mse",
     "predicted_mse",
     "error_seconds",
@@ -130,7 +133,7 @@ impl Findings {
             .field("iterations", iterations)
             .field("residual", residual);
         report.row("the solver", format!("{method} {stop} after {iterations} iterations"));
-        report.field("solve_seconds", seconds).row("seconds in the solver", rounded(seconds, 3));
+        report.solve_seconds(seconds);
         report.append(&self.details);
         if let Some(Bars { centres, standard_errors, chances }) = &self.bars {
             report
@@ -232,5 +235,5 @@ pub fn describe_test_error(report: &mut Report, error: onsager::fit::TestError) 
 }
 
 pub fn withhold(report: &mut Report, reason: impl ToString) {
-    report.field("no_errors", reason.to_string()).row("no error bars, because", reason.to_string());
+    report.reason("no_errors", "no error bars, because", reason);
 }

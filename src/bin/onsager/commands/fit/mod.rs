@@ -5,6 +5,7 @@ mod each;
 mod findings;
 mod path;
 mod penalised;
+mod wild;
 
 use std::path::{Path, PathBuf};
 
@@ -57,6 +58,10 @@ pub struct Fit {
     /// Fit no intercept, which a model with a prior and a channel never has
     #[arg(long)]
     no_intercept: bool,
+
+    /// Fit every row, even those whose values look like errors
+    #[arg(long, conflicts_with_all = ["channel", "penalised"])]
+    keep_wild_rows: bool,
 
     /// Skip the error bars and the test error
     #[arg(long)]

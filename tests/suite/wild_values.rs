@@ -1,0 +1,155 @@
+//! The estimator on tables with errors in them, against fits to the rows that have none.
+
+use std::ops::ControlFlow;
+
+use onsager::Model;
+use onsager::channel::{Channel, Logistic};
+use onsager::fit::{Estimator, Fit};
+use onsager::operator::{Dense, Operator, Order, Shape, Sparse};
+use onsager::rand::RngExt;
+use onsager::solver::{Solver, Stop};
+
+use crate::assert_close;
+use crate::tables::{Data, assert_near, noise, sparse};
+
+fn table(shape: (usize, usize), channel: &dyn Channel, seed: u64) -> Data {
+    let mut data = Data::draw(shape, 0.3, Model::new(&sparse(0.2, 5.0), channel), seed);
+    data.signal[0] = 1.5 * (shape.1 as f64).sqrt();
+    data.observe(seed, |_, z, rng| channel.sample(z, rng));
+    data
+}
+
+#[track_caller]
+fn assert_is_fit_without(fit: &Fit<'_>, data: &Data, rows: &[usize]) {
+    let mut clean = data.clone();
+    for &row in rows.iter().rev() {
+        clean.rows.remove(row);
+        clean.y.remove(row);
+    }
+    let expected = clean.fit(&Estimator::new());
+    assert_eq!(fit.wild_rows, rows);
+    assert_near(&fit.coefficients, &expected.coefficients, 1e-4);
+    let errors = data.uncertainty(fit).standard_errors;
+    assert_near(&errors, &clean.uncertainty(&expected).standard_errors, 1e-4);
+}
+
+#[test]
+fn wild_observations_are_left_out_and_named() {
+    let many: Vec<_> = (0..14).map(|at| (20 * at + 1, 8.0)).collect();
+    let masked = [(3, 1e12), (40, -1e6), (41, 30.0)];
+    for (shape, errors) in [((30, 3), &[(7, 50.0)][..]), ((300, 20), &many), ((90, 120), &masked)] {
+        for seed in 0..4 {
+            let mut data = table(shape, &noise(0.05), seed);
+            errors.iter().for_each(|&(row, error)| data.y[row] += error);
+            let rows: Vec<usize> = errors.iter().map(|error| error.0).collect();
+            assert_is_fit_without(&data.fit(&Estimator::new()), &data, &rows);
+            assert!(data.fit(&Estimator::new().with_wild_rows()).wild_rows.is_empty());
+        }
+    }
+}
+
+#[test]
+fn every_storage_leaves_out_the_same_rows() {
+    let mut data = table((200, 10), &noise(0.05), 0);
+    data.y[5] -= 999.0;
+    let shape = Shape::new(200, 10);
+    let triplets = (0..2000).map(|at| (at / 10, at % 10, data.rows[at / 10][at % 10]));
+    let by_columns: Vec<f64> = (0..2000).map(|at| data.rows[at % 200][at / 200]).collect();
+    let matrices: [&dyn Operator; 2] = [
+        &Sparse::from_triplets(shape, triplets.collect::<Vec<_>>()).unwrap(),
+        &Dense::new(by_columns, shape, Order::ColumnMajor).unwrap(),
+    ];
+    for matrix in matrices {
+        let fit = Estimator::new().fit(matrix, &data.y).unwrap();
+        assert_is_fit_without(&fit, &data, &[5]);
+
+        // The test error is of new rows like these, of which one in 200 is wild.
+        let found = fit.assess(matrix, &data.y).unwrap();
+        assert_close(found.test_error.unwrap().mse, 999.0 * 999.0 / 200.0, 0.01);
+        assert_close(found.test_error_without_wild_rows.unwrap().mse, 0.05, 0.3);
+        assert_near(&found.leave_one_out.unwrap().mean[5..6], &[data.y[5] + 999.0], 1.0);
+    }
+}
+
+#[test]
+fn a_lone_wild_cell_does_not_remove_its_column() {
+    for channel in [&noise(0.05) as &dyn Channel, &Logistic] {
+        for seed in 0..4 {
+            let mut data = table((300, 10), channel, seed);
+            data.rows[17][0] = 999.0;
+            assert_is_fit_without(&data.fit(&Estimator::new()), &data, &[17]);
+        }
+    }
+}
+
+#[test]
+fn intervals_allow_for_wild_cells_that_are_kept() {
+    // New rows may hold this code too, and a fit without it would predict them wildly.
+    let codes = [(3, -999.0), (90, -999.0), (200, -999.0)];
+    for (cells, named) in [(&codes[..], 3), (&[(3, 4.0)], 0)] {
+        for seed in 0..4 {
+            let mut data = table((300, 10), &noise(1.0), seed);
+            cells.iter().for_each(|&(row, entry)| data.rows[row][0] = entry);
+            let fit = data.fit(&Estimator::new());
+            let error = data.uncertainty(&fit).standard_errors[0];
+            assert_near(&fit.coefficients[..1], &data.signal[..1], 2.5 * error);
+            assert_eq!(fit.wild_cells.len(), named);
+            for (found, &(row, _)) in fit.wild_cells.iter().zip(cells) {
+                assert_eq!((found.row, found.column), (row, 0));
+                assert_close(found.coefficient_without, data.signal[0], 0.15);
+            }
+        }
+    }
+}
+
+#[test]
+fn clean_tables_keep_their_rows() {
+    for (shape, variance) in [((12, 2), 0.1), ((40, 60), 0.1), ((500, 5), 0.1), ((100, 8), 0.0)] {
+        for seed in 0..25 {
+            let fit = table(shape, &noise(variance), seed).fit(&Estimator::new());
+            assert!(fit.wild_rows.is_empty() && fit.wild_cells.is_empty(), "{shape:?}, {seed}");
+        }
+    }
+}
+
+#[test]
+fn skewed_targets_are_predicted_no_worse() {
+    type Draw = fn(f64, f64, f64) -> f64;
+    let targets: [Draw; 3] = [
+        |z, noise, _| (0.4 * z + noise).exp(),
+        |z, noise, chance| if chance < 0.02 * z.max(0.0) { 50.0 + noise } else { 0.0 },
+        |z, noise, chance| noise + if chance < 0.05 * z.max(0.0) { 50.0 } else { 0.0 },
+    ];
+    for target in targets {
+        let mut errors = [0.0; 2];
+        for seed in 0..10 {
+            let mut data = table((6000, 5), &noise(1.0), seed);
+            data.observe(seed, |_, z, rng| target(z, noise(1.0).sample(0.0, rng), rng.random()));
+            let fresh = data.split_off(2000);
+            errors[0] += fresh.mse(&data.fit(&Estimator::new()));
+            errors[1] += fresh.mse(&data.fit(&Estimator::new().with_wild_rows()));
+        }
+        assert!(errors[0] < 1.01 * errors[1], "{errors:?}");
+    }
+}
+
+#[test]
+fn refits_share_the_limit_and_the_observer() {
+    let mut data = table((100, 5), &noise(0.05), 0);
+    data.y[0] = 1e3;
+    let first = data.fit(&Estimator::new().with_wild_rows()).iterations;
+    let mut seen = Vec::new();
+    let whole = Estimator::new().fit_observed(&data.matrix(), &data.y, |progress| {
+        seen.push(progress.iteration);
+        ControlFlow::Continue(())
+    });
+    assert!(seen.len() > first && seen.iter().copied().eq(1..=whole.unwrap().iterations));
+
+    let broken = Estimator::new().fit_observed(&data.matrix(), &data.y, |progress| {
+        if progress.iteration > first { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    assert_eq!(broken.unwrap().stop, Stop::Interrupted);
+    let short = Estimator::new().solver(Solver::new().max_iterations(first + 1));
+    let short = short.fit(&data.matrix(), &data.y).unwrap();
+    assert!(short.iterations == first + 1 && short.wild_rows.is_empty());
+}
