@@ -1,6 +1,6 @@
 //! The choice of the damping factor.
 
-use super::driver::Turn;
+use super::motion::Turn;
 
 /// How much of each new iterate is kept. The rest comes from the one before.
 #[derive(Clone, Copy, Debug, PartialEq)]

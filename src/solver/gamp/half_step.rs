@@ -93,45 +93,29 @@ impl HalfStep<'_> {
     }
 
     pub fn update(&self, block: Block<'_>) -> Sums {
-        let lines = block.range();
+        let range = block.range();
         let Block { first, work, state: [answer, second, mean, variances, anchor, _], .. } = block;
-        let scales = self.profile.scales[self.side].as_ref().map(|scales| &scales[lines.clone()]);
+        let shared = self.shared_variance();
+        let variance = Variance::Shared(shared);
+        let lines = Lines { first, work, answer, second, mean, anchor, variance };
         if variances.is_empty() {
-            let variance = self.shared_variance();
-            let lines = Lines {
-                first,
-                work,
-                answer,
-                second,
-                mean,
-                anchor,
-                variance: Variance::Shared(variance),
-            };
-            return self.denoise(lines, |_| variance, |_| 1.0);
+            return self.denoise(lines, |_| shared, |_| 1.0);
         }
 
+        let scales = self.profile.scales[self.side].as_ref().map(|scales| &scales[range.clone()]);
         let scale = |at: usize| scales.map_or(1.0, |scales| scales[at]);
         for (at, spread) in variances.iter_mut().enumerate() {
             *spread = self.spread * scale(at).max(LEAST_SCALE);
         }
         for (offset, correction) in self.profile.offsets.iter().zip(self.corrections) {
-            let factors = &offset[self.side][lines.clone()];
-            add_scaled(work, correction.shift, factors);
-            variances
-                .iter_mut()
-                .zip(factors)
-                .for_each(|(spread, factor)| *spread += factor * factor * correction.spread);
+            let factors = &offset[self.side][range.clone()];
+            add_scaled(lines.work, correction.shift, factors);
+            for (spread, factor) in variances.iter_mut().zip(factors) {
+                *spread += factor * factor * correction.spread;
+            }
         }
         variances.iter_mut().for_each(|spread| *spread = self.to_variance(*spread));
-        let lines = Lines {
-            first,
-            work,
-            answer,
-            second,
-            mean,
-            anchor,
-            variance: Variance::Each(variances),
-        };
+        let lines = Lines { variance: Variance::Each(variances), ..lines };
         self.denoise(lines, |at| variances[at], scale)
     }
 

@@ -10,9 +10,7 @@ use offset::{Correction, OffsetNode, exert};
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::profile::Profile;
-
 use super::{Problem, Solution, Start};
-
 use crate::numeric::mix;
 use crate::numeric::vector::product;
 use crate::operator::{Block, Side, Split, Sums};

@@ -51,9 +51,8 @@ pub(crate) fn choose(matrix: &dyn Operator) -> Result<Box<dyn LinearStep + '_>> 
         return Ok(Box::new(orthogonal));
     }
     let Shape { rows, columns } = matrix.shape();
-    if rows.min(columns)
-        <= if matrix.stored().is_some() { FACTORISED_LINES } else { FACTORISED_IMPLICIT_LINES }
-    {
+    let most = if matrix.stored().is_some() { FACTORISED_LINES } else { FACTORISED_IMPLICIT_LINES };
+    if rows.min(columns) <= most {
         match Factorisation::new(matrix) {
             Err(Error::TooLarge { .. } | Error::Unsupported { .. }) => {}
             factorisation => return Ok(Box::new(factorisation?)),
