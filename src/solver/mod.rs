@@ -45,6 +45,8 @@ pub use stopping::Stop;
 use std::fmt;
 use std::ops::ControlFlow;
 
+use self::convex::Minimisation;
+use self::strategy::Run;
 use crate::error::{at_least_one, fraction, non_negative};
 use crate::operator::Shape;
 use crate::{Precisions, Result};
@@ -171,21 +173,14 @@ impl Solver {
         mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
     ) -> Result<Solution> {
         if let Some(objective) = &problem.objective {
-            if self.method == Method::Propagation {
-                let reason = "expectation propagation needs a prior and a channel";
-                return Err(crate::Error::Unsupported { reason });
-            }
             let linear = problem.linear;
-            return convex::with_session(self, objective, linear, &mut observer, |session| {
-                session.solve()
-            });
+            return Minimisation::scope(self, objective, linear, &mut observer, |it| it.solve());
         }
         let shape = problem.operator.shape();
         self.check(shape)?;
-        let mut run =
-            || strategy::Run { problem, solver: self, observer: &mut observer, done: 0 }.solve();
-        // Inside the pool, handing work to another thread is quick and allocates nothing.
-        if is_worth_threads(shape) { rayon::scope(|_| run()) } else { run() }
+        with_threads(shape, || {
+            Run { problem, solver: self, observer: &mut observer, done: 0 }.solve()
+        })
     }
 
     pub(crate) fn check(&self, shape: Shape) -> Result<()> {
@@ -202,4 +197,10 @@ impl Solver {
 /// Whether a problem of this shape is solved on several threads.
 pub(crate) fn is_worth_threads(shape: Shape) -> bool {
     shape.rows.saturating_mul(shape.columns) >= 1 << 16
+}
+
+/// Runs a job on a problem of this shape, inside the pool if that is worth it. There, handing work
+/// to another thread is quick and allocates nothing.
+fn with_threads<T: Send>(shape: Shape, job: impl FnOnce() -> T + Send) -> T {
+    if is_worth_threads(shape) { rayon::scope(|_| job()) } else { job() }
 }

@@ -340,6 +340,23 @@ fn a_path_starts_at_zero_and_agrees_with_single_solves() {
 }
 
 #[test]
+fn a_path_can_be_cut_short_and_refuses_what_a_single_solve_does() {
+    let Instance { matrix, observations, .. } = draw(&Iid::Gaussian, 20, 30, 0.01);
+    let lasso = ElasticNet::lasso(1.0).unwrap();
+    let objective = Objective::new(&*matrix, &observations, &Square, &lasso).unwrap();
+    let (strengths, mut seen) = ([1.0, 0.1, 0.01], Vec::new());
+    let visit = |strength, _| {
+        seen.push(strength);
+        if strength < 0.5 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    Solver::new().follow_path(&objective, &strengths, visit).unwrap();
+    assert_eq!(seen, strengths[..2]);
+
+    let solver = Solver::new().method(Method::Propagation);
+    assert_eq!(solver.path(&objective, &strengths), Err(solver.minimise(&objective).unwrap_err()));
+}
+
+#[test]
 fn the_dual_ascent_agrees_with_newton() {
     let shape = Shape::new(1100, 700);
     let drawn = Toeplitz::new(0.8).unwrap().draw(shape, 0).unwrap();

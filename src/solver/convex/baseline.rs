@@ -51,7 +51,6 @@ impl<'a> Baseline<'a> {
         let start = if intercept.is_finite() { intercept } else { 0.0 };
         let excess =
             rows().map(|row| costs.value(row, start) - costs.floor(row).value).sum::<f64>();
-
         let excess = if excess > 1e-12 * size { excess } else { 0.0 };
         let slopes = rows().map(|row| costs.slope(row, start).powi(2)).sum::<f64>();
         let is_constraint = excess == f64::INFINITY;

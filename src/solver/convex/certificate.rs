@@ -1,5 +1,6 @@
 //! How far an iterate is from the minimum: the duality gap, and the optimality residual.
 
+use super::regulariser::Regulariser;
 use super::smoothed::Smoothed;
 use super::task::{Columns, Iterate, ROUNDING, Task};
 use crate::Proximal;
@@ -77,47 +78,49 @@ impl Certifier<'_> {
             .map(|(forgiven, gradient)| forgiven - gradient)
             .collect();
 
-        let rows = projections.len();
         let loss = costs.total(|row| projections[row]);
         let penalty = regulariser.value(estimate);
         let gap = self.has_gap.then(|| {
             // The loss's conjugate is known at the slopes and at zero, and is convex between them.
             let tangent = costs.total(|row| points[row])
-                + sum_over(rows, |row| slopes[row] * (projections[row] - points[row]));
+                + sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row]));
             let coupling = dot(&gradient, estimate)
                 + sum_over(pulls.len(), |at| (forgiven[at] * estimate[at]).abs());
             let gap = |share: f64| {
                 loss - share * tangent - (1.0 - share) * task.rows.floor
                     + (penalty + regulariser.conjugate(&pulls, share) + share * coupling)
             };
-            let is_balanced = regulariser
-                .factors
-                .iter()
-                .zip(&pulls)
-                .all(|(&factor, &pull)| factor > 0.0 || pull == 0.0);
-            let interval =
-                regulariser.penalty.conjugate().map_or((0.0, 0.0), |found| found.slopes());
-            let share = f64::from(is_balanced) / regulariser.overshoot(&pulls, interval).max(1.0);
-            let least = gap(share).min(gap(0.0)) / task.rows.excess;
+            let least = gap(feasible_share(regulariser, &pulls)).min(gap(0.0)) / task.rows.excess;
             if least < 0.0 { 0.0 } else { least }
         });
 
-        let live = |row: usize| f64::from(costs.weight(row) > 0.0);
-        let mismatch = sum_over(rows, |row| live(row) * (projections[row] - points[row]).powi(2));
-        let mismatch = (mismatch.sqrt() - ROUNDING * squared_norm(points).sqrt()).max(0.0);
+        let mismatch = mismatch(task, &projections, points);
         let Columns { steps, norms, .. } = task.columns;
         let unrest = sum_over(steps.len(), |at| {
             ((imbalances[at] - forgiven[at]) * steps[at] * norms[at]).powi(2)
         });
-        let residual = mismatch.hypot(unrest.sqrt()) / task.rows.spread;
         Certificate {
             objective: loss + penalty,
             gap,
-            residual,
+            residual: mismatch.hypot(unrest.sqrt()) / task.rows.spread,
             mismatch: mismatch / task.rows.spread,
             pulls,
         }
     }
+}
+
+/// The greatest share of a dual variable with these `pulls` at which the penalty's conjugate is finite.
+fn feasible_share(regulariser: &Regulariser<'_>, pulls: &[f64]) -> f64 {
+    let is_balanced = regulariser.free().all(|at| pulls[at] == 0.0);
+    let interval = regulariser.penalty.conjugate().map_or((0.0, 0.0), |found| found.slopes());
+    f64::from(is_balanced) / regulariser.overshoot(pulls, interval).max(1.0)
+}
+
+/// The distance from the projections to the dual variable's points, beyond its rounding error.
+fn mismatch(task: Task<'_>, projections: &[f64], points: &[f64]) -> f64 {
+    let live = |row: usize| f64::from(task.rows.costs.weight(row) > 0.0);
+    let square = sum_over(points.len(), |row| live(row) * (projections[row] - points[row]).powi(2));
+    (square.sqrt() - ROUNDING * squared_norm(points).sqrt()).max(0.0)
 }
 
 /// The objective's slope in each coefficient, after a proximal gradient step.

@@ -3,14 +3,20 @@
 //! With their Gram matrix at hand, a sweep never touches the rows.
 
 use super::hessian::extend_gram;
+use super::minimisation::Minimisation;
 use super::quadratic::{Point, Quadratic};
 use super::task::{Iterate, Task};
 use crate::Proximal;
-
 use crate::linalg::gram::Gram;
-
 use crate::numeric::vector::{mean, sum_over};
 use crate::operator::{Side, products};
+use crate::solver::Stop;
+
+/// The most columns whose Gram matrix coordinate descent keeps.
+const DESCENT_COLUMNS: usize = 8000;
+
+/// Rounds without halving the gap or adding a column, after which coordinate descent gives up.
+const IDLE_ROUNDS: usize = 6;
 
 /// The Gram matrix of a growing set of columns, which is kept while its weights will do.
 #[derive(Default)]
@@ -94,5 +100,56 @@ impl Descent {
         let mut point = start.clone();
         let has_settled = model.minimise(&mut point, goal, &mut sweeps);
         (point, has_settled)
+    }
+}
+
+impl Minimisation<'_> {
+    pub(super) fn can_descend(&self) -> bool {
+        let regulariser = &self.columns.regulariser;
+        self.rows.is_smooth
+            && self.certifier.has_gap
+            && regulariser.groups.is_empty()
+            && regulariser.is_sparse()
+    }
+
+    /// Runs coordinate descent, and gives the reason if there is nothing left for the safeguard.
+    pub(super) fn descend(&mut self) -> Option<Stop> {
+        let (mut iterate, mut certificate) =
+            (self.best.iterate.clone(), self.best.certificate.clone());
+        let (mut least, mut idle) = (f64::INFINITY, 0);
+        while idle < IDLE_ROUNDS {
+            let added = self.grow(&iterate, &certificate.pulls, 32)?;
+            let count = self.set.chosen.len();
+            if count > DESCENT_COLUMNS || count == 0 {
+                return None;
+            }
+            let (matrix, columns) = (self.set.dense(), self.columns.restricted(&self.set.chosen));
+            let task = Task { matrix: &matrix, rows: self.rows, columns: &columns };
+            // While columns are still coming in, or the model is rough, precision is wasted.
+            let needed = 0.1 * self.solver.tolerance / certificate.distance();
+            let useful = if 8 * added > count && count < self.columns.count() {
+                0.1
+            } else if self.rows.costs.is_square() {
+                1e-9
+            } else {
+                0.01
+            };
+            let mut part = iterate.restricted(&self.set.chosen);
+            // A new model is cheaper than a look at every column.
+            let models = if self.rows.costs.is_square() || needed > useful { 1 } else { 2 };
+            let is_sound = (0..models).all(|_| {
+                self.descent.advance(task, self.set.entries(), &mut part, needed.max(useful))
+            });
+            part.estimate = self.set.expand(&part.estimate);
+
+            let stop;
+            (iterate, certificate, stop) = self.submit_descent(part);
+            if stop.is_some() || !is_sound {
+                return stop;
+            }
+            idle = if added > 0 || certificate.distance() < 0.5 * least { 0 } else { idle + 1 };
+            least = least.min(certificate.distance());
+        }
+        None
     }
 }

@@ -7,7 +7,7 @@ use fearless_simd::Level;
 use rand::seq::SliceRandom;
 
 use super::design::Design;
-use super::session::Session;
+use super::minimisation::Minimisation;
 use super::task::Iterate;
 use crate::denoiser::LossDenoiser;
 use crate::linalg::kernel::{self, Lines};
@@ -16,7 +16,7 @@ use crate::loss::Loss;
 use crate::numeric::vector::{add_scaled, dot, mean, squared_norm};
 use crate::operator::{Order, Side, Stored, products};
 use crate::random::stream;
-use crate::solver::{Method, Progress, Stop};
+use crate::solver::Stop;
 
 /// Newton's method costs about one read of the matrix for every this many lines on its shorter side.
 const LINES_FOR_A_READ: f64 = 20.0;
@@ -126,7 +126,7 @@ impl<'a> Ascent<'a> {
     }
 }
 
-impl Session<'_> {
+impl Minimisation<'_> {
     /// The ridge on every coefficient, if that is the penalty.
     fn common_ridge(&self) -> Option<f64> {
         let regulariser = &self.columns.regulariser;
@@ -163,11 +163,8 @@ impl Session<'_> {
                     break;
                 }
             }
-            let (iterate, certificate) = self.submit(ascent.iterate(), Method::CoordinateDescent);
-            let stop =
-                self.tally.count(Progress::of_descent(&iterate.estimate, certificate.residual));
-            if self.is_certified() || stop.is_some() {
-                return self.is_certified().then_some(Stop::Converged).or(stop);
+            if let (.., Some(stop)) = self.submit_descent(ascent.iterate()) {
+                return Some(stop);
             }
             let progress = self.best.certificate.distance().ln() / self.solver.tolerance.ln();
             if progress.is_nan() || progress < reads / budget - 0.1 {

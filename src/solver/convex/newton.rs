@@ -3,7 +3,7 @@
 //! It is the proximal point method on the dual, so it converges on every convex problem that has
 //! a minimiser (Rockafellar, 1976), and faster as the envelopes stiffen.
 
-use super::certificate::Certifier;
+use super::certificate::{Certificate, Certifier};
 use super::smoothed::{Move, Smoothed, tether};
 use super::task::{Columns, Iterate, Task};
 use crate::numeric::vector::squared_norm;
@@ -32,53 +32,44 @@ pub(super) struct Newton<'a> {
     pub stiffness: f64,
 }
 
+/// The Newton steps between two updates of the multipliers.
+struct Round {
+    steps: usize,
+    /// The last one's change in the projections, relative to the baseline's spread.
+    moved: f64,
+    stop: Option<Stop>,
+}
+
+impl Round {
+    /// By how much the envelopes may stiffen, which is more the easier the round was.
+    fn growth(&self) -> f64 {
+        match self.steps {
+            0..=3 => 10.0,
+            4..=10 => 4.0,
+            11..ROUND_STEPS => 2.0,
+            _ => 1.0,
+        }
+    }
+}
+
 impl Newton<'_> {
     /// Improves an iterate, on which the rows exert these `pulls`, and says why it stopped.
     pub fn run(&mut self, best: &mut Iterate, pulls: &[f64], report: Report<'_>) -> Stop {
         let Self { task, certifier, tolerance, .. } = *self;
-        let is_smooth = task.is_smooth();
         let mut smoothed = Smoothed::new(task, best, pulls, self.stiffness, !certifier.has_gap);
         let (mut least, mut idle, mut stuck, mut last_mismatch) = (f64::INFINITY, 0, 0, 0.0);
-        let mut record = 0.0;
+        let mut greatest_stiffness = 0.0;
         loop {
-            let (mut steps, mut moved, mut stop) = (0, 0.0, None);
-            while steps < ROUND_STEPS && stop.is_none() {
-                let (drift, unrest) = (smoothed.drift(), smoothed.unrest());
-                let is_settled = match (steps, is_smooth) {
-                    (0, _) => unrest == 0.0,
-                    _ if smoothed.promise <= 1e-14 * task.rows.spread => true,
-                    (_, true) => unrest <= tolerance.sqrt() * task.rows.spread,
-                    // A small gradient can hide a long way along a flat direction.
-                    (_, false) => {
-                        unrest <= drift * if smoothed.promise <= 0.3 * drift { 0.1 } else { 1e-5 }
-                    }
-                };
-                if is_settled {
-                    break;
-                }
-                let Some(change) = smoothed.advance() else { break };
-                steps += 1;
-                moved = squared_norm(&change[Side::Rows]).sqrt() / task.rows.spread;
-                stop = report(&smoothed.iterate().estimate, smoothed.unrest() / task.rows.spread);
-                if self.is_escape(&change, smoothed.unrest() / task.rows.spread) {
-                    stop = Some(Stop::NoMinimiser);
-                }
-            }
-
+            let round = self.round(&mut smoothed, report);
             let mut iterate = smoothed.iterate();
             let certificate = certifier.certify(task, &mut iterate);
-            // With no gap, a small gradient may yet hide a long way along a flat direction.
-            let distance =
-                certificate.distance().max(if certifier.has_gap || certificate.residual == 0.0 {
-                    0.0
-                } else {
-                    moved.max(1e4 * tether(task, self.stiffness))
-                });
+            let distance = self.distance(&certificate, round.moved);
 
-            idle = if distance < 0.9 * least || self.stiffness > record { 0 } else { idle + 1 };
-            record = self.stiffness.max(record);
+            let has_advanced = distance < 0.9 * least || self.stiffness > greatest_stiffness;
+            idle = if has_advanced { 0 } else { idle + 1 };
+            greatest_stiffness = self.stiffness.max(greatest_stiffness);
             let slopes = squared_norm(&iterate.slopes).sqrt();
-            if distance < least || stop == Some(Stop::NoMinimiser) {
+            if distance < least || round.stop == Some(Stop::NoMinimiser) {
                 (*best, least) = (iterate, distance);
             }
             let is_stuck = task.rows.has_bounds
@@ -87,7 +78,7 @@ impl Newton<'_> {
                 && self.is_unanswered(&smoothed.growth(Side::Rows));
             stuck = if is_stuck { stuck + 1 } else { 0 };
             last_mismatch = certificate.mismatch;
-            match stop {
+            match round.stop {
                 Some(Stop::NoMinimiser) => return Stop::NoMinimiser,
                 _ if distance <= tolerance => return Stop::Converged,
                 Some(stop) => return stop,
@@ -95,17 +86,56 @@ impl Newton<'_> {
                 None if idle > IDLE_ROUNDS => return Stop::Stalled,
                 None => {}
             }
-            if !is_smooth {
-                let growth = match steps {
-                    0..=3 => 10.0,
-                    4..=10 => 4.0,
-                    11..ROUND_STEPS => 2.0,
-                    _ => 1.0,
-                };
-                self.stiffness = self.stiffest(slopes).min(growth * self.stiffness);
+            if !task.is_smooth() {
+                self.stiffness = self.stiffest(slopes).min(round.growth() * self.stiffness);
                 smoothed.recentre(self.stiffness);
             }
         }
+    }
+
+    /// Minimises the smoothed function, as far as is worth while with these multipliers.
+    fn round(&self, smoothed: &mut Smoothed<'_>, report: Report<'_>) -> Round {
+        let (spread, mut round) =
+            (self.task.rows.spread, Round { steps: 0, moved: 0.0, stop: None });
+        while round.steps < ROUND_STEPS
+            && round.stop.is_none()
+            && !self.is_settled(smoothed, round.steps)
+            && let Some(change) = smoothed.advance()
+        {
+            round.steps += 1;
+            round.moved = squared_norm(&change[Side::Rows]).sqrt() / spread;
+            let unrest = smoothed.unrest() / spread;
+            round.stop = report(&smoothed.iterate().estimate, unrest);
+            if self.is_escape(&change, unrest) {
+                round.stop = Some(Stop::NoMinimiser);
+            }
+        }
+        round
+    }
+
+    /// Whether a round may end after this many `steps`.
+    fn is_settled(&self, smoothed: &Smoothed<'_>, steps: usize) -> bool {
+        let (spread, unrest) = (self.task.rows.spread, smoothed.unrest());
+        if steps == 0 {
+            unrest == 0.0
+        } else if smoothed.promise <= 1e-14 * spread {
+            true
+        } else if self.task.is_smooth() {
+            unrest <= self.tolerance.sqrt() * spread
+        } else {
+            // A small gradient can hide a long way along a flat direction.
+            let drift = smoothed.drift();
+            unrest <= drift * if smoothed.promise <= 0.3 * drift { 0.1 } else { 1e-5 }
+        }
+    }
+
+    /// What the tolerance bounds. With no gap, a small residual may hide a long way along a flat
+    /// direction, so the last step must also have `moved` little, and the tethers must be slack.
+    fn distance(&self, certificate: &Certificate, moved: f64) -> f64 {
+        if self.certifier.has_gap || certificate.residual == 0.0 {
+            return certificate.distance();
+        }
+        certificate.distance().max(moved).max(1e4 * tether(self.task, self.stiffness))
     }
 
     /// Beyond this, the envelopes are lost in rounding, given the norm of the rows' slopes.

@@ -5,7 +5,7 @@ use crate::Result;
 use crate::denoiser::LossDenoiser;
 use crate::error::{each_non_negative, positive, same_length};
 use crate::loss::Loss;
-use crate::operator::{Operator, Side};
+use crate::operator::{Operator, Side, products};
 use crate::penalty::Penalty;
 
 /// The convex function `sum_m w_m loss(y_m, (A x)_m + b) + strength * sum_i f_i penalty(x_i)`.
@@ -91,7 +91,7 @@ impl<'a> Objective<'a> {
     /// The value at some coefficients and an intercept, which is infinite outside the constraints.
     pub fn value(&self, coefficients: &[f64], intercept: f64) -> Result<f64> {
         self.check_columns("coefficients", coefficients.len())?;
-        let projections = crate::operator::products(self.matrix, Side::Rows, coefficients);
+        let projections = products(self.matrix, Side::Rows, coefficients);
         let loss =
             projections.iter().enumerate().map(|(row, z)| self.costs.value(row, z + intercept));
         Ok(loss.sum::<f64>() + self.strength * self.regulariser.value(coefficients))

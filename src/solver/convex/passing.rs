@@ -1,18 +1,18 @@
 //! GAMP and VAMP on a convex problem, run in rounds between which the answer is certified.
 
+use std::cell::OnceCell;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
 
 use super::certificate::Certificate;
 use super::design::Design;
+use super::minimisation::Minimisation;
 use super::pace::Pace;
 use super::regulariser::pick;
 use super::sample::looks_independent;
-use super::session::Session;
 use super::shrinker::Shrinker;
 use super::task::Iterate;
 use super::working_set::{WorkingSet, support};
-
 use crate::numeric::vector::{mean, scaled};
 use crate::operator::{Dense, Operator, Order, Side, can_copy_columns};
 use crate::solver::driver::{Plan, drive};
@@ -37,11 +37,13 @@ const LEAST_DAMPING: f64 = 0.2;
 
 /// What message passing needs of the matrix, each part made once and when first needed.
 pub(super) struct Passing<'a> {
-    /// The profile of the design, and whether its entries look independent.
-    profile: Option<Option<Profile>>,
-    is_independent: Option<bool>,
+    design: &'a Design<'a>,
+    /// The profile of the matrix, if it has a usable scale, and whether its entries look independent.
+    profile: OnceCell<Option<Profile>>,
+    is_independent: OnceCell<bool>,
     /// The columns that GAMP still needs, in single precision. They are read twice as fast.
     rough: WorkingSet<'a, f32>,
+    /// The user's linear step, which cannot serve a design with an intercept, or else our own.
     given: Option<&'a dyn LinearStep>,
     chosen: Option<Box<dyn LinearStep + 'a>>,
     /// A copy of a design with an intercept, for a factorisation to borrow.
@@ -57,10 +59,11 @@ impl<'a> Passing<'a> {
         centred: &'a OnceLock<Dense<'static>>,
     ) -> Self {
         Self {
-            profile: None,
-            is_independent: None,
+            design,
+            profile: OnceCell::new(),
+            is_independent: OnceCell::new(),
             rough: WorkingSet::new(design, true),
-            given,
+            given: given.filter(|_| !design.has_intercept()),
             chosen: None,
             centred,
             row_variance: None,
@@ -68,31 +71,34 @@ impl<'a> Passing<'a> {
     }
 
     /// Whether VAMP's linear step costs nothing to prepare.
-    pub fn is_prepared(&self, design: &Design<'_>) -> bool {
-        !design.has_intercept() && self.given.is_some() || design.common_singular_value().is_some()
+    pub fn is_prepared(&self) -> bool {
+        self.given.is_some() || self.design.common_singular_value().is_some()
     }
 
-    pub fn suits_gamp(&mut self, design: &Design<'_>) -> bool {
-        let verdict = match self.is_independent {
-            Some(known) => known,
-            None if design.matrix.stored().is_some() => {
-                looks_independent(design.matrix, SPREAD_FOR_GAMP)
+    pub fn suits_gamp(&self) -> bool {
+        let matrix = self.design.matrix;
+        *self.is_independent.get_or_init(|| {
+            if matrix.stored().is_some() {
+                return looks_independent(matrix, SPREAD_FOR_GAMP);
             }
-            None => self.profile(design).is_some_and(|profile| {
-                profile.unusual_spread(design.matrix, SPREAD_FOR_GAMP).is_none()
-            }),
-        };
-        *self.is_independent.insert(verdict)
+            self.profile()
+                .is_some_and(|profile| profile.unusual_spread(matrix, SPREAD_FOR_GAMP).is_none())
+        })
     }
 
-    fn profile(&mut self, design: &Design<'_>) -> Option<&Profile> {
-        self.profile.get_or_insert_with(|| Profile::of(design.matrix).ok()).as_ref()
+    fn profile(&self) -> Option<&Profile> {
+        self.profile.get_or_init(|| Profile::of(self.design.matrix).ok()).as_ref()
     }
 
-    fn prepare_linear(&mut self, design: &'a Design<'a>) -> Result<()> {
-        if self.chosen.is_some() || !design.has_intercept() && self.given.is_some() {
+    fn linear(&self) -> Option<&dyn LinearStep> {
+        self.given.or(self.chosen.as_deref())
+    }
+
+    fn prepare_linear(&mut self) -> Result<()> {
+        if self.linear().is_some() {
             return Ok(());
         }
+        let design = self.design;
         let mut matrix: &dyn Operator = design;
         let shape = design.shape();
         if design.has_intercept()
@@ -109,10 +115,10 @@ impl<'a> Passing<'a> {
     }
 }
 
-impl Session<'_> {
+impl Minimisation<'_> {
     /// Runs GAMP or VAMP, and gives the reason if there is nothing left for the safeguard.
     pub(super) fn pass_messages(&mut self, method: Method) -> Result<Option<Stop>> {
-        let Some(profile) = self.passing.profile(self.design) else { return Ok(None) };
+        let Some(profile) = self.passing.profile() else { return Ok(None) };
         // Single precision would lose a column's spread under its mean.
         let is_centred = profile.offsets.is_empty() || self.design.has_intercept();
         let mut may_use_set = method == Method::Gamp
@@ -120,14 +126,14 @@ impl Session<'_> {
             && !self.rows.has_bounds
             && self.design.matrix.stored().is_some();
         if method == Method::Vamp {
-            self.passing.prepare_linear(self.design)?;
+            self.passing.prepare_linear()?;
         }
         let goal = self.solver.tolerance;
         // These are run for their own sake, and not handed over.
         let is_alone = goal == 0.0 || self.solver.oracle.is_some();
         let limit =
             self.tally.limit.min(if is_alone { usize::MAX } else { self.tally.done + ITERATIONS });
-        let is_sparse = self.columns.regulariser.holding_slopes().is_some();
+        let is_sparse = self.columns.regulariser.is_sparse();
         let mut pace = Pace::new(
             goal,
             is_alone,
@@ -136,16 +142,7 @@ impl Session<'_> {
         );
         let (mut start, mut damping, mut uses_set) = (self.first_start(), 1.0, false);
         loop {
-            let plan = Plan {
-                damping: self.solver.damping,
-                tolerance: pace.tolerance,
-                exact_tolerance: pace.tolerance,
-                first_damping: damping,
-                least_damping: LEAST_DAMPING,
-                max_iterations: limit - self.tally.done,
-                done: 0,
-                start_power: self.typical_power(),
-            };
+            let plan = self.plan(pace.tolerance, damping, limit);
             let (solution, stop) = self.round(method, uses_set, &start, plan)?;
             let (iterate, certificate) = self.submit(self.iterate_of(&solution), method);
             if solution.converged() {
@@ -166,11 +163,7 @@ impl Session<'_> {
             }
 
             (start, damping) = (Start::from(&solution), solution.damping);
-            let has_missed = !self
-                .passing
-                .rough
-                .most_pulled(&self.columns, &certificate.pulls, 1.0, 1)
-                .is_empty();
+            let has_missed = self.passing.rough.misses(&self.columns, &certificate.pulls);
             may_use_set &= certificate.distance() > ROUGH_DISTANCE
                 && (!uses_set || !has_stalled || has_missed);
             uses_set = may_use_set && self.screen(&iterate, &certificate, uses_set);
@@ -178,6 +171,20 @@ impl Session<'_> {
                 // The set may miss more, which only a certificate shows.
                 pace.tolerance = pace.tolerance.max(0.03 * solution.residual);
             }
+        }
+    }
+
+    /// The terms of a round that ends at this `tolerance`, or when the tally reaches `limit`.
+    fn plan(&self, tolerance: f64, first_damping: f64, limit: usize) -> Plan {
+        Plan {
+            damping: self.solver.damping,
+            tolerance,
+            exact_tolerance: tolerance,
+            first_damping,
+            least_damping: LEAST_DAMPING,
+            max_iterations: limit - self.tally.done,
+            done: 0,
+            start_power: self.typical_power(),
         }
     }
 
@@ -261,7 +268,7 @@ impl Session<'_> {
                 ControlFlow::Continue(())
             }
         };
-        let mut solution = match (method, passing.chosen.as_deref().or(passing.given)) {
+        let mut solution = match (method, passing.linear()) {
             (Method::Vamp, Some(linear)) => {
                 let row_power = vamp::row_power(&problem, linear)?;
                 drive(
@@ -271,12 +278,7 @@ impl Session<'_> {
                 )
             }
             _ => {
-                let profile = passing
-                    .profile
-                    .iter()
-                    .flatten()
-                    .next()
-                    .expect("it was checked before the first round");
+                let profile = passing.profile().expect("it was checked before the first round");
                 let profile = design.profile(profile, chosen);
                 drive(Gamp::new(&problem, &profile, start), plan, &mut observer)
             }

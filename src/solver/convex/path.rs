@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow;
 
-use super::session::Session;
-use super::{Objective, with_session};
+use super::Objective;
+use super::minimisation::Minimisation;
 use crate::error::{at_least_one, positive, require};
 use crate::numeric::vector::mean;
+use crate::operator::{Side, products};
 use crate::solver::{Method, Solution, Solver};
 use crate::{Error, Result};
 
@@ -16,7 +17,7 @@ impl Objective<'_> {
     /// The least strength at which every penalised coefficient is zero, if the penalty can hold
     /// them all there.
     pub fn largest_strength(&self) -> Result<Option<f64>> {
-        self.inspect(|session| session.largest_strength())
+        self.inspect(|minimisation| minimisation.largest_strength())
     }
 
     /// `count` strengths that fall geometrically over the range in which the estimate changes: for
@@ -24,28 +25,31 @@ impl Objective<'_> {
     pub fn strengths(&self, count: usize) -> Result<Vec<f64>> {
         let name = "the number of strengths";
         require(name, at_least_one(name, count)? as f64, count <= LONGEST_GRID, "at most 100,000")?;
-        let range = self.inspect(|session| match session.largest_strength() {
+        let range = self.inspect(|minimisation| match minimisation.largest_strength() {
             Some(largest) => Some((if largest > 0.0 { largest } else { 1.0 }, 1e-3)),
-            None => session.balanced_strength().map(|balanced| (1e3 * balanced, 1e-7_f64)),
+            None => minimisation.balanced_strength().map(|balanced| (1e3 * balanced, 1e-7_f64)),
         })?;
         let reason = "a path needs a penalty whose strength is not zero";
         let (first, ratio) = range.ok_or(Error::Unsupported { reason })?;
         Ok((0..count).map(|at| first * ratio.powf(at as f64 / (count - 1).max(1) as f64)).collect())
     }
 
-    fn inspect<T: Send>(&self, job: impl FnOnce(&mut Session<'_>) -> T + Send) -> Result<T> {
+    fn inspect<T: Send>(&self, job: impl FnOnce(&mut Minimisation<'_>) -> T + Send) -> Result<T> {
         let unit = self.clone().with_strength(1.0)?;
-        with_session(&Solver::new(), &unit, None, &mut |_| ControlFlow::Continue(()), |session| {
-            Ok(job(session))
-        })
+        Minimisation::scope(
+            &Solver::new(),
+            &unit,
+            None,
+            &mut |_| ControlFlow::Continue(()),
+            |minimisation| Ok(job(minimisation)),
+        )
     }
 }
 
-impl Session<'_> {
+impl Minimisation<'_> {
     fn largest_strength(&mut self) -> Option<f64> {
         let slopes = self.columns.regulariser.holding_slopes()?;
-        let factors = &self.columns.regulariser.factors;
-        let free: Vec<usize> = (0..factors.len()).filter(|&at| factors[at] == 0.0).collect();
+        let free: Vec<usize> = self.columns.regulariser.free().collect();
         // The baseline is the answer, unless there are other free columns or its slopes are unsettled.
         let mut pulls = self.best.certificate.pulls.clone();
         if !self.rows.is_smooth && !free.is_empty()
@@ -55,7 +59,7 @@ impl Session<'_> {
         } else if !self.rows.is_smooth {
             let slopes: Vec<f64> =
                 (0..self.rows.costs.count()).map(|row| -self.rows.costs.slope(row, 0.0)).collect();
-            pulls = crate::operator::products(self.design, crate::operator::Side::Columns, &slopes);
+            pulls = products(self.design, Side::Columns, &slopes);
         }
         Some(self.columns.regulariser.overshoot(&pulls, slopes))
             .filter(|ratio| ratio.is_finite() && !self.rows.is_constraint)
@@ -116,17 +120,23 @@ impl Solver {
             .try_for_each(|&strength| positive("the penalty's strength", strength).map(drop))?;
         let Some(&first) = strengths.first() else { return Ok(()) };
         let objective = objective.clone().with_strength(first)?;
-        with_session(self, &objective, None, &mut |_| ControlFlow::Continue(()), |session| {
-            session.is_path = strengths.len() > 3;
-            for (at, &strength) in strengths.iter().enumerate() {
-                if at > 0 {
-                    session.set_strength(strength);
+        Minimisation::scope(
+            self,
+            &objective,
+            None,
+            &mut |_| ControlFlow::Continue(()),
+            |minimisation| {
+                minimisation.is_path = strengths.len() > 3;
+                for (at, &strength) in strengths.iter().enumerate() {
+                    if at > 0 {
+                        minimisation.set_strength(strength);
+                    }
+                    if visit(strength, minimisation.solve()?).is_break() {
+                        break;
+                    }
                 }
-                if visit(strength, session.solve()?).is_break() {
-                    break;
-                }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 }

@@ -141,18 +141,12 @@ impl Quadratic<'_> {
             let mut leap = point.clone();
             for (&at, change) in loose.iter().zip(&step) {
                 let (old, is_free) = (point.estimate[at], self.regulariser.factors[at] == 0.0);
-                let new = old + length * change;
-                self.set(
-                    &mut leap,
-                    at,
-                    if is_free {
-                        new
-                    } else if new * old < 0.0 {
-                        0.0
-                    } else {
-                        new.clamp(lower, upper)
-                    },
-                );
+                let new = match old + length * change {
+                    new if is_free => new,
+                    new if new * old < 0.0 => 0.0,
+                    new => new.clamp(lower, upper),
+                };
+                self.set(&mut leap, at, new);
             }
             if self.accept(point, leap) {
                 return;

@@ -141,11 +141,15 @@ impl<'a> Regulariser<'a> {
         coefficients
     }
 
+    /// The coefficients that have no penalty, in order.
+    pub fn free(&self) -> impl Iterator<Item = usize> {
+        (0..self.factors.len()).filter(|&at| self.factors[at] == 0.0)
+    }
+
     /// The coefficients that no corner or bound holds, in order.
     pub fn loose(&self, estimate: &[f64]) -> Vec<usize> {
         let (lower, upper) = self.penalty.domain();
-        let mut loose: Vec<usize> =
-            (0..estimate.len()).filter(|&at| self.factors[at] == 0.0).collect();
+        let mut loose: Vec<usize> = self.free().collect();
         self.each_group(estimate, |group, size| {
             if lower < size && size < upper && !self.penalty.kinks().contains(&size) {
                 loose.extend(group);
@@ -159,6 +163,11 @@ impl<'a> Regulariser<'a> {
         self.groups.is_empty()
             && self.penalty.domain() == WHOLE_LINE
             && self.penalty.kinks().is_empty()
+    }
+
+    /// Whether it can hold a coefficient at zero.
+    pub fn is_sparse(&self) -> bool {
+        self.holding_slopes().is_some()
     }
 
     /// The slopes that hold a coefficient at zero, if there is more than one.

@@ -10,30 +10,22 @@ pub(super) struct Shrinker<'a> {
 
 impl Denoiser for Shrinker<'_> {
     fn denoise(&self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
+        let count = message.mean.len();
         let mut write = |at: usize, found: Proximal| {
             (mean[at], variance[at]) = (found.point, message.variance.at(at) * found.sensitivity);
         };
-        let count = message.mean.len();
         if self.is_separable() {
-            (0..count).for_each(|at| {
-                write(
-                    at,
-                    self.regulariser.proximal_alone(
-                        first + at,
-                        message.mean[at],
-                        message.variance.at(at),
-                    ),
-                )
-            });
+            for at in 0..count {
+                let (centre, step) = (message.mean[at], message.variance.at(at));
+                write(at, self.regulariser.proximal_alone(first + at, centre, step));
+            }
             return;
         }
         let steps: Vec<f64> = (0..count).map(|at| message.variance.at(at)).collect();
         let mut found = vec![Proximal::default(); count];
-        for spike in self.regulariser.proximal(|at| message.mean[at], &steps, &mut found) {
-            spike
-                .0
-                .iter()
-                .for_each(|&(at, entry)| found[at].sensitivity += steps[at] * entry * entry);
+        let spikes = self.regulariser.proximal(|at| message.mean[at], &steps, &mut found);
+        for (at, entry) in spikes.into_iter().flat_map(|spike| spike.0) {
+            found[at].sensitivity += steps[at] * entry * entry;
         }
         found.into_iter().enumerate().for_each(|(at, found)| write(at, found));
     }

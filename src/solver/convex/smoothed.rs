@@ -132,7 +132,6 @@ impl<'a> Smoothed<'a> {
             position,
             gradient,
             rounding: Vec::new(),
-
             promise: 0.0,
             inverter,
         };
@@ -200,7 +199,6 @@ impl<'a> Smoothed<'a> {
         let mut direction = [products(task.matrix, Side::Rows, &change), change];
 
         let length = self.search(&direction)?;
-
         let fall = -dot(&self.gradient, &direction[Side::Columns]);
         self.promise =
             if length < 0.3 { f64::INFINITY } else { (task.rows.step * length * fall).sqrt() };

@@ -3,6 +3,7 @@
 use super::baseline::Baseline;
 use super::design::Design;
 use super::regulariser::{Regulariser, pick};
+use crate::Proximal;
 use crate::numeric::vector::{squared_norm, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
 
@@ -65,7 +66,7 @@ pub(super) struct Iterate {
 }
 
 impl Iterate {
-    pub fn new(estimate: Vec<f64>, rows: &[crate::Proximal]) -> Self {
+    pub fn new(estimate: Vec<f64>, rows: &[Proximal]) -> Self {
         let (points, slopes) = rows.iter().map(|row| (row.point, row.envelope.slope)).unzip();
         Self { estimate, points, slopes }
     }

@@ -3,7 +3,6 @@
 use rayon::prelude::*;
 
 use super::task::Columns;
-
 use crate::operator::{Dense, Element, Operator, Order, Shape, Side, can_copy_columns};
 
 /// The most entries that are copied from a matrix that is not stored densely, or from any.
@@ -117,6 +116,11 @@ impl<'a, T: Element> WorkingSet<'a, T> {
         wanted
     }
 
+    /// Whether `pulls` would move any column outside the set off zero.
+    pub fn misses(&self, columns: &Columns<'_>, pulls: &[f64]) -> bool {
+        !self.most_pulled(columns, pulls, 1.0, 1).is_empty()
+    }
+
     /// The copies, column by column.
     pub fn entries(&self) -> &[T] {
         &self.entries[..self.matrix.shape().rows * self.chosen.len()]
@@ -138,8 +142,7 @@ impl<'a, T: Element> WorkingSet<'a, T> {
 /// The columns that must be in any working set: those that are free or not zero, in whole groups.
 pub(super) fn support(columns: &Columns<'_>, estimate: &[f64]) -> Vec<usize> {
     let regulariser = &columns.regulariser;
-    let mut support: Vec<usize> =
-        (0..estimate.len()).filter(|&at| regulariser.factors[at] == 0.0).collect();
+    let mut support: Vec<usize> = regulariser.free().collect();
     regulariser
         .each_group(estimate, |group, size| support.extend(group.iter().filter(|_| size != 0.0)));
     support
