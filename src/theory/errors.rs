@@ -74,7 +74,7 @@ impl Errors {
                 *error = if limit > 1e-6 * *error { limit } else { 0.0 };
             }
         }
-        let has_labels = teacher.channel.outputs(0.0, teacher.power).labels().is_some();
+        let has_labels = teacher.marginal().labels().is_some();
         Ok(Self {
             mse,
             angle,
@@ -93,7 +93,7 @@ fn generalisation(
     let Alignment { spread, gain, residual, variance } = alignment;
     let features = alignment.features(teacher, student)?;
     let tolerance = teacher.tolerance(residual, &features, [1e-28 * teacher.power.min(1.0), 1e-28]);
-    let outputs = teacher.channel.outputs(0.0, teacher.power);
+    let outputs = teacher.marginal();
     let labels = outputs.labels().unwrap_or_default();
     teacher.average(
         spread,

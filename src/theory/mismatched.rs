@@ -1,11 +1,12 @@
 //! GAMP's state evolution for a student whose model is not the teacher's.
 
 use super::check_alpha;
+use super::effort::Effort;
 use super::errors::{Alignment, Errors};
 use super::evolution::SEED_OVERLAP;
 use super::input::Input;
 use super::output::Output;
-use crate::channel::average_over_outputs;
+use crate::channel::Score;
 use crate::ensemble::Ensemble;
 use crate::numeric::mix;
 use crate::{Error, Model, Result};
@@ -29,9 +30,22 @@ const EXACT: f64 = 1e-13;
 /// ```
 #[derive(Clone)]
 pub struct Mismatched<'a> {
-    /// The teacher's, then the student's.
-    inputs: [Input<'a>; 2],
-    outputs: [Output<'a>; 2],
+    teacher: Party<'a>,
+    student: Party<'a>,
+}
+
+/// One model, ready to be integrated over.
+#[derive(Clone)]
+struct Party<'a> {
+    input: Input<'a>,
+    output: Output<'a>,
+}
+
+impl<'a> Party<'a> {
+    fn new(model: Model<'a>) -> Result<Self> {
+        let input = Input::new(model.prior)?;
+        Ok(Self { output: Output::new(model, input.moments.power()), input })
+    }
 }
 
 /// Where a mismatched student's state evolution ends.
@@ -82,16 +96,9 @@ impl State {
 impl<'a> Mismatched<'a> {
     /// The theory of this pair. The student's channel must be able to produce the teacher's observations.
     pub fn new(teacher: Model<'a>, student: Model<'a>) -> Result<Self> {
-        let inputs = [Input::new(teacher.prior)?, Input::new(student.prior)?];
-        let outputs = [(teacher, &inputs[0]), (student, &inputs[1])]
-            .map(|(model, input)| Output::new(model, input.moments.power()));
-        for value in outputs[0].examples() {
-            student
-                .channel
-                .validate(value)
-                .map_err(|requirement| Error::Unexplained { value, requirement })?;
-        }
-        Ok(Self { inputs, outputs })
+        let (teacher, student) = (Party::new(teacher)?, Party::new(student)?);
+        teacher.output.examples(|y| student.output.channel.validate(y))?;
+        Ok(Self { teacher, student })
     }
 
     /// [`new`](Self::new), if the theory covers this ensemble.
@@ -108,12 +115,14 @@ impl<'a> Mismatched<'a> {
         Self::new(teacher, student)
     }
 
-    /// The fixed point that GAMP reaches with `alpha` observations for each unknown.
+    /// The fixed point that GAMP reaches with `alpha` observations for each unknown. A search that
+    /// needs too much work gives [`Error::TooCostly`].
     pub fn at(&self, alpha: f64) -> Result<MismatchedPoint> {
         let state = self.settle(check_alpha(alpha)?)?;
         let alignment = state.alignment();
         let angle = alignment.residual.sqrt().atan2(alignment.gain * state.square.sqrt());
-        let errors = Errors::new(state.mse, angle, &self.outputs[0], &self.outputs[1], alignment)?;
+        let errors =
+            Errors::new(state.mse, angle, &self.teacher.output, &self.student.output, alignment)?;
         Ok(MismatchedPoint {
             errors,
             variance: state.variance,
@@ -125,14 +134,19 @@ impl<'a> Mismatched<'a> {
     pub fn evolution(&self, alpha: f64) -> Result<impl Iterator<Item = Result<f64>>> {
         let (alpha, mut state) = (check_alpha(alpha)?, self.start());
         Ok(std::iter::repeat_with(move || {
-            state = self.advance(state, alpha)?;
+            state = self.advance(state, alpha, &self.effort())?;
             Ok(state.mse)
         }))
     }
 
+    fn effort(&self) -> Effort {
+        let has_counts = |party: &Party<'_>| party.output.marginal().are_counts;
+        Effort::new(has_counts(&self.teacher) || has_counts(&self.student))
+    }
+
     fn start(&self) -> State {
-        let [teacher, student] = self.inputs.each_ref().map(|input| input.moments);
-        let is_stuck = student.mean == 0.0 && self.outputs[1].is_even;
+        let (teacher, student) = (self.teacher.input.moments, self.student.input.moments);
+        let is_stuck = student.mean == 0.0 && self.student.output.is_even;
         let seed = if is_stuck { SEED_OVERLAP * teacher.variance } else { 0.0 };
         let bias = student.mean - teacher.mean;
         State {
@@ -148,10 +162,10 @@ impl<'a> Mismatched<'a> {
     /// Iterates until what is left of the approach is negligible, damping if it oscillates.
     fn settle(&self, alpha: f64) -> Result<State> {
         let (mut state, mut damping) = (self.start(), 1.0);
-        let mut last_moves = [0.0; 3];
+        let (mut last_moves, effort) = ([0.0; 3], self.effort());
         for _ in 0..MAX_ITERATIONS {
-            let new = self.advance(state, alpha)?;
-            let floor = EXACT * self.outputs[0].power;
+            let new = self.advance(state, alpha, &effort)?;
+            let floor = EXACT * self.teacher.output.power;
             let change = |old: f64, new: f64, floor: f64| (new - old) / (new + old + floor);
             let moves = [
                 change(state.mse, new.mse, 0.0),
@@ -172,17 +186,17 @@ impl<'a> Mismatched<'a> {
         Err(Error::Unsolved { what: "the fixed point of state evolution", last: state.mse })
     }
 
-    fn advance(&self, state: State, alpha: f64) -> Result<State> {
+    fn advance(&self, state: State, alpha: f64, effort: &Effort) -> Result<State> {
         if state.mse == 0.0 {
             return Ok(state);
         }
         let [signal, noise, precision, curvature_square] =
-            self.rows(state.alignment())?.map(|mean| alpha * mean);
+            self.rows(state.alignment(), effort)?.map(|mean| alpha * mean);
         // The solver's floor on a precision that is not log-concave.
         let precision = precision.max(0.3 * noise.min(state.precision)).max(1e-100);
 
         // The student's message is `gain` times a plain noisy look at the coefficient.
-        let [teacher, student] = &self.inputs;
+        let (teacher, student) = (&self.teacher.input, &self.student.input);
         let look_variance = (noise / (signal * signal)).min(1e40 * teacher.moments.power());
         let gain = (noise / look_variance).sqrt().copysign(signal) / precision;
         let edges: Vec<f64> =
@@ -205,23 +219,15 @@ impl<'a> Mismatched<'a> {
             },
         )?;
         let amplification = curvature_square * variance_square;
-        if self.outputs[0].is_noiseless && mse < EXACT * teacher.moments.power() {
-            return Ok(State {
-                mse: 0.0,
-                square,
-                surplus: 0.0,
-                variance,
-                precision,
-                amplification: 0.0,
-            });
-        }
-        Ok(State { mse, square, surplus, variance, precision, amplification })
+        let new = State { mse, square, surplus, variance, precision, amplification };
+        let is_exact = self.teacher.output.is_noiseless && mse < EXACT * teacher.moments.power();
+        Ok(if is_exact { State { mse: 0.0, surplus: 0.0, amplification: 0.0, ..new } } else { new })
     }
 
     /// The means over the rows of the student's score: times the teacher's, squared, its negated
     /// curvature, and that squared.
-    fn rows(&self, alignment: Alignment) -> Result<[f64; 4]> {
-        let [teacher, student] = &self.outputs;
+    fn rows(&self, alignment: Alignment, effort: &Effort) -> Result<[f64; 4]> {
+        let (teacher, student) = (&self.teacher.output, &self.student.output);
         let residual = alignment.residual.max(teacher.resolved_variance());
         let variance =
             alignment.variance.max(student.resolved_variance().max(1e-26 * student.power));
@@ -233,28 +239,16 @@ impl<'a> Mismatched<'a> {
         let tolerance =
             teacher.tolerance(residual, &features, [crossed, tiny, tiny, f64::INFINITY]);
         let tolerance = tolerance.resolving(teacher.power.sqrt(), residual.sqrt());
-        teacher.average(
-            alignment.spread,
-            &features,
-            teacher.is_even && student.is_even,
-            tolerance,
-            |projection| {
-                average_over_outputs(
-                    teacher.channel,
-                    alignment.gain * projection,
-                    residual,
-                    tolerance,
-                    |y, truth| {
-                        let score = student.channel.score(y, projection, variance);
-                        [
-                            score.slope * truth.slope,
-                            score.slope.powi(2),
-                            -score.curvature,
-                            score.curvature.powi(2),
-                        ]
-                    },
-                )
-            },
-        )
+        let given_projection = |projection: f64| {
+            let (channel, mean) = (teacher.channel, alignment.gain * projection);
+            let given_y = |y: f64, truth: Score| {
+                let Score { slope, curvature, .. } = student.channel.score(y, projection, variance);
+                [slope * truth.slope, slope.powi(2), -curvature, curvature.powi(2)]
+            };
+            let outputs = channel.outputs(mean, residual);
+            effort.average_over(channel, outputs, mean, residual, tolerance, given_y)
+        };
+        let is_even = teacher.is_even && student.is_even;
+        teacher.average(alignment.spread, &features, is_even, tolerance, given_projection)
     }
 }

@@ -21,6 +21,7 @@ mod contraction;
 mod coupling;
 mod curve;
 mod donoho_tanner;
+mod effort;
 mod errors;
 mod evolution;
 pub(crate) mod input;

@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use crate::channel::{Channel, Score, average_over_outputs};
+use crate::channel::{Channel, Outputs, Score, average_over_outputs};
 use crate::error::require;
 use crate::numeric::normal::{self, REACH};
 use crate::numeric::quadrature::{NODES, Tolerance, integrate, integrate_pointwise, tabulate};
 use crate::random::stream;
-use crate::{Model, Points, Result};
+use crate::{Error, Model, Points, Result};
 
 /// Below this share of the power, the variance under a noiseless channel is lost in the rounding
 /// of the mean, and the integrals follow their power laws.
@@ -77,12 +77,21 @@ impl<'a> Output<'a> {
         output
     }
 
-    /// Observations from all over the range of `z`, which a student must accept.
-    pub fn examples(&self) -> Vec<f64> {
+    /// The law of an observation, when nothing is known of `z`.
+    pub fn marginal(&self) -> Outputs {
+        self.channel.outputs(0.0, self.power)
+    }
+
+    /// Observations from all over the range of `z`, each of which a student's `validate` must accept.
+    pub fn examples(&self, validate: impl Fn(f64) -> Result<(), String>) -> Result<Vec<f64>> {
         let (scale, mut rng) = (self.power.sqrt(), stream(0, 0));
         let spread = (-64..=64).map(|step| scale * f64::from(step) / 16.0);
-        let places = spread.chain(self.channel.kinks().repeat(32));
-        places.map(|z| self.channel.sample(z, &mut rng)).collect()
+        let example = |z: f64| {
+            let value = self.channel.sample(z, &mut rng);
+            validate(value).map_err(|requirement| Error::Unexplained { value, requirement })?;
+            Ok(value)
+        };
+        spread.chain(self.channel.kinks().repeat(32)).map(example).collect()
     }
 
     /// The variance that stands for zero.

@@ -1,7 +1,6 @@
 //! The theory of convex penalised estimation (chapters 3 and 4 of the thesis).
 
 mod columns;
-mod effort;
 mod law;
 mod linear;
 mod point;
@@ -137,7 +136,7 @@ impl<'a> Penalised<'a> {
             // A penalty that is flat, or a loss that is a constraint, leaves nothing to choose.
             return Ok(1.0);
         }
-        let has_labels = self.teacher.channel.outputs(0.0, rows.power()).labels().is_some();
+        let has_labels = rows.teacher.marginal().labels().is_some();
         let error = |geometry: Geometry| if has_labels { geometry.angle() } else { geometry.mse };
         let mut nearby = None;
         strength::least(natural, error(Geometry::zero(columns.power())), |strength| {

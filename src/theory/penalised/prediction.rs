@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub(super) fn test_errors(rows: &Rows<'_>, alignment: Alignment) -> Result<(f64, Option<f64>)> {
     let (teacher, Alignment { spread, gain, residual, .. }) = (&rows.teacher, alignment);
     let residual = residual.max(teacher.least_variance());
-    let outputs = teacher.channel.outputs(0.0, teacher.power);
+    let outputs = teacher.marginal();
     let labels = outputs.labels().unwrap_or_default();
     let borders: Vec<f64> =
         labels.windows(2).map(|pair| border(rows.loss, pair[0], pair[1])).collect::<Result<_>>()?;

@@ -1,18 +1,16 @@
 //! Averages of the loss's proximal step.
 
-use std::cell::Cell;
-
 use smallvec::SmallVec;
 
-use super::effort::Effort;
 use super::law::{Law, significant};
 use super::side::{Draw, Side, corner_images};
-use crate::channel::{Outputs, Score, average_over};
+use crate::channel::{Outputs, Score};
 use crate::loss::{Loss, sided_derivatives};
 use crate::numeric::quadrature::Tolerance;
 use crate::numeric::roots::find_root;
+use crate::theory::effort::Effort;
 use crate::theory::output::{Features, Output};
-use crate::{Error, Moments, Points, Result};
+use crate::{Moments, Points, Result};
 
 #[derive(Clone)]
 pub(super) struct Rows<'a> {
@@ -30,11 +28,7 @@ pub(super) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     pub fn new(teacher: Output<'a>, loss: &'a dyn Loss) -> Result<Self> {
-        let (examples, size) = (teacher.examples(), teacher.power.sqrt());
-        for &value in &examples {
-            loss.validate(value)
-                .map_err(|requirement| Error::Unexplained { value, requirement })?;
-        }
+        let (examples, size) = (teacher.examples(|y| loss.validate(y))?, teacher.power.sqrt());
         let slope = |&y: &f64| {
             let (lower, upper) = loss.domain(y);
             loss.derivatives(y, (1e-3 * size).clamp(lower, upper)).slope.abs()
@@ -42,7 +36,7 @@ impl<'a> Rows<'a> {
         let stiffness = examples.iter().map(slope).sum::<f64>() / (examples.len() as f64 * size);
         let is_exact = examples.iter().all(|&y| loss.domain(y) == (y, y));
         let is_mirrored = examples.iter().step_by(4).all(|&y| is_mirrored(&teacher, loss, y));
-        let effort = Effort::new(teacher.channel.outputs(0.0, teacher.power).are_counts);
+        let effort = Effort::new(teacher.marginal().are_counts);
         let mut rows = Self { teacher, loss, stiffness, linear: None, is_mirrored, effort };
         if is_exact || loss.is_square() {
             rows.linear = Some(rows.observed(if is_exact { 0.0 } else { 1.0 })?);
@@ -148,31 +142,24 @@ impl Side for Rows<'_> {
         let features = teacher.features(variance, gain)?;
         let tolerance =
             Tolerance::new(absolute_error).resolving(teacher.power.sqrt(), variance.sqrt());
-        let atoms = teacher.channel.outputs(0.0, teacher.power).summed();
+        let atoms = teacher.marginal().summed();
         let edges =
             atoms.iter().fold(features.edges, |edges, &y| edges.with(&self.images(y, step)));
         // With no width, no edge is dropped.
         let features = Features { edges, width: 0.0 };
-        teacher.average(
-            teacher.power * law.power(),
-            &features,
-            self.is_mirrored,
-            tolerance,
-            |centre| {
-                let mean = gain * centre;
-                let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
-                let values = Cell::new(0);
-                let at = |y: f64, Score { slope, curvature, .. }: Score| {
-                    values.set(values.get() + 1);
-                    let truth = Moments {
-                        mean: mean + variance * slope,
-                        variance: variance * (1.0 + variance * curvature).max(0.0),
-                    };
-                    quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
+        let given_centre = |centre: f64| {
+            let mean = gain * centre;
+            let outputs = self.cut(teacher.channel.outputs(mean, variance), centre, step)?;
+            let given_y = |y: f64, Score { slope, curvature, .. }: Score| {
+                let truth = Moments {
+                    mean: mean + variance * slope,
+                    variance: variance * (1.0 + variance * curvature).max(0.0),
                 };
-                let average = average_over(teacher.channel, outputs, mean, variance, tolerance, at);
-                self.effort.spend(values.get()).and(average)
-            },
-        )
+                quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
+            };
+            self.effort.average_over(teacher.channel, outputs, mean, variance, tolerance, given_y)
+        };
+        let spread = teacher.power * law.power();
+        teacher.average(spread, &features, self.is_mirrored, tolerance, given_centre)
     }
 }

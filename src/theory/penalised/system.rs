@@ -126,7 +126,7 @@ impl<'a> System<'a> {
     /// message, it can put them all on a kink, where the map jumps but the estimate does not.
     fn iterate(&self, from: [Law; 2], last: &State<'_>) -> Result<State<'_>> {
         // A search that ran out of effort says nothing about the minimiser.
-        self.rows.effort.spend(0)?;
+        self.rows.effort.check()?;
         last.check_minimiser()?;
         let mut state = self.sweep(from)?;
         for _ in 0..20 {
