@@ -1,7 +1,5 @@
 //! A perceptron that stores random labels.
 
-use std::sync::Arc;
-
 use super::cost::{Violation, has_convex_solutions, jumps};
 use super::replica::{Functional, Rotation, STRICT, can_vanish};
 use super::{Cost, Equilibrium, Step, Weights};
@@ -9,7 +7,7 @@ use crate::Result;
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::require;
 use crate::numeric::roots::find_falling_root;
-use crate::theory::{Spectra, spectrum_at};
+use crate::theory::Spectra;
 
 const MAX_STEPS: usize = 12;
 
@@ -48,7 +46,7 @@ impl<'a> Perceptron<'a> {
         self,
         spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
     ) -> Self {
-        Self { spectra: Some(Arc::new(spectrum)), ..self }
+        Self { spectra: Some(Spectra::new(spectrum)), ..self }
     }
 
     /// With the matrices of an ensemble.
@@ -62,7 +60,7 @@ impl<'a> Perceptron<'a> {
 
     fn at<T>(&self, alpha: f64, job: impl FnOnce(Functional<'_>) -> Result<T>) -> Result<T> {
         require("alpha", alpha, (1e-4..=1e6).contains(&alpha), "from 1e-4 to 1e6")?;
-        let rotation = |spectra| Rotation::new(&spectrum_at(spectra, alpha)?);
+        let rotation = |spectra: &Spectra<'_>| Rotation::new(&spectra.at(alpha)?);
         let rotation = self.spectra.as_ref().map(rotation).transpose()?;
         let Self { weights, cost, margin, .. } = *self;
         job(Functional { weights, cost, margin, alpha, rotation: rotation.as_ref() })
@@ -78,20 +76,11 @@ impl<'a> Perceptron<'a> {
             return Ok(0.0);
         }
         let spherical = Self { weights: Weights::Spherical, ..self.clone() };
-        let gardner =
-            (-Self { spectra: None, ..spherical.clone() }.at(1.0, |at| at.overload())?).exp();
-        let search = |guess: f64, room: &dyn Fn(f64) -> Result<f64>| {
-            let range = (1.001e-4_f64.ln(), 0.999e6_f64.ln());
-            let start = guess.ln().clamp(range.0, range.1);
-            let found = find_falling_root(start, 0.05, range, 1e-10, |at| room(at.exp()))?;
-            match found {
-                None => Ok(if room(start.exp())? > 0.0 { f64::INFINITY } else { 0.0 }),
-                Some(found) => Ok(found.exp()),
-            }
-        };
+        let independent = Self { spectra: None, ..spherical.clone() };
+        let gardner = (-independent.at(1.0, |at| at.overload())?).exp();
         let bound = match self.spectra {
             None if gardner >= 1e-4 => Ok(gardner),
-            _ => search(gardner, &|alpha| Ok(-spherical.at(alpha, |at| at.overload())?)),
+            _ => greatest_ratio(gardner, |alpha| Ok(-spherical.at(alpha, |at| at.overload())?)),
         };
         if self.weights == Weights::Spherical || bound == Ok(0.0) {
             return bound;
@@ -100,7 +89,7 @@ impl<'a> Perceptron<'a> {
         let strict = self.clone().with_cost(&violation);
         let entropy = |at: Functional<'_>| Ok(-STRICT * at.warm(STRICT, None)?.free_energy);
         // The bound is only a guide, and may lie where the ensemble has no theory.
-        search(0.4 * bound.unwrap_or(gardner), &|alpha| strict.at(alpha, entropy))
+        greatest_ratio(0.4 * bound.unwrap_or(gardner), |alpha| strict.at(alpha, entropy))
     }
 
     /// The least energy, with at most this many `steps` of symmetry breaking. Each can only raise it.
@@ -118,20 +107,30 @@ impl<'a> Perceptron<'a> {
         steps: usize,
     ) -> Result<Equilibrium> {
         let is_allowed = temperature == 0.0 || (1e-4..=1e4).contains(&temperature);
-        let beta =
-            require("the temperature", temperature, is_allowed, "zero, or from 1e-4 to 1e4")?
-                .abs()
-                .recip();
+        require("the temperature", temperature, is_allowed, "zero, or from 1e-4 to 1e4")?;
+        // Minus zero is as cold as zero.
+        let beta = temperature.abs().recip();
         let (most, requirement) = match self.weights {
             Weights::Spherical => (MAX_STEPS, "at most 12"),
             Weights::Binary => (1, "0 or 1 for binary weights"),
         };
         require("the number of steps", steps as f64, steps <= most, requirement)?;
+        // This refuses a cost that is infinite, or whose least value is not zero.
         can_vanish(self.cost)?;
         self.at(alpha, |at| match self.weights {
             Weights::Binary if steps > 0 => binary(at, beta),
             _ => broken(at, beta, steps),
         })
+    }
+}
+
+/// The ratio, near `guess`, at which `room` falls through zero. Out of range it is zero or infinite.
+fn greatest_ratio(guess: f64, room: impl Fn(f64) -> Result<f64>) -> Result<f64> {
+    let range = (1.001e-4_f64.ln(), 0.999e6_f64.ln());
+    let start = guess.ln().clamp(range.0, range.1);
+    match find_falling_root(start, 0.05, range, 1e-10, |at| room(at.exp()))? {
+        Some(found) => Ok(found.exp()),
+        None => Ok(if room(start.exp())? > 0.0 { f64::INFINITY } else { 0.0 }),
     }
 }
 

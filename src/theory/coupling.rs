@@ -2,16 +2,14 @@
 //!
 //! Let `v` be the error of the coefficients, `r` the precision with which they are seen, and
 //! `u = r v`. The linear step's ridge is the one whose leverage is `u`. The rows are then told `z`
-//! with variance `kappa(u) v`, and the potential gains a term whose derivative is
-//! `(u / 2) d ln(kappa) / du`. For independent entries `kappa` is 1, and the term is zero.
+//! with variance `transfer(u) v`, and the potential gains a term whose derivative is
+//! `(u / 2) d ln(transfer) / du`. For independent entries the transfer is 1, and the term is zero.
 
 use std::sync::Arc;
 
-use super::check_alpha;
 use super::input::Look;
-use crate::ensemble::{Scope, Spectrum};
-use crate::error::require;
-use crate::{Error, Moments, Result};
+use crate::ensemble::Spectrum;
+use crate::{Error, Result};
 
 /// Below this leverage the first-order expansion is more accurate than the full formula.
 const FAINT: f64 = 1e-8;
@@ -34,39 +32,9 @@ pub(super) struct Link {
     /// The variance of their messages.
     pub variance: f64,
     /// That over the error of the coefficients.
-    pub kappa: f64,
+    pub transfer: f64,
     /// The extra term in the potential.
     pub potential: f64,
-}
-
-pub(super) fn is_centred(prior: Moments) -> bool {
-    prior.mean.powi(2) <= 1e-24 * prior.power()
-}
-
-/// Accepts matrices that act as rotationally invariant on this prior. `is_linear` says that the
-/// channel is Gaussian, and that the student's step on the rows is linear.
-pub(super) fn check_scope(spectrum: &Spectrum, prior: Moments, is_linear: bool) -> Result<()> {
-    let reason = match spectrum.scope {
-        Scope::GaussianChannel if !is_linear => {
-            "these matrices act as rotationally invariant only under a Gaussian channel \
-             (and, for a penalised estimate, the square or exact loss)"
-        }
-        Scope::CentredPrior if !is_linear && !is_centred(prior) => {
-            "under this channel or loss, these matrices act as rotationally invariant only on a \
-             prior of mean zero"
-        }
-        _ => return Ok(()),
-    };
-    Err(Error::NoTheory { reason })
-}
-
-/// Gives the spectrum of some matrices at a ratio `alpha`.
-pub(crate) type Spectra<'a> = Arc<dyn Fn(f64) -> Result<Spectrum> + Send + Sync + 'a>;
-
-pub(crate) fn spectrum_at(spectra: &Spectra<'_>, alpha: f64) -> Result<Spectrum> {
-    let spectrum = spectra(check_alpha(alpha)?)?;
-    let agrees = (alpha / spectrum.alpha() - 1.0).abs() < 1e-9;
-    require("alpha", alpha, agrees, "that of the spectrum").map(|_| spectrum)
 }
 
 impl Coupling {
@@ -92,11 +60,11 @@ impl Coupling {
     pub fn link(&self, precision: f64, look: Look) -> Result<Link> {
         let Look { mmse, overlap, .. } = look;
         let Some(spectrum) = self.spectrum() else {
-            return Ok(Link { overlap, variance: mmse, kappa: 1.0, potential: 0.0 });
+            return Ok(Link { overlap, variance: mmse, transfer: 1.0, potential: 0.0 });
         };
         let (alpha, rank, row_power) = (spectrum.alpha(), spectrum.rank(), self.row_power());
         let leverage = if mmse > 0.0 { (precision * mmse).min((1.0 - MARGIN) * rank) } else { 0.0 };
-        let (kappa, loss, potential) = if leverage < FAINT * rank {
+        let (transfer, loss, potential) = if leverage < FAINT * rank {
             let loss = leverage * (self.response() - 1.0);
             (row_power * (1.0 - loss), row_power * loss, -0.25 * leverage * loss)
         } else {
@@ -107,7 +75,7 @@ impl Coupling {
                 found.ok_or(Error::Unsolved { what: "the linear step's ridge", last: leverage })?;
             let [of_rows, of_columns] =
                 [alpha, 1.0].map(|lines| (lines - rank + found.slack) / lines);
-            let kappa = found.ridge * found.leverage / (alpha * of_rows * of_columns);
+            let transfer = found.ridge * found.leverage / (alpha * of_rows * of_columns);
             let ln = |rest: f64, lines: f64| {
                 if rest < 0.5 { rest.ln() } else { (-found.leverage / lines).ln_1p() }
             };
@@ -115,11 +83,11 @@ impl Coupling {
                 + found.leverage
                 + alpha * ln(of_rows, alpha)
                 + ln(of_columns, 1.0);
-            (kappa, row_power - kappa, -0.5 * sum)
+            (transfer, row_power - transfer, -0.5 * sum)
         };
         // The power of `z` less the variance, in a form that keeps a small overlap.
-        let told = kappa * overlap + loss * (overlap + mmse);
+        let told = transfer * overlap + loss * (overlap + mmse);
         let told = if told > 1e-13 * row_power * mmse || loss >= 0.0 { told } else { 0.0 };
-        Ok(Link { overlap: told, variance: kappa * mmse, kappa, potential })
+        Ok(Link { overlap: told, variance: transfer * mmse, transfer, potential })
     }
 }

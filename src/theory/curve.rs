@@ -39,23 +39,28 @@ fn sample(point: &Point) -> Sample {
     (point.precision.ln(), point.ln_alpha)
 }
 
+/// The ratio at which the exact observations, and the rank of the matrix, come to outnumber the
+/// coefficients that are not on atoms.
+fn final_alpha(scalar: &Scalar<'_>) -> Result<f64> {
+    let (unknowns, share) = (scalar.input.support.continuous_mass(), scalar.output.exact_share()?);
+    let of_observations = if scalar.output.is_noiseless && unknowns == 0.0 {
+        0.0
+    } else if share > 0.0 {
+        unknowns / share
+    } else {
+        f64::INFINITY
+    };
+    Ok(match scalar.coupling.spectrum() {
+        Some(spectrum) if spectrum.rank() < spectrum.alpha().min(1.0) => {
+            of_observations.max(unknowns * spectrum.alpha() / spectrum.rank())
+        }
+        _ => of_observations,
+    })
+}
+
 impl<'a> Curve<'a> {
     pub fn trace(scalar: Scalar<'a>) -> Result<Self> {
-        // Exact observations must outnumber the coefficients that are not on atoms.
-        let (unknowns, share) =
-            (scalar.input.support.continuous_mass(), scalar.output.exact_share()?);
-        let final_alpha = match scalar.output.is_noiseless {
-            true if unknowns == 0.0 => 0.0,
-            _ => (unknowns / share).min(f64::INFINITY),
-        };
-        // And so must the rank of the matrix.
-        let deficient = scalar
-            .coupling
-            .spectrum()
-            .filter(|spectrum| spectrum.rank() < spectrum.alpha().min(1.0));
-        let final_alpha = deficient.map_or(final_alpha, |spectrum| {
-            final_alpha.max(unknowns * spectrum.alpha() / spectrum.rank())
-        });
+        let final_alpha = final_alpha(&scalar)?;
         let exact = scalar.point(f64::INFINITY)?;
         let mut curve = Self { scalar, points: Vec::new(), peaks: Vec::new(), final_alpha, exact };
         curve.scan()?;
@@ -94,7 +99,9 @@ impl<'a> Curve<'a> {
             let point = self.visit(position)?;
             let error = point.look.mmse / self.scalar.input.moments.variance;
             let is_saturated = point.gain.fisher >= 0.999 * self.exact.gain.fisher;
-            if if self.scalar.output.is_noiseless { error < TRACED_ERROR } else { is_saturated } {
+            let has_ended =
+                if self.scalar.output.is_noiseless { error < TRACED_ERROR } else { is_saturated };
+            if has_ended {
                 break;
             }
             let last = self.points.len() - 2;

@@ -16,6 +16,7 @@
 //! # Ok::<(), onsager::Error>(())
 //! ```
 
+mod asymptotics;
 mod bayes;
 mod contraction;
 mod coupling;
@@ -30,16 +31,18 @@ pub(crate) mod output;
 mod penalised;
 mod scalar;
 mod self_consistent;
+mod spectra;
 mod thresholds;
 
-pub use bayes::{Asymptotics, Bayes, FixedPoint, Phase};
+pub use asymptotics::{Asymptotics, FixedPoint, Phase};
+pub use bayes::Bayes;
 pub use contraction::{Contraction, Curvature, contracting_ridge};
-pub(crate) use coupling::{Spectra, spectrum_at};
 pub use donoho_tanner::{Signs, donoho_tanner};
 pub use errors::Errors;
 pub use evolution::StateEvolution;
 pub use mismatched::{Mismatched, MismatchedPoint};
 pub use penalised::{Penalised, PenalisedPoint};
+pub(crate) use spectra::Spectra;
 pub use thresholds::Thresholds;
 
 /// Accepts a number of observations for each unknown.

@@ -1,8 +1,9 @@
 //! The two scalar problems that the replica theory reduces a model to.
 
-use super::coupling::{Coupling, Link, check_scope, is_centred};
+use super::coupling::{Coupling, Link};
 use super::input::{Input, Look};
 use super::output::{Gain, Output};
+use super::spectra::{check_scope, is_centred};
 use crate::{Model, Result};
 
 #[derive(Clone)]
@@ -60,18 +61,14 @@ impl<'a> Scalar<'a> {
         let mut ln_alpha = if is_silent {
             f64::INFINITY
         } else {
-            (precision / link.kappa).ln() - gain.fisher.ln()
+            (precision / link.transfer).ln() - gain.fisher.ln()
         };
         // No ratio gives a leverage above the matrix's rank.
-        if let Some(spectrum) =
-            self.coupling.spectrum().filter(|spectrum| spectrum.rank() < 1.0 && look.mmse > 0.0)
-        {
+        if let Some(spectrum) = self.coupling.spectrum() {
             let excess = precision * look.mmse / spectrum.rank();
-            ln_alpha = if excess > 1.0 {
-                ln_alpha.max((spectrum.alpha() * excess).ln())
-            } else {
-                ln_alpha
-            };
+            if spectrum.rank() < 1.0 && look.mmse > 0.0 && excess > 1.0 {
+                ln_alpha = ln_alpha.max((spectrum.alpha() * excess).ln());
+            }
         }
         Ok(Point { precision, look, link, gain, ln_alpha: ln_alpha.clamp(-1e3, LN_UNREACHABLE) })
     }

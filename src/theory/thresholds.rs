@@ -21,6 +21,12 @@ pub struct Thresholds {
 /// A threshold beyond this ratio counts as none.
 const LARGEST_RATIO: f64 = 1e12;
 
+/// On a curve so steep that this many interpolations do not suffice, the crossings are solved for.
+const INTERPOLATED_ROUNDS: usize = 10;
+
+/// A channel that carries fewer nats than this loses them in a difference of log-evidences.
+const FAINT: f64 = 1e-6;
+
 /// How one threshold is read off a curve.
 pub(super) type Reading = fn(&mut Curve<'_>) -> Result<Option<f64>>;
 
@@ -86,14 +92,7 @@ fn coexistence(curve: &mut Curve<'_>, peak: Peak) -> Result<f64> {
                 });
             }
         }
-        let overtakes = |late: &Line| {
-            let before = lines.iter().filter(|early| early.precision <= peak.precision);
-            before
-                .map(|early| (early.intercept - late.intercept) / (late.slope - early.slope))
-                .fold(0.0, f64::max)
-        };
-        let after = lines.iter().filter(|late| late.precision >= trough);
-        let alpha = after.map(overtakes).fold(f64::INFINITY, f64::min);
+        let alpha = overtaking(&lines, peak.precision, trough);
         if alpha == f64::INFINITY {
             return Ok(peak.alpha);
         }
@@ -115,17 +114,23 @@ fn coexistence(curve: &mut Curve<'_>, peak: Peak) -> Result<f64> {
     Err(Error::Unsolved { what: "the information-theoretic threshold", last: peak.alpha })
 }
 
-/// On a curve so steep that this many interpolations do not suffice, the crossings are solved for.
-const INTERPOLATED_ROUNDS: usize = 10;
-
-/// A channel that carries fewer nats than this loses them in a difference of log-evidences.
-const FAINT: f64 = 1e-6;
-
 /// The potential at one point of the curve, as a function of `alpha`.
 struct Line {
     precision: f64,
     intercept: f64,
     slope: f64,
+}
+
+/// The least ratio at which a line beyond the precision `trough` is above all those up to `peak`.
+fn overtaking(lines: &[Line], peak: f64, trough: f64) -> f64 {
+    let overtakes = |late: &Line| {
+        let before = lines.iter().filter(|early| early.precision <= peak);
+        before
+            .map(|early| (early.intercept - late.intercept) / (late.slope - early.slope))
+            .fold(0.0, f64::max)
+    };
+    let after = lines.iter().filter(|late| late.precision >= trough);
+    after.map(overtakes).fold(f64::INFINITY, f64::min)
 }
 
 /// By interpolation, each log-precision at which the curve rises through `ln_alpha`, unless a

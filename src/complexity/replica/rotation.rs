@@ -1,9 +1,12 @@
 //! How a rotationally invariant matrix ties the weights' overlaps to the patterns' fields.
 //!
 //! The tie acts eigenvalue by eigenvalue. If `c` belongs to the fields, `y` is the mean curvature
-//! and `u = alpha c y`, then the weights have `c / kappa(u)`. This is the coupling of the Bayesian
-//! theory, but a cost that is not convex takes `u` below zero and above the rank, where the ridge
-//! is negative.
+//! and `u = alpha c y`, then the weights have `c / transfer(u)`.
+//!
+//! This is the function of `theory::coupling`, on another range. A cost that is not convex takes `u`
+//! below zero and above the rank, where the ridge is negative and the spectrum's resolvent is not
+//! defined. So the sums here run over fixed nodes. They could not serve the Bayesian theory, which
+//! needs the digits of `rank - u` as that vanishes.
 
 use super::cascade::Term;
 use super::hierarchy::Hierarchy;
@@ -29,8 +32,9 @@ pub(in crate::complexity) struct Rotation {
 #[derive(Clone, Copy)]
 struct Link {
     leverage: f64,
-    kappa: f64,
-    /// The derivative of `ln kappa` in `u`.
+    /// The ratio of an eigenvalue of the fields to that of the weights.
+    transfer: f64,
+    /// The derivative of `ln transfer` in `u`.
     rate: f64,
     /// The extra term in the free entropy, whose derivative is `u rate / 2`.
     potential: f64,
@@ -86,12 +90,12 @@ impl Rotation {
             mean(&loss) / plain - mean(&|lambda, share| lambda * loss(lambda, share)) / weighted;
         let mut link = Link {
             leverage,
-            kappa: weighted / plain,
+            transfer: weighted / plain,
             rate: drift / (self.rank * mean(&|lambda, share| lambda * share * share)),
             potential: -0.5 * self.rank * mean(&|_, share| (plain / share).ln()),
         };
         if let Some(side) = self.longer_side {
-            link.kappa /= side - leverage;
+            link.transfer /= side - leverage;
             link.rate += 1.0 / (side - leverage);
             link.potential -= 0.5 * (side * (-leverage / side).ln_1p() + leverage);
         }
@@ -100,7 +104,7 @@ impl Rotation {
 
     /// The ratio of the fields' variance to the weights' when there are no patterns to fit.
     pub(super) fn row_power(&self) -> Result<f64> {
-        Ok(self.link(0.0)?.kappa)
+        Ok(self.link(0.0)?.transfer)
     }
 
     /// The overlaps that leave these `fields`, given one pattern's `term` in them.
@@ -109,14 +113,14 @@ impl Rotation {
         let link = |(c, y): (&f64, &f64)| self.link(self.alpha * c * y);
         let links: Vec<Link> =
             eigenvalues.iter().zip(&curvatures).map(link).collect::<Result<_>>()?;
-        let of_weights = |level: usize| eigenvalues[level] / links[level].kappa;
-        let felt = |level: usize| curvatures[level] * links[level].kappa;
+        let of_weights = |level: usize| eigenvalues[level] / links[level].transfer;
+        let felt = |level: usize| curvatures[level] * links[level].transfer;
 
         // The quenched level is the derivative along the eigenvector that all replicas share.
         let (outer, steps) = (links[0], fields.steps());
         let shift = self.alpha
             * (fields.variances[0] * curvatures[0] - eigenvalues[0] * term.slopes_squared[0]);
-        let quenched = (fields.variances[0] - outer.rate * shift * eigenvalues[0]) / outer.kappa;
+        let quenched = (fields.variances[0] - outer.rate * shift * eigenvalues[0]) / outer.transfer;
         let mut overlaps = Hierarchy {
             susceptibility: of_weights(steps),
             variances: vec![quenched],
@@ -127,7 +131,7 @@ impl Rotation {
         let mut tied = Term {
             value: term.value - extra / self.alpha,
             slopes_squared: vec![
-                outer.kappa * term.slopes_squared[0] - outer.rate * shift * felt(0),
+                outer.transfer * term.slopes_squared[0] - outer.rate * shift * felt(0),
             ],
             by_exponent: Vec::new(),
             curvature: felt(0),
@@ -150,14 +154,15 @@ impl Tied {
     /// The determinant whose sign decides the stability of the symmetric solution, from the mean
     /// squared susceptibility of a weight and the mean squared curvature of a pattern.
     pub fn replicon(&self, alpha: f64, of_weights: f64, of_patterns: f64) -> f64 {
-        let Link { leverage, kappa, rate, .. } = self.innermost;
+        let Link { leverage, transfer, rate, .. } = self.innermost;
         let susceptibility = self.overlaps.susceptibility;
-        let curvature = leverage / (alpha * kappa * susceptibility);
-        // The derivative of `kappa` in the product of the two is `bend / fold`. Where the fold
+        let curvature = leverage / (alpha * transfer * susceptibility);
+        // The derivative of `transfer` in the product of the two is `bend / fold`. Where the fold
         // vanishes only that choice of variable fails, so the determinant is cleared of the pole.
-        let (bend, fold) = (alpha * kappa * kappa * rate, 1.0 - leverage * rate);
+        let (bend, fold) = (alpha * transfer * transfer * rate, 1.0 - leverage * rate);
         let (own, shared) = (alpha * curvature.powi(2) * of_weights, of_weights * of_patterns);
-        let cross = fold * kappa + 2.0 * susceptibility * curvature * bend;
-        fold + bend * (own + susceptibility.powi(2) * of_patterns) - alpha * kappa * cross * shared
+        let cross = fold * transfer + 2.0 * susceptibility * curvature * bend;
+        fold + bend * (own + susceptibility.powi(2) * of_patterns)
+            - alpha * transfer * cross * shared
     }
 }

@@ -11,7 +11,6 @@ mod strength;
 mod system;
 
 use std::fmt;
-use std::sync::Arc;
 
 pub use point::PenalisedPoint;
 
@@ -21,9 +20,9 @@ use self::point::Geometry;
 use self::rows::Rows;
 use self::side::Side;
 use self::system::System;
-use super::coupling::{Spectra, check_scope, spectrum_at};
 use super::input::Input;
 use super::output::Output;
+use super::spectra::{Spectra, check_scope};
 use super::{Signs, donoho_tanner};
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::non_negative;
@@ -73,7 +72,7 @@ impl<'a> Penalised<'a> {
         spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
     ) -> Result<Self> {
         let columns = Columns { teacher: Input::new(teacher.prior)?, penalty, strength: 1.0 };
-        Ok(Self { teacher, loss, columns, spectra: Arc::new(spectrum) })
+        Ok(Self { teacher, loss, columns, spectra: Spectra::new(spectrum) })
     }
 
     /// Whichever of the two theories suits an ensemble.
@@ -169,7 +168,7 @@ impl<'a> Penalised<'a> {
             return refuse("the Donoho-Tanner line is that of the l1 penalty");
         }
         let alpha = donoho_tanner(1.0 - teacher.support.mass_at_zero(), signs)?;
-        if spectrum_at(&self.spectra, alpha)?.rank() < alpha {
+        if self.spectra.at(alpha)?.rank() < alpha {
             return refuse("the Donoho-Tanner line needs matrices of full rank");
         }
         let is_allowed = teacher.support.landmarks().iter().all(|x| (lower..=upper).contains(x));
@@ -178,7 +177,7 @@ impl<'a> Penalised<'a> {
 
     fn system(&self, alpha: f64) -> Result<System<'a>> {
         non_negative("the penalty's strength", self.columns.strength)?;
-        let spectrum = spectrum_at(&self.spectra, alpha)?;
+        let spectrum = self.spectra.at(alpha)?;
         let power = self.columns.power() * spectrum.mean() / spectrum.alpha();
         let rows = Rows::new(Output::new(self.teacher, power), self.loss)?;
         let is_linear = self.teacher.channel.gaussian_noise().is_some() && rows.linear.is_some();

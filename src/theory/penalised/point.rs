@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::prediction::test_errors;
 use super::side::Side;
-use super::system::{State, System};
+use super::system::{INPUT, OUTPUT, State, System};
 use crate::theory::Errors;
 use crate::theory::errors::Alignment;
 use crate::{Precisions, Result};
@@ -81,7 +81,7 @@ impl PenalisedPoint {
     pub(super) fn new(state: &State<'_>) -> Result<Self> {
         let (system, geometry) = (state.system, Geometry::of(state)?);
         let System { columns, rows, spectrum, .. } = system;
-        let [to_input, to_output] = [0, 1].map(|side| system.felt(side, state.to[side]));
+        let [to_input, to_output] = [INPUT, OUTPUT].map(|side| system.felt(side, state.to[side]));
         let (test_mse, classification_error) = test_errors(rows, geometry.alignment(rows.power()))?;
         let (training_loss, penalty) = (rows.cost(to_output)?, columns.cost(to_input)?);
         let sparsity = if geometry.square() == 0.0 {
@@ -105,10 +105,10 @@ impl PenalisedPoint {
             penalty,
             objective: spectrum.alpha() * training_loss + penalty,
             precisions: Precisions {
-                to_input: state.to[0].step.recip(),
-                to_output: state.to[1].step.recip(),
-                from_input: state.from[0].step.recip(),
-                from_output: state.from[1].step.recip(),
+                to_input: state.to[INPUT].step.recip(),
+                to_output: state.to[OUTPUT].step.recip(),
+                from_input: state.from[INPUT].step.recip(),
+                from_output: state.from[OUTPUT].step.recip(),
             },
         })
     }

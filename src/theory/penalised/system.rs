@@ -9,6 +9,10 @@ use crate::ensemble::Spectrum;
 use crate::numeric::steady::{Flow, settle};
 use crate::{Error, Result};
 
+/// The places in a pair of the columns' side, which has the penalty, and of the rows'.
+pub(super) const INPUT: usize = 0;
+pub(super) const OUTPUT: usize = 1;
+
 /// Both costs gain a ridge, and are smoothed, by this share of their stiffness. Every problem then
 /// has one fixed point, and one that leans on these additions has no minimiser of its own.
 const REGULARITY: f64 = 1e-30;
@@ -73,33 +77,33 @@ impl<'a> System<'a> {
     }
 
     fn ask_columns(&self, law: Law) -> Result<(Response, Law)> {
-        let law = self.felt(0, law);
+        let law = self.felt(INPUT, law);
         let estimate = self.columns.integrate_response(law)?;
-        Ok((estimate, self.softened(0, estimate.reply(law, self.tether[0]))))
+        Ok((estimate, self.softened(INPUT, estimate.reply(law, self.tether[INPUT]))))
     }
 
     fn ask_rows(&self, law: Law) -> Result<Law> {
-        Ok(self.softened(1, self.rows.reply(self.felt(1, law), self.tether[1])?))
+        Ok(self.softened(OUTPUT, self.rows.reply(self.felt(OUTPUT, law), self.tether[OUTPUT])?))
     }
 
     /// The state with these messages. A side whose message is that of `known` is not asked again.
     fn state(&self, to: [Law; 2], known: Option<&State<'_>>) -> Result<State<'_>> {
         let same = |side: usize| known.filter(|known| known.to[side] == to[side]);
-        let (estimate, from_input) = match same(0) {
-            Some(known) => (known.estimate, known.from[0]),
-            None => self.ask_columns(to[0])?,
+        let (estimate, from_input) = match same(INPUT) {
+            Some(known) => (known.estimate, known.from[INPUT]),
+            None => self.ask_columns(to[INPUT])?,
         };
-        let from_output =
-            same(1).map_or_else(|| self.ask_rows(to[1]), |known| Ok(known.from[1]))?;
+        let from_output = same(OUTPUT)
+            .map_or_else(|| self.ask_rows(to[OUTPUT]), |known| Ok(known.from[OUTPUT]))?;
         let from = [from_input, from_output];
         Ok(State { system: self, to, from, next: linear_step(&self.spectrum, from)?, estimate })
     }
 
     /// One iteration in the order of (4.27), from the messages that the two sides last sent.
     fn sweep(&self, from: [Law; 2]) -> Result<State<'_>> {
-        let to_output = linear_step(&self.spectrum, from)?[1];
+        let to_output = linear_step(&self.spectrum, from)?[OUTPUT];
         let from_output = self.ask_rows(to_output)?;
-        let to_input = linear_step(&self.spectrum, [from[0], from_output])?[0];
+        let to_input = linear_step(&self.spectrum, [from[INPUT], from_output])?[INPUT];
         let (estimate, from_input) = self.ask_columns(to_input)?;
         let from = [from_input, from_output];
         let next = linear_step(&self.spectrum, from)?;
@@ -108,7 +112,7 @@ impl<'a> System<'a> {
 
     /// Messages that say nothing about the rows, and that the estimate is zero to within `step`.
     fn start(&self, step: f64) -> [Law; 2] {
-        [step, self.tether[1].recip()].map(Law::silent)
+        [step, self.tether[OUTPUT].recip()].map(Law::silent)
     }
 
     /// The mean squared error after each iteration.
@@ -142,7 +146,7 @@ impl<'a> System<'a> {
     /// The fixed point, searching first from the messages of a `nearby` one, which it replaces.
     pub fn solve(&self, nearby: &mut Option<[Law; 2]>) -> Result<State<'_>> {
         if self.columns.is_sparse() {
-            let from_zero = self.sweep(self.start(self.softness[0]))?;
+            let from_zero = self.sweep(self.start(self.softness[INPUT]))?;
             if from_zero.is_empty()? {
                 return Ok(from_zero);
             }
@@ -167,7 +171,7 @@ impl State<'_> {
     }
 
     pub fn is_empty(&self) -> Result<bool> {
-        Ok(self.system.columns.sparsity(self.system.felt(0, self.to[0]))? < EMPTY)
+        Ok(self.system.columns.sparsity(self.system.felt(INPUT, self.to[INPUT]))? < EMPTY)
     }
 
     pub fn mse(&self) -> f64 {
@@ -177,7 +181,7 @@ impl State<'_> {
     /// How much the estimate and the rows' precision differ at another state, relatively.
     fn change(&self, other: &Self) -> f64 {
         let [ours, theirs] = [self, other].map(|State { estimate, to, .. }| {
-            [estimate.error.square + EXACT, estimate.point.square, to[1].step]
+            [estimate.error.square + EXACT, estimate.point.square, to[OUTPUT].step]
         });
         (0..3).map(|k| (ours[k] - theirs[k]).abs() / (ours[k] + 1e-250)).sum()
     }
@@ -187,7 +191,7 @@ impl State<'_> {
         let is_noisy = rows.teacher.channel.gaussian_noise() != Some(0.0);
         let [input, output] = self.from;
         let inverts_noise = is_noisy && output.step < UNRESOLVED * spectrum.mean() * input.step;
-        let steps = [0, 1].map(|side| (self.to[side].step, self.from[side].step));
+        let steps = [INPUT, OUTPUT].map(|side| (self.to[side].step, self.from[side].step));
         let leans = |share: &dyn Fn(usize, (f64, f64)) -> f64| {
             (0..2).any(|side| share(side, steps[side]) > 1e-9)
         };
@@ -206,18 +210,18 @@ impl State<'_> {
 
 impl Flow<6> for State<'_> {
     fn moved(&self, offset: [f64; 6]) -> Result<Self> {
-        let to = [self.to[0].moved(&offset[..3]), self.to[1].moved(&offset[3..])];
+        let to = [self.to[INPUT].moved(&offset[..3]), self.to[OUTPUT].moved(&offset[3..])];
         self.system.state(to, Some(self))
     }
 
     fn velocity(&self, other: &Self) -> [f64; 6] {
         let [here, there] = [other.to, other.next]
-            .map(|laws| [0, 1].map(|side| laws[side].coordinates(self.to[side].anchor())));
+            .map(|laws| [INPUT, OUTPUT].map(|side| laws[side].coordinates(self.to[side].anchor())));
         std::array::from_fn(|k| there[k / 3][k % 3] - here[k / 3][k % 3])
     }
 
     fn discrepancy(&self, other: &Self) -> f64 {
-        self.change(other) + (other.to[0].step / self.to[0].step - 1.0).abs()
+        self.change(other) + (other.to[INPUT].step / self.to[INPUT].step - 1.0).abs()
     }
 
     fn is_in_sink(&self) -> bool {
