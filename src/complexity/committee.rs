@@ -93,6 +93,7 @@ impl Committee {
         };
         let lack = of_sums(ln_freedom.exp()).1;
         Ok(Specialisation {
+            // Negation would give minus zero.
             overlap: 0.0 - ln_freedom.exp_m1(),
             gibbs_error: FRAC_2_PI * (0.5 * lack).sqrt().asin(),
             bayes_error: lack.sqrt().asin() / PI,

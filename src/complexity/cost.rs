@@ -5,7 +5,8 @@ use crate::{Derivatives, Points};
 
 /// The cost of a pattern, as a function of the `excess` of its stability `y z` over the margin.
 ///
-/// It is finite, and its least value is zero. It need not be convex or continuous, but it is convex between its kinks.
+/// It is finite, and its least value is zero. It need not be convex or continuous, but it is convex
+/// between its kinks.
 pub trait Cost: Send + Sync {
     /// The cost.
     fn value(&self, excess: f64) -> f64;

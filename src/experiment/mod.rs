@@ -19,9 +19,9 @@ mod prediction;
 pub use instance::Instance;
 pub use minimiser::Minimiser;
 pub use outcome::{Outcome, Trial};
+pub use prediction::Prediction;
 
 pub use crate::numeric::Average;
-pub use prediction::Prediction;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -143,19 +143,21 @@ impl<'a> Experiment<'a> {
         Ok(Outcome { trials: trials? })
     }
 
-    fn trial(&self, index: usize) -> Result<Trial> {
-        let mut instance = Instance::draw(
-            self.teacher,
-            self.ensemble,
-            self.shape,
-            derive_seed(self.seed, index as u64),
-        )?;
+    /// A trial's instance, whose errors ignore a sign that this student cannot tell.
+    fn instance(&self, index: usize) -> Result<Instance> {
+        let seed = derive_seed(self.seed, index as u64);
+        let mut instance = Instance::draw(self.teacher, self.ensemble, self.shape, seed)?;
         match &self.student {
             Student::Matched => {}
             Student::Mismatched(model) => instance.is_sign_symmetric |= model.is_sign_symmetric(),
             // A convex objective has no pair of mirrored answers to choose from.
             Student::Minimiser(_) => instance.is_sign_symmetric = false,
         }
+        Ok(instance)
+    }
+
+    fn trial(&self, index: usize) -> Result<Trial> {
+        let instance = self.instance(index)?;
         let (matrix, observations) = (&*instance.matrix, &instance.observations);
         let clock = Instant::now();
         let problem = match &self.student {

@@ -5,6 +5,9 @@ use rayon::prelude::*;
 use super::signs::{Columns, TIE, score};
 use crate::operator::Shape;
 
+/// The sets of labels that share each pass over the weights.
+pub(super) const BATCH: usize = 1024;
+
 /// The most weights that are varied together, against every set of labels.
 const INNER: usize = 8;
 

@@ -8,11 +8,12 @@ mod signs;
 use rayon::prelude::*;
 
 use super::Weights;
+use crate::Result;
 use crate::error::{matrix_entry, non_negative, require};
 use crate::numeric::Average;
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Operator, Side, products};
-use crate::{Result, random};
+use crate::random::{self, Generator};
 use signs::{Columns, level};
 
 /// A class of functions of a row `x`.
@@ -64,54 +65,18 @@ impl Empirical {
     /// Measures a matrix. Binary weights are enumerated if there are at most 24 of them, and
     /// `2^N M` is at most 2^32. Any other perceptron is optimised, on a dense copy of the matrix.
     pub fn of(&self, matrix: &dyn Operator) -> Result<Measurement> {
-        let Self { class, trials, seed } = *self;
-        let is_allowed = (2..=1_000_000).contains(&trials);
-        require("the number of trials", trials as f64, is_allowed, "from 2 to a million")?;
+        let is_allowed = (2..=1_000_000).contains(&self.trials);
+        require("the number of trials", self.trials as f64, is_allowed, "from 2 to a million")?;
         let shape = matrix.shape().non_empty()?;
-        let draw = |trial: usize| {
-            let mut rng = random::stream(seed, trial as u64);
-            (random::signs(shape.rows, &mut rng), rng)
-        };
-        let each_trial =
-            |job: &(dyn Fn(usize) -> f64 + Sync)| (0..trials).into_par_iter().map(job).collect();
-        let in_batches = |size: usize, job: &(dyn Fn(Vec<usize>) -> Vec<f64> + Sync)| {
-            (0..trials).into_par_iter().chunks(size).flat_map_iter(job).collect()
-        };
-        let labels = |trial: usize| draw(trial).0;
-        let (mut scores, is_exact): (Vec<f64>, bool) = match class {
-            Class::Linear { radius } => {
-                let scale = non_negative("the radius", radius)? / shape.rows as f64;
-                let scores: Vec<f64> = each_trial(&|trial| {
-                    let mut sums = products(matrix, Side::Columns, &labels(trial));
-                    scale * level(&mut sums) * squared_norm(&sums).sqrt()
-                });
-                if !scores.iter().all(|score| score.is_finite()) {
-                    check_entries(matrix)?;
-                }
-                (scores, true)
-            }
+        let (mut scores, is_exact) = match self.class {
+            Class::Linear { radius } => (self.linear(matrix, radius)?, true),
             Class::Perceptron(Weights::Binary) if enumeration::is_feasible(shape) => {
-                let columns = Columns::of(matrix)?.levelled();
-                let batch = |trials: Vec<usize>| {
-                    enumeration::best_scores(&columns, trials.into_iter().map(labels))
-                };
-                (in_batches(1024, &batch), true)
+                (self.enumerate(&Columns::of(matrix)?.levelled()), true)
             }
             Class::Perceptron(Weights::Binary) => {
-                let columns = Columns::of(matrix)?.levelled();
-                let score = |trial| {
-                    let (labels, mut rng) = draw(trial);
-                    annealing::best_score(&columns, &labels, &mut rng)
-                };
-                (each_trial(&score), false)
+                (self.anneal(&Columns::of(matrix)?.levelled()), false)
             }
-            Class::Perceptron(Weights::Spherical) => {
-                let span = descent::Span::of(Columns::of(matrix)?);
-                let batch = |trials: Vec<usize>| {
-                    span.best_scores(&trials.into_iter().flat_map(labels).collect::<Vec<_>>())
-                };
-                (in_batches(descent::BATCH, &batch), false)
-            }
+            Class::Perceptron(Weights::Spherical) => (self.descend(Columns::of(matrix)?), false),
         };
         let is_exact = is_exact || scores.iter().all(|&score| score == 1.0);
         let unit = level(&mut scores);
@@ -119,6 +84,50 @@ impl Empirical {
         complexity.mean *= unit;
         complexity.standard_error = complexity.standard_error.map(|error| unit * error);
         Ok(Measurement { complexity, is_exact })
+    }
+
+    /// The labels of one trial, and its generator.
+    fn draw(&self, trial: usize, rows: usize) -> (Vec<f64>, Generator) {
+        let mut rng = random::stream(self.seed, trial as u64);
+        (random::signs(rows, &mut rng), rng)
+    }
+
+    fn linear(&self, matrix: &dyn Operator, radius: f64) -> Result<Vec<f64>> {
+        let rows = matrix.shape().rows;
+        let scale = non_negative("the radius", radius)? / rows as f64;
+        let score = |trial| {
+            let mut sums = products(matrix, Side::Columns, &self.draw(trial, rows).0);
+            scale * level(&mut sums) * squared_norm(&sums).sqrt()
+        };
+        let scores: Vec<f64> = (0..self.trials).into_par_iter().map(score).collect();
+        if !scores.iter().all(|score| score.is_finite()) {
+            check_entries(matrix)?;
+        }
+        Ok(scores)
+    }
+
+    fn enumerate(&self, columns: &Columns) -> Vec<f64> {
+        let labels = |trial| self.draw(trial, columns.rows).0;
+        let scores =
+            |trials: Vec<usize>| enumeration::best_scores(columns, trials.into_iter().map(labels));
+        (0..self.trials).into_par_iter().chunks(enumeration::BATCH).flat_map_iter(scores).collect()
+    }
+
+    fn anneal(&self, columns: &Columns) -> Vec<f64> {
+        let score = |trial| {
+            let (labels, mut rng) = self.draw(trial, columns.rows);
+            annealing::best_score(columns, &labels, &mut rng)
+        };
+        (0..self.trials).into_par_iter().map(score).collect()
+    }
+
+    fn descend(&self, columns: Columns) -> Vec<f64> {
+        let (rows, span) = (columns.rows, descent::Span::of(columns));
+        let labels = |trial| self.draw(trial, rows).0;
+        let scores = |trials: Vec<usize>| {
+            span.best_scores(&trials.into_iter().flat_map(labels).collect::<Vec<_>>())
+        };
+        (0..self.trials).into_par_iter().chunks(descent::BATCH).flat_map_iter(scores).collect()
     }
 }
 

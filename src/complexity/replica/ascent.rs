@@ -30,14 +30,14 @@ pub(super) struct Site<S> {
 }
 
 /// The quadratic model around a site, in the parameters.
-struct Model {
+struct Quadratic {
     /// The derivatives of the coordinates in each parameter.
     tangents: Vec<Vec<f64>>,
     /// Minus the Hessian, row by row.
     bends: Vec<Vec<f64>>,
 }
 
-impl Model {
+impl Quadratic {
     fn new<S>(site: &Site<S>, neighbours: &[Site<S>]) -> Self {
         let rates = |part: fn(&Site<S>) -> &Vec<f64>| -> Vec<Vec<f64>> {
             let rate = |near| part(near).iter().zip(part(site)).map(|(a, b)| (a - b) / SPACING);
@@ -92,7 +92,7 @@ pub(super) fn ascend<S: Send + Sync>(
             visit(&near, &site.state)
         };
         let neighbours: Result<Vec<_>> = (0..point.len()).into_par_iter().map(neighbour).collect();
-        let model = Model::new(&site, &neighbours?);
+        let model = Quadratic::new(&site, &neighbours?);
         if model.step(&site.gradient, WIDEST).1 <= site.flatness {
             // The gradient still places the maximum where values no longer can.
             for _ in 0..2 {
