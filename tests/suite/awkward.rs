@@ -4,7 +4,6 @@ use onsager::loss::{self, Loss};
 use onsager::operator::{Dense, Order, Shape};
 use onsager::penalty::{Bounded, ElasticNet, Penalty};
 use onsager::rand::{Rng, RngExt};
-
 use onsager::rand_distr::StandardNormal;
 use onsager::random::stream;
 use onsager::solver::{Method, Objective, Solution, Solver, Stop};
@@ -72,23 +71,12 @@ fn draw_loss(rng: &mut impl Rng, signal: &[f64]) -> ((&'static str, Box<dyn Loss
     };
     let (noise, kind) = (one_of(rng, &[0.0, 0.1, 2.0]), rng.random_range(0..12));
     let (scale, offset) = (one_of(rng, &[1.0, 1.0, 1e-4, 1e4]), one_of(rng, &[0.0, 0.0, 100.0]));
+    let label = |is_positive: bool| if is_positive { 1.0 } else { -1.0 };
     let observe = |(row, z): (usize, &f64)| {
         let z = if kind == 0 { 1.0 } else { z + noise * normal(rng) };
         match (loss.1.validate(0.5).is_err(), loss.0) {
-            (true, _) if kind == 1 => {
-                if row % 100 == 0 {
-                    1.0
-                } else {
-                    -1.0
-                }
-            }
-            (true, _) => {
-                if z > 0.0 {
-                    1.0
-                } else {
-                    -1.0
-                }
-            }
+            (true, _) if kind == 1 => label(row % 100 == 0),
+            (true, _) => label(z > 0.0),
             (false, "poisson") => z.min(8.0).exp().round(),
             (false, _) => scale * (z + offset),
         }

@@ -3,7 +3,7 @@
 use std::f64::consts::{FRAC_2_PI, LN_2, PI, SQRT_2};
 
 use onsager::complexity::{Committee, Cost, Perceptron, Shortfall, Weights, bounds};
-use onsager::ensemble::Spectrum;
+use onsager::ensemble::{Iid, Rotational, Spectrum};
 use onsager::loss::{Hinge, Logistic, Poisson, Square, SquaredHinge};
 use onsager::{Derivatives, Error, Points};
 
@@ -290,6 +290,14 @@ fn with_no_margin_the_spectrum_matters_only_to_binary_weights() {
 }
 
 #[test]
+fn an_ensemble_stands_for_its_spectrum() {
+    let capacity = |perceptron: Perceptron<'_>| perceptron.with_margin(2.0).unwrap().capacity();
+    let orthogonal = spherical().with_ensemble(&Rotational::ROW_ORTHOGONAL);
+    assert_close(capacity(orthogonal.clone()).unwrap(), 0.25, 1e-6);
+    assert_eq!(capacity(orthogonal.with_ensemble(&Iid::Rademacher)), capacity(spherical()));
+}
+
+#[test]
 fn a_convex_problem_is_stable_for_every_spectrum() {
     let perceptron = spherical().with_margin(1.0).unwrap().with_spectrum(Spectrum::row_orthogonal);
     for alpha in [0.3, 0.6, 0.8, 0.95] {
@@ -327,6 +335,14 @@ fn the_committee_specialises_at_its_transition() {
     assert_close(before.gibbs_error, FRAC_2_PI.acos() / PI, 1e-12);
     assert!(before.overlap == 0.0 && after.overlap > 0.9 && after.bayes_error < after.gibbs_error);
     assert_close(late.gibbs_error, 10.0 * later.gibbs_error, 1e-2);
+}
+
+#[test]
+fn the_committees_complexity_falls_as_the_root_of_its_load() {
+    let law = |load| Committee::complexity_scaling(10, load, 2.0).unwrap();
+    assert_close(law(100.0), 0.2 * 10_f64.ln().powf(0.25), 1e-12);
+    assert_eq!(law(1.0), 1.0);
+    assert!(Committee::complexity_scaling(1, 100.0, 2.0).is_err());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! GAMP against its theory.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 
 use onsager::Model;
 use onsager::channel::{self, Absolute, Channel, Door, Probit, Relu};
@@ -251,6 +252,16 @@ fn warm_starts_and_observers() {
         solve(&Solver::new().max_iterations(4), &instance, model).stop,
         Stop::IterationLimit
     );
+}
+
+#[test]
+fn an_observer_sees_every_trial() {
+    let model = Model::new(&Rademacher::FAIR, &Probit::SIGN);
+    let (experiment, seen) = (Experiment::new(model, 50, 1.0).unwrap(), Mutex::new(Vec::new()));
+    let outcome =
+        experiment.trials(5).run_observed(|trial| seen.lock().unwrap().push(trial.clone()));
+    let seen = seen.into_inner().unwrap();
+    assert!(seen.len() == 5 && outcome.unwrap().trials.iter().all(|trial| seen.contains(trial)));
 }
 
 #[test]

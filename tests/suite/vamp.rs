@@ -10,7 +10,7 @@ use onsager::operator::{
 use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
 use onsager::rand::RngExt;
 use onsager::random::stream;
-use onsager::solver::{ConjugateGradients, LinearStep, Method, Problem, Solver};
+use onsager::solver::{ConjugateGradients, LinearStep, Method, Orthogonal, Problem, Solver};
 use onsager::{Message, Model};
 
 use crate::assert_close;
@@ -122,6 +122,23 @@ fn with_a_gaussian_prior_it_is_ridge_regression_by_every_linear_step() {
             assert_close(step.leverage(0.01), steps[0].leverage(0.01), 0.03);
         }
     }
+}
+
+#[test]
+fn the_orthogonal_step_agrees_with_a_factorisation() {
+    let shape = Shape::new(20, 32);
+    let matrix = Subsampled::Dct.draw(shape, 0).unwrap();
+    let residual: Vec<f64> = (0..20).map(f64::from).collect();
+    let steps: [&dyn LinearStep; 2] =
+        [&Orthogonal::new(&*matrix).unwrap(), &Factorisation::new(&*matrix).unwrap()];
+    let [closed, factorised] = steps.map(|step| {
+        let mut out = vec![0.0; 32];
+        step.solve(&residual, 0.3, &mut out);
+        out
+    });
+    assert!(distance(&closed, &factorised) < 1e-10);
+    assert_close(steps[0].leverage(0.3), steps[1].leverage(0.3), 1e-10);
+    assert!(Orthogonal::new(&*Iid::Gaussian.draw(shape, 0).unwrap()).is_none());
 }
 
 #[test]
