@@ -19,7 +19,7 @@ fn gaussian_posteriors_are_exact_on_correlated_columns() {
         let (_, mean, covariance) = data.posterior(&vec![1.0; shape.1], 0.1);
         let errors: Vec<f64> = (0..shape.1).map(|at| covariance[at][at].sqrt()).collect();
         for method in [Method::Vamp, Method::Propagation] {
-            let fit = data.fit(&using(method).prior(&prior).channel(&channel));
+            let fit = data.fit(&using(method).with_prior(&prior).with_channel(&channel));
             let assessment = fit.assess(&data.matrix(), &data.y).unwrap();
             assert_eq!(fit.intercept, None);
             assert_near(&fit.coefficients, &mean, 1e-4);
@@ -59,7 +59,7 @@ fn a_sparse_posterior_agrees_with_enumeration() {
         }
         let [inclusions, means, squares] = sums.map(|sums| sums.map(|sum| sum / total));
         let errors: Vec<f64> = (0..8).map(|at| (squares[at] - means[at].powi(2)).sqrt()).collect();
-        let fit = data.fit(&using(Method::Propagation).prior(&prior).channel(&channel));
+        let fit = data.fit(&using(Method::Propagation).with_prior(&prior).with_channel(&channel));
         let found = data.uncertainty(&fit);
         assert_near(&fit.coefficients, &means, 0.03);
         assert_near(&found.standard_errors, &errors, 0.06);
@@ -224,12 +224,17 @@ fn the_test_error_of_a_sparse_fit_to_few_rows_is_not_too_low() {
 }
 
 #[test]
-fn labels_that_one_column_all_but_settles_leave_the_others_in_doubt() {
-    let found = coverage(40, |seed| {
+fn debiased_intervals_cover_faint_effects_on_labels_that_one_column_all_but_settles() {
+    let mut hits = 0;
+    for seed in 0..40 {
         let mut data = Data::draw((300, 30), 0.0, Model::new(&sparse(1.0, 1.0), &Logistic), seed);
         data.signal[0] = 22.0;
         data.observe(seed, |_, z, rng| Logistic.sample(z, rng));
-        data
-    });
-    assert!(found > 0.9, "{found}");
+        let found = data.uncertainty(&data.fit(&Estimator::new())).debiased;
+        let covers = |&at: &usize| {
+            (found.mean[at] - data.signal[at]).abs() < 1.96 * found.variance[at].sqrt()
+        };
+        hits += (0..30).filter(covers).count();
+    }
+    assert_near(&[hits as f64 / 1200.0], &[0.95], 0.02);
 }
