@@ -92,7 +92,7 @@ fn solvers(criterion: &mut Criterion) -> Result<()> {
         for method in [Method::Gamp, Method::Vamp] {
             let (name, solver) = (
                 format!("solve/{method}/{}x{}", shape.rows, shape.columns),
-                Solver::new().method(method),
+                Solver::new().with_method(method),
             );
             criterion.bench_function(&name, |bencher| {
                 bencher.iter(|| solver.solve(black_box(&problem)))

@@ -149,7 +149,7 @@ fn mean_label(projection: f64) -> f64 {
 /// Logistic regression at the strength whose error on a new row is least by theory, and that error.
 fn tune<'a>(model: Model<'a>, penalty: &'a ElasticNet, alpha: f64) -> Result<(Minimiser<'a>, f64)> {
     let candidate = |strength| {
-        let student = Minimiser::new(&Logistic, penalty).strength(strength);
+        let student = Minimiser::new(&Logistic, penalty).with_strength(strength);
         let point = student.theory(model, Spectrum::marchenko_pastur)?.at(alpha)?;
         Ok((student, logistic_error(model, &point)?))
     };
@@ -194,7 +194,7 @@ fn test_errors(
             / labels.len() as f64
     };
 
-    let solution = Solver::new().max_iterations(300).solve(&Problem::bayesian(
+    let solution = Solver::new().with_max_iterations(300).solve(&Problem::bayesian(
         &*matrix,
         &observations,
         model,
@@ -202,7 +202,8 @@ fn test_errors(
     let bayesian =
         error(solution.predict(&rows, model.channel)?.iter().map(|guess| guess.mean).collect());
     let Some(student) = regression else { return Ok((bayesian, None)) };
-    let solution =
-        Solver::new().tolerance(1e-4).minimise(&student.objective(&*matrix, &observations)?)?;
+    let solution = Solver::new()
+        .with_tolerance(1e-4)
+        .minimise(&student.objective(&*matrix, &observations)?)?;
     Ok((bayesian, Some(error(solution.project(&rows)?.mean.into_iter().map(mean_label).collect()))))
 }

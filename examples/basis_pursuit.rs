@@ -32,7 +32,7 @@ fn main() -> Fallible {
     let lasso = ElasticNet::lasso(1.0)?;
     let minimiser = Some(Minimiser::new(&Exact, &lasso));
     // With only a few rows, VAMP can use up the iterations before Newton's method takes over.
-    let solver = Solver::new().method(Method::Newton);
+    let solver = Solver::new().with_method(Method::Newton);
     let pursuit = Recovery { unknowns: 256, solver, minimiser };
     let mut chart =
         diagram(format!("Where basis pursuit begins to recover, N = {}", pursuit.unknowns));
@@ -48,7 +48,8 @@ fn main() -> Fallible {
     save_panels("thesis-2.12.svg", &panels.collect::<Result<Vec<_>>>()?)?;
 
     // With no tolerance, VAMP is not handed over to Newton's method.
-    let solver = Solver::new().method(Method::Vamp).tolerance(0.0).max_iterations(100);
+    let solver =
+        Solver::new().with_method(Method::Vamp).with_tolerance(0.0).with_max_iterations(100);
     let vamp = Recovery { unknowns: 2048, solver, ..pursuit };
     save_panels("thesis-2.14.svg", &vamp.convergence(0.8, [0.001, 0.8])?)
 }
@@ -71,7 +72,7 @@ fn transition(
         for step in 0..RATIOS {
             let experiment =
                 pursuit.experiment(&prior, from + spacing * (f64::from(step) + offset))?;
-            let outcome = experiment.ensemble(ensemble).seed(rng.random()).run()?;
+            let outcome = experiment.with_ensemble(ensemble).with_seed(rng.random()).run()?;
             failures += f64::from(outcome.mse().mean > EXACT);
         }
         Ok(from + spacing * failures)

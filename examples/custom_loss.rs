@@ -41,7 +41,7 @@ fn main() -> Fallible {
         let places = [grid(0.1, 4.0, 40), grid(0.25, 4.0, 11)];
         chart = beside(chart, &format!("half-width {width}"), Quantity::Mse, places, |alpha| {
             let student = Minimiser::new(&loss, &ridge);
-            Ok(Experiment::new(teacher, 300, alpha)?.minimiser(student).trials(20))
+            Ok(Experiment::new(teacher, 300, alpha)?.with_minimiser(student).with_trials(20))
         })?;
     }
     save("custom-loss.svg", chart.to_svg()?)

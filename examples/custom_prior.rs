@@ -45,7 +45,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     check_prior(&prior)?;
     let model = Model::new(&prior, &channel);
 
-    let experiment = Experiment::new(model, 4000, 0.5)?.trials(10).traced();
+    let experiment = Experiment::new(model, 4000, 0.5)?.with_trials(10).with_trace();
     let measured = experiment.run()?.typical_trace();
     println!("iteration  GAMP       state evolution");
     for (at, (measured, predicted)) in

@@ -49,7 +49,7 @@ fn recover(camera: &dyn Operator, observations: &[f64]) -> onsager::Result<Vec<f
     )?;
 
     let clock = Instant::now();
-    let solution = Solver::new().method(Method::Vamp).tolerance(1e-3).solve(&problem)?;
+    let solution = Solver::new().with_method(Method::Vamp).with_tolerance(1e-3).solve(&problem)?;
     let (stop, iterations) = (solution.stop, solution.iterations);
     println!("VAMP {stop} after {iterations} iterations, in {:.2?}", clock.elapsed());
     Ok(solution.estimate)

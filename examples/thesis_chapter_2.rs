@@ -37,7 +37,7 @@ fn main() -> Fallible {
 }
 
 fn vamp(unknowns: usize, iterations: usize) -> Recovery<'static> {
-    let solver = Solver::new().method(Method::Vamp).max_iterations(iterations);
+    let solver = Solver::new().with_method(Method::Vamp).with_max_iterations(iterations);
     Recovery { unknowns, solver, minimiser: None }
 }
 
@@ -53,8 +53,8 @@ fn dct_errors() -> Result<Vec<Cell>> {
     let recovery = vamp(UNKNOWNS, 200);
     let cell = |(rho, alpha): (f64, f64)| {
         let prior = GaussBernoulli::new(rho)?;
-        let experiment = recovery.experiment(&prior, alpha)?.ensemble(&Subsampled::Dct);
-        let outcome = experiment.trials(TRIALS).seed(rho.to_bits()).run()?;
+        let experiment = recovery.experiment(&prior, alpha)?.with_ensemble(&Subsampled::Dct);
+        let outcome = experiment.with_trials(TRIALS).with_seed(rho.to_bits()).run()?;
         Ok(Cell { rho, alpha, errors: outcome.trials.iter().map(|trial| trial.mse).collect() })
     };
     let axis = grid(0.5 / f64::from(SIDE), 1.0 - 0.5 / f64::from(SIDE), SIDE);

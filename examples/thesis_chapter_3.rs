@@ -42,7 +42,8 @@ fn oracle(teacher: Model<'_>) -> Result<Chart> {
         let precisions = Penalised::new(teacher, &Square, &penalty)?.at(shape.alpha())?.precisions;
         let problem = Problem::penalised(&*data.matrix, &data.observations, &Square, &penalty)?;
         let (mut last, mut steps) = (vec![0.0; shape.columns], Vec::new());
-        let solver = Solver::new().oracle(precisions).tolerance(0.0).max_iterations(60);
+        let solver =
+            Solver::new().with_oracle(precisions).with_tolerance(0.0).with_max_iterations(60);
         solver.solve_observed(&problem, |progress| {
             let step: f64 = progress.estimate.iter().zip(&last).map(|(x, y)| (x - y).powi(2)).sum();
             steps.push((progress.iteration as f64, (step / shape.columns as f64).sqrt()));
@@ -62,8 +63,8 @@ fn strengths(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
     for (name, ensemble) in ensembles {
         let places = [100, 12].map(|count| log_grid(1e-3, 0.3, count));
         chart = beside(chart, name, Quantity::Mse, places, |strength| {
-            let experiment = Experiment::new(teacher, 100, 2.0)?.ensemble(ensemble);
-            Ok(experiment.minimiser(student.clone().strength(strength)).trials(300))
+            let experiment = Experiment::new(teacher, 100, 2.0)?.with_ensemble(ensemble);
+            Ok(experiment.with_minimiser(student.clone().with_strength(strength)).with_trials(300))
         })?;
     }
     Ok(chart)
@@ -76,8 +77,8 @@ fn double_descent(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> 
     for strength in [1e-4, 0.1] {
         let places = [grid(0.04, 2.0, 246), grid(0.1, 2.0, 20)];
         chart = beside(chart, &format!("lambda = {strength}"), Quantity::Mse, places, |alpha| {
-            let experiment = Experiment::new(teacher, 250, alpha)?.ensemble(&Peaked);
-            Ok(experiment.minimiser(student.clone().strength(strength)).trials(30))
+            let experiment = Experiment::new(teacher, 250, alpha)?.with_ensemble(&Peaked);
+            Ok(experiment.with_minimiser(student.clone().with_strength(strength)).with_trials(30))
         })?;
     }
     Ok(chart)

@@ -34,8 +34,8 @@ fn angles(title: &str, ensemble: &dyn Ensemble) -> Result<Chart> {
         let first = 0.1 + 0.1 * f64::from(index);
         let places = [grid(0.05, 3.0, 119), grid(first, first + 2.7, 10)];
         chart = beside(chart, name, Quantity::Angle, places, |alpha| {
-            let experiment = Experiment::new(teacher, UNKNOWNS, alpha)?.ensemble(ensemble);
-            Ok(experiment.minimiser(Minimiser::new(loss, &ridge)).trials(20))
+            let experiment = Experiment::new(teacher, UNKNOWNS, alpha)?.with_ensemble(ensemble);
+            Ok(experiment.with_minimiser(Minimiser::new(loss, &ridge)).with_trials(20))
         })?;
     }
     Ok(chart)

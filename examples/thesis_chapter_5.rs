@@ -54,7 +54,8 @@ fn perceptron(
     let simulate = |alpha: usize| {
         let of_matrix = |seed| {
             let matrix = Iid::Gaussian.draw(Shape::new(alpha * size, size), seed)?;
-            let empirical = Empirical::new(Class::Perceptron(weights)).trials(25).seed(seed);
+            let empirical =
+                Empirical::new(Class::Perceptron(weights)).with_trials(25).with_seed(seed);
             Ok(empirical.of(&*matrix)?.complexity.mean)
         };
         Ok(mean_at(alpha as f64, &(0..4).map(of_matrix).collect::<Result<Vec<_>>>()?))

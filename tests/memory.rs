@@ -49,7 +49,7 @@ fn gamp_needs_a_few_vectors_and_allocates_nothing_while_it_iterates() {
             let matrix = Dense::new(drawn.entries(), Shape::new(rows, columns), order).unwrap();
             let problem =
                 Problem::bayesian(&matrix, &observations, Model::new(&prior, &channel)).unwrap();
-            let solved = Solver::new().tolerance(0.0).max_iterations(40).solve_observed(
+            let solved = Solver::new().with_tolerance(0.0).with_max_iterations(40).solve_observed(
                 &problem,
                 |progress| {
                     calls[progress.iteration] = CALLS.load(Relaxed);

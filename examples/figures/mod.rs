@@ -64,7 +64,7 @@ pub fn measured<'a>(
     experiment: impl Fn(f64) -> Result<Experiment<'a>> + Sync,
 ) -> Result<Vec<(f64, f64, f64)>> {
     let measure = |place: f64| {
-        let outcome = experiment(place)?.seed(place.to_bits()).run()?;
+        let outcome = experiment(place)?.with_seed(place.to_bits()).run()?;
         let average = quantity.pick(outcome.mse(), outcome.angle());
         Ok((place, average.mean, average.standard_error.unwrap_or(0.0)))
     };

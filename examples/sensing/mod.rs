@@ -51,9 +51,9 @@ impl Recovery<'_> {
     ) -> Result<Experiment<'a>> {
         let teacher = Model::new(prior, &Gaussian::NOISELESS);
         let experiment =
-            Experiment::new(teacher, self.unknowns, alpha)?.solver(self.solver.clone());
+            Experiment::new(teacher, self.unknowns, alpha)?.with_solver(self.solver.clone());
         Ok(match &self.minimiser {
-            Some(minimiser) => experiment.minimiser(minimiser.clone()),
+            Some(minimiser) => experiment.with_minimiser(minimiser.clone()),
             None => experiment,
         })
     }
@@ -70,7 +70,7 @@ impl Recovery<'_> {
             // Each ensemble has its own values of alpha, so that its points hide no others.
             let first = 0.04 + 0.027 * f64::from(index);
             let points = measured(Quantity::Mse, grid(first, first + 0.81, 6), |alpha| {
-                Ok(self.experiment(&prior, alpha)?.ensemble(ensemble).trials(12))
+                Ok(self.experiment(&prior, alpha)?.with_ensemble(ensemble).with_trials(12))
             })?;
             chart = chart.points_with_errors(name, points);
         }
@@ -85,7 +85,8 @@ impl Recovery<'_> {
             let title = format!("{title}, rho = 0.3, alpha = {alpha}");
             let mut chart = Chart::new(title, "iteration", Quantity::Mse.label()).log_y();
             for (name, ensemble) in ensembles {
-                let outcome = self.experiment(&prior, alpha)?.ensemble(ensemble).traced().run()?;
+                let outcome =
+                    self.experiment(&prior, alpha)?.with_ensemble(ensemble).with_trace().run()?;
                 let trace = outcome.typical_trace();
                 println!("{name}: mse {:.1e} at iteration {}", trace[trace.len() - 1], trace.len());
                 chart = chart.points(name, (1..).map(f64::from).zip(trace));

@@ -32,7 +32,7 @@ impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
     }
 
     /// Multiplies the loss of each row by its weight. A row of weight zero is left out.
-    pub fn weighted(self, weights: &'a [f64]) -> Result<Self> {
+    pub fn with_weights(self, weights: &'a [f64]) -> Result<Self> {
         same_length("sample weights", weights.len(), self.count(), "observations")?;
         each_non_negative("sample weight", weights)?;
         let total: f64 = weights.iter().sum();
@@ -61,7 +61,7 @@ impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
     }
 
     /// Whether the loss is for labels of -1 and +1.
-    pub(crate) fn has_labels(&self) -> bool {
+    pub(crate) fn is_for_labels(&self) -> bool {
         self.loss.is_for_labels()
     }
 

@@ -14,8 +14,8 @@ use crate::{Error, Model, Result};
 ///
 /// let teacher = Model::new(&prior::Gaussian::STANDARD, &channel::Probit::SIGN);
 /// let ridge = ElasticNet::ridge(1.0)?;
-/// let student = Minimiser::new(&loss::Logistic, &ridge).strength(0.1);
-/// let experiment = Experiment::new(teacher, 200, 2.0)?.minimiser(student).trials(20);
+/// let student = Minimiser::new(&loss::Logistic, &ridge).with_strength(0.1);
+/// let experiment = Experiment::new(teacher, 200, 2.0)?.with_minimiser(student).with_trials(20);
 /// assert!((experiment.run()?.angle().mean - experiment.predicted()?.angle).abs() < 0.03);
 /// # Ok::<(), onsager::Error>(())
 /// ```
@@ -36,17 +36,17 @@ impl<'a> Minimiser<'a> {
     }
 
     /// Multiplies the penalty by a positive `strength`, in place of any earlier one.
-    pub fn strength(self, strength: f64) -> Self {
+    pub fn with_strength(self, strength: f64) -> Self {
         Self { strength, ..self }
     }
 
     /// Weights each coefficient's penalty, as [`Objective::with_penalty_weights`] does.
-    pub fn weights(self, weights: Vec<f64>) -> Self {
+    pub fn with_penalty_weights(self, weights: Vec<f64>) -> Self {
         Self { weights: Some(weights), ..self }
     }
 
     /// Penalises the norms of groups, as [`Objective::with_groups`] does.
-    pub fn groups(self, labels: Vec<usize>) -> Self {
+    pub fn with_groups(self, labels: Vec<usize>) -> Self {
         Self { groups: Some(labels), ..self }
     }
 
@@ -78,7 +78,7 @@ impl<'a> Minimiser<'a> {
             });
         }
         let theory = Penalised::rotational(teacher, self.loss, self.penalty, spectrum)?;
-        Ok(theory.strength(self.strength))
+        Ok(theory.with_strength(self.strength))
     }
 
     /// The mean loss over the rows. A constraint, which a solver only nearly meets, counts as met.

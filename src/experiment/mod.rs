@@ -5,7 +5,7 @@
 //! use onsager::{Model, channel, prior};
 //!
 //! let (prior, channel) = (prior::GaussBernoulli::new(0.1)?, channel::Gaussian::new(0.01)?);
-//! let experiment = Experiment::new(Model::new(&prior, &channel), 500, 0.8)?.trials(20);
+//! let experiment = Experiment::new(Model::new(&prior, &channel), 500, 0.8)?.with_trials(20);
 //! let (measured, predicted) = (experiment.run()?.mse(), experiment.predicted_mse()?);
 //! assert!((measured.mean - predicted).abs() < 4.0 * measured.standard_error.unwrap());
 //! # Ok::<(), onsager::Error>(())
@@ -85,37 +85,37 @@ impl<'a> Experiment<'a> {
     }
 
     /// Gives the solver this model instead of the teacher's.
-    pub fn student(self, student: Model<'a>) -> Self {
+    pub fn with_student(self, student: Model<'a>) -> Self {
         Self { student: Student::Mismatched(student), ..self }
     }
 
     /// Has the solver minimise a loss and a penalty, instead of using any model.
-    pub fn minimiser(self, minimiser: Minimiser<'a>) -> Self {
+    pub fn with_minimiser(self, minimiser: Minimiser<'a>) -> Self {
         Self { student: Student::Minimiser(minimiser), ..self }
     }
 
     /// Draws the matrices from this ensemble.
-    pub fn ensemble(self, ensemble: &'a dyn Ensemble) -> Self {
+    pub fn with_ensemble(self, ensemble: &'a dyn Ensemble) -> Self {
         Self { ensemble, ..self }
     }
 
     /// Uses this solver.
-    pub fn solver(self, solver: Solver) -> Self {
+    pub fn with_solver(self, solver: Solver) -> Self {
         Self { solver, ..self }
     }
 
     /// Runs this many trials.
-    pub fn trials(self, trials: usize) -> Self {
+    pub fn with_trials(self, trials: usize) -> Self {
         Self { trials, ..self }
     }
 
     /// Draws the instances from this seed, by default 0.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// Records the error after every iteration.
-    pub fn traced(self) -> Self {
+    pub fn with_trace(self) -> Self {
         Self { is_traced: true, ..self }
     }
 

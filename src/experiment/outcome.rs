@@ -25,7 +25,7 @@ pub struct Trial {
     pub iterations: usize,
     /// Its wall time.
     pub seconds: f64,
-    /// The error after each iteration, if the experiment was [traced](super::Experiment::traced).
+    /// The error after each iteration, if the experiment was [traced](super::Experiment::with_trace).
     pub trace: Vec<f64>,
 }
 

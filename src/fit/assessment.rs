@@ -3,7 +3,7 @@
 use super::checks::{self, Withheld};
 use super::rival::Rival;
 use super::standardised::Standardised;
-use super::subset::{all_but, pick, rows_of};
+use super::subset::{all_but, rows_of};
 use super::target::are_labels;
 use super::{
     Fit, LearnedChannel, Predictor, TestError, Uncertainty, calibration, cost, left_out,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::Result;
 use crate::error::same_length;
-use crate::numeric::vector::{dot, product, scaled};
+use crate::numeric::vector::{dot, pick, product, scaled};
 use crate::operator::Operator;
 use crate::solver::profile::Profile;
 use crate::solver::propagation::Table;

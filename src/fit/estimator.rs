@@ -61,12 +61,12 @@ impl<'a> Estimator<'a> {
 
     /// Uses this prior as it is, for the coefficients of the columns as given. With a channel too,
     /// the model is exactly that one, and has no intercept.
-    pub fn prior(self, prior: &'a dyn Prior) -> Self {
+    pub fn with_prior(self, prior: &'a dyn Prior) -> Self {
         Self { prior: Some(prior), ..self }
     }
 
     /// Uses this channel as it is.
-    pub fn channel(self, channel: &'a dyn Channel) -> Self {
+    pub fn with_channel(self, channel: &'a dyn Channel) -> Self {
         Self { channel: Some(channel), ..self }
     }
 
@@ -82,7 +82,7 @@ impl<'a> Estimator<'a> {
 
     /// Sets the method, the tolerance, the damping and the limit on all the iterations together. A
     /// start is used only if both the prior and the channel are given.
-    pub fn solver(self, solver: Solver) -> Self {
+    pub fn with_solver(self, solver: Solver) -> Self {
         Self { solver, ..self }
     }
 
@@ -114,7 +114,7 @@ impl<'a> Estimator<'a> {
             let mut observer = |&progress: &Progress<'_>| {
                 observer(&Progress { iteration: done + progress.iteration, ..progress })
             };
-            let estimator = self.clone().solver(self.solver.clone().max_iterations(left));
+            let estimator = self.clone().with_solver(self.solver.clone().with_max_iterations(left));
             let trial = estimator.fit_every_row(matrix, observations, &mut observer).ok()?;
             (done, is_interrupted) = (done + trial.iterations, trial.stop == Stop::Interrupted);
             Some(trial).filter(Fit::converged)

@@ -82,7 +82,7 @@ impl<'a> Fit<'a> {
     /// The fit of a model that was given in full.
     pub(super) fn exact(model: Model<'a>, matrix: &dyn Operator, solution: Solution) -> Self {
         let units = Standardised::new(matrix, false, false).units;
-        let estimator = Estimator::new().prior(model.prior).channel(model.channel);
+        let estimator = Estimator::new().with_prior(model.prior).with_channel(model.channel);
         Self::new(estimator, Parts::exactly(model), units, Scaling::NONE, solution)
     }
 

@@ -6,9 +6,9 @@
 
 use rayon::prelude::*;
 
-use super::subset::{all_but, pick, rows_of};
+use super::subset::{all_but, rows_of};
 use super::{Fit, LearnedChannel, cost};
-use crate::numeric::vector::{mean, sum_over};
+use crate::numeric::vector::{mean, pick, sum_over};
 use crate::operator::{Operator, Side, products};
 
 const FOLDS: usize = 10;

@@ -31,8 +31,11 @@ pub(super) fn refine<'a>(
     limit: usize,
 ) -> Result<Option<Solution>> {
     problem.table = Some(table);
-    let solver = Solver::new().method(Method::Propagation).tolerance(AIM).max_iterations(limit);
-    let solution = solver.starting_from(Start::resuming(start)).solve(&problem)?;
+    let solver = Solver::new()
+        .with_method(Method::Propagation)
+        .with_tolerance(AIM)
+        .with_max_iterations(limit);
+    let solution = solver.with_start(Start::resuming(start)).solve(&problem)?;
     Ok(Some(solution).filter(|solution| solution.residual <= TRUSTED))
 }
 

@@ -225,7 +225,7 @@ impl Stages<'_> {
     ) -> Result<Outcome<'p>> {
         let problem =
             self.engines.problem(method, |matrix| parts.learning(matrix, self.observations))?;
-        let (done, mut solver) = (self.done, self.solver.clone().method(method));
+        let (done, mut solver) = (self.done, self.solver.clone().with_method(method));
         solver.start = start.map(Start::resuming);
         solver.max_iterations -= done;
         if purpose != Purpose::LastResort {

@@ -1,6 +1,7 @@
 //! The table without some of its rows, for refitting.
 
 use crate::linalg::with_entries;
+use crate::numeric::vector::pick;
 use crate::operator::{Dense, Element, Margin, Operator, Order, Shape, Side, products};
 
 /// The indices below `count` that are not among those `omitted`.
@@ -8,10 +9,6 @@ pub(super) fn all_but(omitted: &[usize], count: usize) -> Vec<usize> {
     let mut is_kept = vec![true; count];
     omitted.iter().for_each(|&at| is_kept[at] = false);
     (0..count).filter(|&at| is_kept[at]).collect()
-}
-
-pub(super) fn pick<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {
-    indices.iter().map(|&at| values[at]).collect()
 }
 
 /// Some distinct `rows` of a matrix. Stored ones are copied if there is room, for their speed.

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::linalg::reflection::dot as product;
-use crate::numeric::vector::{dot, mean, squared_norm, sum_over};
+use crate::linalg::vector::dot;
+use crate::numeric::vector::{mean, squared_norm, sum_over};
 
 const MOST_LAGS: usize = 2000;
 
@@ -25,9 +25,9 @@ impl Autocorrelation {
     pub fn of(mut series: Vec<f64>) -> Self {
         let (length, centre) = (series.len(), mean(&series));
         series.iter_mut().for_each(|value| *value -= centre);
-        let (square, mut found, mut spread) = (product(&series, &series), Self::default(), 1.0);
+        let (square, mut found, mut spread) = (dot(&series, &series), Self::default(), 1.0);
         for lag in (1..MOST_LAGS.min(length / 4)).take_while(|_| square > 1e-200) {
-            let correlation = product(&series[..length - lag], &series[lag..]) / square;
+            let correlation = dot(&series[..length - lag], &series[lag..]) / square;
             found.lags.push(correlation);
             if correlation * correlation * length as f64 > 9.0 * spread {
                 (found.reach, spread) = (lag, spread + 2.0 * correlation * correlation);

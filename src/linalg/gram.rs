@@ -78,6 +78,23 @@ impl Gram {
         self.mirror(old);
     }
 
+    /// Grows to all the lines in `entries`, each of which has a place for each of the `weights`.
+    pub fn extend_weighted(&mut self, entries: &[f64], weights: &[f64]) {
+        let (live, length) = (weighted_positions(weights), weights.len());
+        let roots: Vec<f64> = live.iter().map(|&(_, root)| root).collect();
+        self.extend(entries.len() / length, live.len(), |line, first, out| {
+            let line = &entries[line * length..][..length];
+            if live.len() == length {
+                let pairs = line[first..].iter().zip(&roots[first..]);
+                out.iter_mut().zip(pairs).for_each(|(out, (entry, root))| *out = root * entry);
+            } else {
+                out.iter_mut()
+                    .zip(&live[first..])
+                    .for_each(|(out, &(at, root))| *out = root * line[at]);
+            }
+        });
+    }
+
     fn reserve(&mut self, size: usize) {
         if size > self.stride {
             let stride = size.max(2 * self.stride).next_multiple_of(16) + 8;
@@ -102,4 +119,10 @@ impl Gram {
             }
         }
     }
+}
+
+/// The positions that have a weight, with its square root.
+pub(crate) fn weighted_positions(weights: &[f64]) -> Vec<(usize, f64)> {
+    let live = weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0);
+    live.map(|(at, weight)| (at, weight.sqrt())).collect()
 }

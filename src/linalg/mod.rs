@@ -9,7 +9,7 @@ mod lq;
 pub(crate) mod many;
 pub(crate) mod orthonormal;
 pub(crate) mod product;
-pub(crate) mod reflection;
+mod reflection;
 pub(crate) mod singular;
 pub(crate) mod symmetric;
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-pub(crate) use super::vector::{add_scaled, dot};
+use super::vector::{add_scaled, dot};
 use crate::numeric::vector::rescale;
 
 /// In a normalised matrix, a vector with a smaller squared norm is rounding error, on its way to

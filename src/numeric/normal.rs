@@ -172,6 +172,11 @@ pub(crate) fn interval_score(lower: f64, upper: f64, mean: f64, deviation: f64) 
     part.score(rate)
 }
 
+/// The chance that a standard normal value is above `lower`.
+pub(crate) fn tail(lower: f64) -> f64 {
+    0.5 * libm::erfc(lower / std::f64::consts::SQRT_2)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -39,6 +39,11 @@ pub(crate) fn product(left: &[f64], right: &[f64]) -> Vec<f64> {
     left.iter().zip(right).map(|(left, right)| left * right).collect()
 }
 
+/// The values at these `indices`.
+pub(crate) fn pick<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {
+    indices.iter().map(|&at| values[at]).collect()
+}
+
 pub(crate) fn scaled(values: &[f64], factor: f64) -> Vec<f64> {
     values.iter().map(|value| value * factor).collect()
 }

@@ -25,6 +25,7 @@ mod motion;
 mod problem;
 pub(crate) mod profile;
 pub(crate) mod propagation;
+mod query;
 mod schedule;
 mod solution;
 mod spectral;
@@ -119,7 +120,7 @@ impl Solver {
     }
 
     /// Sets the algorithm, which is otherwise chosen to suit the matrix.
-    pub fn method(self, method: Method) -> Self {
+    pub fn with_method(self, method: Method) -> Self {
         Self { method, ..self }
     }
 
@@ -128,29 +129,29 @@ impl Solver {
     /// With zero it runs every iteration.
     ///
     /// For an [`Objective`] it bounds the [gap](Solution::gap) instead, where there is one.
-    pub fn tolerance(self, tolerance: f64) -> Self {
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
     /// Gives up after this many iterations, by default 2000.
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
+    pub fn with_max_iterations(self, max_iterations: usize) -> Self {
         Self { max_iterations, ..self }
     }
 
     /// Sets how each iterate is mixed with the one before.
-    pub fn damping(self, damping: Damping) -> Self {
+    pub fn with_damping(self, damping: Damping) -> Self {
         Self { damping, ..self }
     }
 
     /// Starts from an earlier solution or a guess, instead of from the prior.
-    pub fn starting_from(self, start: impl Into<Start>) -> Self {
+    pub fn with_start(self, start: impl Into<Start>) -> Self {
         Self { start: Some(start.into()), ..self }
     }
 
     /// Runs Oracle VAMP, whose precisions never change. It has no damping unless that is fixed, and
     /// no safeguard. On the square loss, equal precisions and a damping factor of one half make it
     /// Douglas-Rachford splitting, which always converges.
-    pub fn oracle(self, precisions: Precisions) -> Self {
+    pub fn with_oracle(self, precisions: Precisions) -> Self {
         let damping =
             if self.damping == Damping::Automatic { Damping::Fixed(1.0) } else { self.damping };
         Self { method: Method::Vamp, oracle: Some(precisions), damping, ..self }

@@ -1,10 +1,8 @@
 //! The phase transition of basis pursuit.
 
-use std::f64::consts::SQRT_2;
-
 use crate::Result;
 use crate::error::require;
-use crate::numeric::normal::PEAK;
+use crate::numeric::normal::{self, PEAK};
 use crate::numeric::roots::find_root;
 
 /// What basis pursuit is told about the signs of the coefficients.
@@ -32,13 +30,13 @@ pub fn donoho_tanner(sparsity: f64, signs: Signs) -> Result<f64> {
     let is_share = (1e-60..=1.0).contains(&sparsity);
     require("the share of non-zero coefficients", sparsity, is_share, "from 1e-60 to 1")?;
     let tails = (1.0 - sparsity) * if signs == Signs::Known { 1.0 } else { 2.0 };
-    let beyond = |threshold: f64| 0.5 * libm::erfc(threshold / SQRT_2);
+
     // Half the derivative of the soft threshold's worst risk.
     let slope = |threshold: f64| {
         let density = PEAK * (-0.5 * threshold * threshold).exp();
-        sparsity * threshold - tails * (density - threshold * beyond(threshold))
+        sparsity * threshold - tails * (density - threshold * normal::tail(threshold))
     };
     let best = find_root((0.0, slope(0.0)), (20.0, slope(20.0)), 1e-14, |at| Ok(slope(at)))?;
     // At its least, that risk is the share of coefficients above the threshold.
-    Ok(sparsity + tails * beyond(best))
+    Ok(sparsity + tails * normal::tail(best))
 }

@@ -178,7 +178,7 @@ impl Case {
         let matrix = Dense::new(&self.entries[..], self.shape, Order::ColumnMajor).unwrap();
         let objective = self.objective(&matrix).map_err(|error| error.to_string())?;
         let solve = |solver: Solver| solver.minimise(&objective).map_err(|error| error.to_string());
-        let found = solve(Solver::new().method(self.method))?;
+        let found = solve(Solver::new().with_method(self.method))?;
         let Solution { stop, gap, residual, iterations, method, .. } = found;
         let fault = |what: &str| {
             Err(format!(
@@ -204,8 +204,12 @@ impl Case {
         }
         if self.loss.0 != "exact" {
             let value = objective.value(&found.estimate, found.intercept).unwrap();
-            let other =
-                solve(Solver::new().method(Method::Newton).tolerance(1e-9).max_iterations(300))?;
+            let other = solve(
+                Solver::new()
+                    .with_method(Method::Newton)
+                    .with_tolerance(1e-9)
+                    .with_max_iterations(300),
+            )?;
             // With no gap, the residual is relative to the objective where the bounds begin.
             let nearest = vec![0.0_f64.max(self.penalty.1.domain().0); self.shape.columns];
             let unit =

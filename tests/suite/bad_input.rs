@@ -52,14 +52,14 @@ fn bad_problems() {
     );
 
     let problem = Problem::bayesian(&ones, &[1.0; 2], model).unwrap();
-    assert_says(Solver::new().tolerance(f64::NAN).solve(&problem), "tolerance is NaN");
-    assert_says(Solver::new().max_iterations(0).solve(&problem), "iterations is 0");
+    assert_says(Solver::new().with_tolerance(f64::NAN).solve(&problem), "tolerance is NaN");
+    assert_says(Solver::new().with_max_iterations(0).solve(&problem), "iterations is 0");
     assert_says(
-        Solver::new().damping(Damping::Fixed(1.5)).solve(&problem),
+        Solver::new().with_damping(Damping::Fixed(1.5)).solve(&problem),
         "damping factor is 1.5",
     );
     assert_says(
-        Solver::new().starting_from(Start::guess(vec![0.0; 2], 1.0)).solve(&problem),
+        Solver::new().with_start(Start::guess(vec![0.0; 2], 1.0)).solve(&problem),
         "2 coefficients in the start",
     );
 }

@@ -30,7 +30,7 @@ fn measure(
 ) -> onsager::Result<Measurement> {
     let matrix =
         Dense::new(entries, Shape::new(entries.len() / columns, columns), Order::RowMajor)?;
-    Empirical::new(class).trials(trials).of(&matrix)
+    Empirical::new(class).with_trials(trials).of(&matrix)
 }
 
 #[track_caller]
@@ -89,7 +89,7 @@ fn enumeration_approaches_the_frozen_solution() {
     let limit = Perceptron::new(Weights::Binary).ground_state(3.0, 1).unwrap().complexity();
     let gaps = [(3, 100), (9, 20), (21, 2)].map(|(columns, matrices)| {
         let of_matrix = |seed| {
-            let empirical = Empirical::new(BINARY).trials(200).seed(seed);
+            let empirical = Empirical::new(BINARY).with_trials(200).with_seed(seed);
             empirical.of(&*gaussian(3 * columns, columns, seed)).unwrap().complexity.mean
         };
         limit - Average::of(&(0..matrices).map(of_matrix).collect::<Vec<_>>()).mean
@@ -103,7 +103,7 @@ fn optimisation_comes_close_to_the_theory_from_below() {
         [(Weights::Spherical, 4), (Weights::Binary, 2), (Weights::Spherical, 15)]
     {
         let limit = Perceptron::new(weights).ground_state(alpha as f64, 1).unwrap().complexity();
-        let empirical = Empirical::new(Class::Perceptron(weights)).trials(25);
+        let empirical = Empirical::new(Class::Perceptron(weights)).with_trials(25);
         let found = empirical.of(&*gaussian(50 * alpha, 50, 2)).unwrap();
         assert!(
             !found.is_exact && (0.85 * limit..limit).contains(&found.complexity.mean),
@@ -114,7 +114,7 @@ fn optimisation_comes_close_to_the_theory_from_below() {
 
 #[test]
 fn spherical_weights_see_only_the_span_of_the_columns() {
-    let shattered = Empirical::new(SPHERICAL).trials(10).of(&*gaussian(30, 300, 3)).unwrap();
+    let shattered = Empirical::new(SPHERICAL).with_trials(10).of(&*gaussian(30, 300, 3)).unwrap();
     assert!(shattered.is_exact && shattered.complexity.mean == 1.0);
 
     let plain = entries(&*gaussian(40, 3, 4));

@@ -21,8 +21,9 @@ fn assert_on_theory(
     ensemble: &dyn Ensemble,
     alpha: f64,
 ) -> Result<()> {
-    let experiment = Experiment::new(teacher, 500, alpha)?.ensemble(ensemble).minimiser(student);
-    let (predicted, outcome) = (experiment.predicted()?, experiment.trials(40).run()?);
+    let experiment =
+        Experiment::new(teacher, 500, alpha)?.with_ensemble(ensemble).with_minimiser(student);
+    let (predicted, outcome) = (experiment.predicted()?, experiment.with_trials(40).run()?);
     assert_eq!(outcome.converged(), 40);
     let compare = |name: &str, Average { mean, standard_error }, predicted: f64| {
         let error = standard_error.unwrap();
@@ -47,7 +48,7 @@ fn assert_on_theory(
 fn the_lasso_follows_its_theory() -> Result<()> {
     let (prior, noise) = (GaussBernoulli::new(0.2)?, channel::Gaussian::new(0.05)?);
     let lasso = ElasticNet::lasso(1.0)?;
-    let student = Minimiser::new(&Square, &lasso).strength(0.1);
+    let student = Minimiser::new(&Square, &lasso).with_strength(0.1);
     assert_on_theory(Model::new(&prior, &noise), student, &Rotational::geometric(10.0)?, 0.7)
 }
 
@@ -105,7 +106,7 @@ fn a_kink_is_found_although_the_observation_rounds_it() -> Result<()> {
     );
     let (noise, ridge) = (channel::Gaussian::new(0.2)?, ElasticNet::ridge(0.5)?);
     let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, &noise), 100, 2.0)?;
-    experiment.minimiser(Minimiser::new(&Shifted, &ridge)).predicted().map(drop)
+    experiment.with_minimiser(Minimiser::new(&Shifted, &ridge)).predicted().map(drop)
 }
 
 #[test]
@@ -118,8 +119,9 @@ fn four_ensembles_share_the_donoho_tanner_line() -> Result<()> {
     for (index, ensemble) in ensembles.into_iter().enumerate() {
         // At this size an instance's own threshold has a standard deviation of about 0.035.
         for (shift, allowed) in [(-0.09, 0..=1), (0.09, 4..=5)] {
-            let experiment = Experiment::new(teacher, 512, line + shift)?.ensemble(ensemble);
-            let outcome = experiment.minimiser(Minimiser::new(&Exact, &lasso)).trials(5).run()?;
+            let experiment = Experiment::new(teacher, 512, line + shift)?.with_ensemble(ensemble);
+            let outcome =
+                experiment.with_minimiser(Minimiser::new(&Exact, &lasso)).with_trials(5).run()?;
             let recovered = outcome.trials.iter().filter(|trial| trial.mse < 1e-8).count();
             assert_eq!(outcome.converged(), 5, "ensemble {index}, at {shift}");
             assert!(allowed.contains(&recovered), "ensemble {index}, at {shift}: {recovered}");
@@ -133,10 +135,11 @@ fn weights_and_groups_are_simulated_but_have_no_theory() -> Result<()> {
     let (noise, lasso) = (channel::Gaussian::new(0.1)?, ElasticNet::lasso(0.01)?);
     let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, &noise), 4, 10.0)?;
     let student = Minimiser::new(&Square, &lasso);
-    let weighted = student.clone().weights(vec![0.0, 1e6, 1e6, 1e6]);
-    let grouped = student.weights(vec![0.0, 0.0, 1e6, 1e6]).groups(vec![0, 0, 1, 1]);
+    let weighted = student.clone().with_penalty_weights(vec![0.0, 1e6, 1e6, 1e6]);
+    let grouped =
+        student.with_penalty_weights(vec![0.0, 0.0, 1e6, 1e6]).with_groups(vec![0, 0, 1, 1]);
     for (student, sparsity) in [(weighted, 0.25), (grouped, 0.5)] {
-        let experiment = experiment.clone().minimiser(student);
+        let experiment = experiment.clone().with_minimiser(student);
         assert_eq!(experiment.run()?.trials[0].sparsity, Some(sparsity));
         assert!(matches!(experiment.predicted(), Err(Error::NoTheory { .. })));
     }
@@ -152,7 +155,7 @@ fn a_trial_with_no_minimiser_measures_nothing() -> Result<()> {
         [(separable, Stop::NoMinimiser), (infeasible, Stop::Contradiction)]
     {
         let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, channel), 30, 2.0)?;
-        let outcome = experiment.minimiser(student).traced().run()?;
+        let outcome = experiment.with_minimiser(student).with_trace().run()?;
         assert_eq!(outcome.trials[0].stop, stop);
         assert!(outcome.mse().mean.is_nan() && outcome.angle().mean.is_nan());
         assert_eq!((outcome.training_loss(), outcome.typical_trace()), (None, Vec::new()));
@@ -162,10 +165,10 @@ fn a_trial_with_no_minimiser_measures_nothing() -> Result<()> {
 
 /// The distance from the default solver's minimiser after each iteration, relative to its norm.
 fn distances(objective: &Objective<'_>, solver: Solver) -> Result<Vec<f64>> {
-    let goal = Solver::new().tolerance(1e-14).minimise(objective)?.estimate;
+    let goal = Solver::new().with_tolerance(1e-14).minimise(objective)?.estimate;
     let power: f64 = goal.iter().map(|x| x * x).sum();
     let mut distances = Vec::new();
-    solver.tolerance(0.0).solve_observed(&Problem::convex(objective.clone()), |progress| {
+    solver.with_tolerance(0.0).solve_observed(&Problem::convex(objective.clone()), |progress| {
         let square: f64 = progress.estimate.iter().zip(&goal).map(|(x, y)| (x - y).powi(2)).sum();
         distances.push((square / power).sqrt());
         ControlFlow::Continue(())
@@ -189,7 +192,7 @@ fn oracle_vamp_contracts_to_the_minimiser_as_fast_as_its_bound() -> Result<()> {
         let spectrum = Spectrum::of(&*instance.matrix)?;
         let bound = Contraction::new(precisions, &spectrum, kinked, curvature)?.rate;
 
-        let oracle = Solver::new().oracle(precisions).max_iterations(100);
+        let oracle = Solver::new().with_oracle(precisions).with_max_iterations(100);
         let distances = distances(&objective, oracle.clone())?;
         let steps = distances.iter().position(|&distance| distance < 1e-6).expect("it gets there");
         let rate = (distances[steps] / distances[0]).powf(1.0 / steps as f64);
@@ -206,7 +209,7 @@ fn douglas_rachford_converges_where_undamped_oracle_vamp_cycles() -> Result<()> 
     let instance = Instance::draw(Model::new(&prior, &noise), &ensemble, Shape::new(100, 200), 0)?;
     let objective = Objective::new(&*instance.matrix, &instance.observations, &Square, &lasso)?;
     let equal = Precisions { to_input: 0.1, from_input: 0.1, to_output: 1.0, from_output: 1.0 };
-    let oracle = |factor| Solver::new().damping(Damping::Fixed(factor)).oracle(equal);
+    let oracle = |factor| Solver::new().with_damping(Damping::Fixed(factor)).with_oracle(equal);
     assert!(oracle(0.5).minimise(&objective)?.converged());
     assert!(distances(&objective, oracle(0.5))?.last() < Some(&1e-6));
     // Undamped, the messages swing for ever, so the gap stays open even if the estimate settles.

@@ -224,7 +224,7 @@ fn the_objectives_slope_in_the_strength_is_the_mean_penalty() {
         let theory =
             Penalised::for_ensemble(Model::new(&prior, channel), loss, &penalty, &ensemble);
         let [below, at, above] = [0.9999, 1.0, 1.0001]
-            .map(|strength| theory.clone().unwrap().strength(strength).at(1.3).unwrap());
+            .map(|strength| theory.clone().unwrap().with_strength(strength).at(1.3).unwrap());
         assert_close((above.objective - below.objective) / 2e-4, at.penalty, 1e-6);
     }
 }
@@ -325,7 +325,7 @@ fn random_problems_all_solve() {
             [-7.0..4.0, -1.5..1.5].map(|span| 10f64.powf(rng.random_range(span)));
         let (teacher, loss) = (Model::new(priors[case[0]], rows[case[1]].0), rows[case[1]].1);
         let point = Penalised::for_ensemble(teacher, loss, penalties[case[2]], ensembles[case[3]])
-            .and_then(|theory| theory.strength(strength).at(alpha))
+            .and_then(|theory| theory.with_strength(strength).at(alpha))
             .unwrap_or_else(|error| panic!("{case:?} at {strength} and {alpha}: {error}"));
         let power = teacher.prior.moments().power();
         let excess = power - 2.0 * point.overlap + point.square_norm - point.errors.mse;

@@ -168,14 +168,14 @@ fn bayesian_answers_are_those_of_the_whole() {
     for data in [Data::new(301, 400, 0.0), Data::new(301, 400, 0.1)] {
         data.assert_same(1e-10, |matrix| everything(data.solve(&Solver::new(), matrix)));
         data.assert_same(1e-9, |matrix| {
-            let estimator = Estimator::new().solver(Solver::new().method(Method::Gamp));
+            let estimator = Estimator::new().with_solver(Solver::new().with_method(Method::Gamp));
             estimator.fit(matrix, &data.y).unwrap().coefficients
         });
     }
     // Conjugate gradients only estimate the leverage that a factorisation knows.
     let data = Data::new(301, 400, 0.0);
     data.assert_same(0.02, |matrix| {
-        data.solve(&Solver::new().method(Method::Vamp), matrix).estimate
+        data.solve(&Solver::new().with_method(Method::Vamp), matrix).estimate
     });
 }
 
@@ -185,7 +185,7 @@ fn penalised_answers_are_those_of_the_whole() {
     for method in [Method::Automatic, Method::Gamp, Method::CoordinateDescent, Method::Newton] {
         data.assert_same(1e-5, |matrix| {
             let objective = Objective::new(matrix, &data.y, &loss::Square, &penalty).unwrap();
-            let solver = Solver::new().method(method).tolerance(1e-12);
+            let solver = Solver::new().with_method(method).with_tolerance(1e-12);
             let solution = solver.minimise(&objective.with_intercept()).unwrap();
             assert!(solution.converged());
             [solution.estimate, vec![solution.intercept]].concat()
@@ -199,8 +199,10 @@ fn an_iteration_is_one_all_reduce() {
     for (shift, is_penalised) in [(0.0, false), (0.1, false), (0.0, true), (0.1, true)] {
         let data = Data::new(301, 400, shift);
         let calls = |iterations| {
-            let solver =
-                Solver::new().method(Method::Gamp).tolerance(0.0).max_iterations(iterations);
+            let solver = Solver::new()
+                .with_method(Method::Gamp)
+                .with_tolerance(0.0)
+                .with_max_iterations(iterations);
             data.split(|matrix, rank| {
                 let objective = Objective::new(matrix, &data.y, &loss::Square, &penalty).unwrap();
                 let solution = match is_penalised {

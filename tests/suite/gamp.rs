@@ -46,9 +46,9 @@ fn the_log_error_follows_state_evolution_iteration_by_iteration() {
     for (model, alpha) in
         [(Model::new(&sparse, &noise), 0.5), (Model::new(&Rademacher::FAIR, &Probit::SIGN), 1.2)]
     {
-        let solver = Solver::new().max_iterations(20).tolerance(0.0);
-        let experiment = Experiment::new(model, 4000, alpha).unwrap().ensemble(&Single);
-        let experiment = experiment.trials(40).solver(solver).traced();
+        let solver = Solver::new().with_max_iterations(20).with_tolerance(0.0);
+        let experiment = Experiment::new(model, 4000, alpha).unwrap().with_ensemble(&Single);
+        let experiment = experiment.with_trials(40).with_solver(solver).with_trace();
         let outcome = experiment.run().unwrap();
         for (at, predicted) in experiment.predicted_trace(20).unwrap().into_iter().enumerate() {
             let found = outcome.average(|trial| trial.trace[at].ln());
@@ -69,7 +69,7 @@ fn noiseless_recovery_is_exact_and_stays_so() {
         (Model::new(&Rademacher::FAIR, &Probit::SIGN), 2.0),
     ];
     for (model, alpha) in models {
-        let experiment = Experiment::new(model, 1000, alpha).unwrap().trials(4);
+        let experiment = Experiment::new(model, 1000, alpha).unwrap().with_trials(4);
         assert!(
             experiment
                 .run()
@@ -79,8 +79,8 @@ fn noiseless_recovery_is_exact_and_stays_so() {
                 .all(|trial| trial.stop == Stop::Converged && trial.mse < 1e-16)
         );
         let endless = experiment
-            .solver(Solver::new().tolerance(0.0).max_iterations(600))
-            .traced()
+            .with_solver(Solver::new().with_tolerance(0.0).with_max_iterations(600))
+            .with_trace()
             .run()
             .unwrap();
         assert!(endless.trials.iter().all(|trial| trial.mse < 1e-16 && trial.trace[150..].iter().all(|&mse| mse < 1e-16)));
@@ -90,7 +90,8 @@ fn noiseless_recovery_is_exact_and_stays_so() {
 fn check_transition(prior: &dyn Prior, channel: &dyn Channel) {
     let model = Model::new(prior, channel);
     let threshold = Bayes::new(model).unwrap().thresholds().unwrap().algorithmic.unwrap();
-    let solver = Solver::new().method(Method::Gamp).tolerance(1e-3).max_iterations(200);
+    let solver =
+        Solver::new().with_method(Method::Gamp).with_tolerance(1e-3).with_max_iterations(200);
     let recovers = |ratio: f64, trial| {
         let shape = Shape::new((4000.0 * ratio * threshold).round() as usize, 4000);
         let data = Instance::draw(model, &Single, shape, derive_seed(0, trial)).unwrap();
@@ -136,7 +137,7 @@ fn symmetric_channels_also_recover_sparse_and_skewed_signals() {
     for prior in [&GaussBernoulli::new(0.2).unwrap() as &dyn Prior, &skewed] {
         let outcome = Experiment::new(Model::new(prior, &Absolute::NOISELESS), 800, 1.3)
             .unwrap()
-            .trials(6)
+            .with_trials(6)
             .run()
             .unwrap();
         assert!(outcome.mse().mean < 1e-16, "{outcome:?}");
@@ -145,7 +146,7 @@ fn symmetric_channels_also_recover_sparse_and_skewed_signals() {
 
 #[track_caller]
 pub fn assert_matches_theory(experiment: Experiment<'_>) {
-    let outcome = experiment.clone().trials(24).run().unwrap();
+    let outcome = experiment.clone().with_trials(24).run().unwrap();
     let (found, predicted) = (outcome.mse(), experiment.predicted_mse().unwrap());
     assert_eq!(outcome.converged(), 24);
     assert!(
@@ -178,7 +179,7 @@ fn every_family_reaches_its_predicted_error() {
         assert_matches_theory(
             Experiment::new(Model::new(prior, channel), 1000, alpha)
                 .unwrap()
-                .ensemble(&Iid::Rademacher),
+                .with_ensemble(&Iid::Rademacher),
         );
     }
 }
@@ -190,7 +191,7 @@ fn a_mismatched_student_reaches_its_predicted_error() {
         (prior::Laplace::new(0.4).unwrap(), channel::Gaussian::new(0.5).unwrap());
     for student in [Model::new(&laplace, &channel::Logistic), Model::new(&sparse, &noise)] {
         assert_matches_theory(
-            Experiment::new(Model::new(&sparse, &probit), 1000, 2.0).unwrap().student(student),
+            Experiment::new(Model::new(&sparse, &probit), 1000, 2.0).unwrap().with_student(student),
         );
     }
 }
@@ -231,11 +232,11 @@ fn warm_starts_and_observers() {
         (GaussBernoulli::new(0.2).unwrap(), channel::Gaussian::new(0.01).unwrap());
     let model = Model::new(&prior, &channel);
     let instance = Instance::draw(model, &Iid::Gaussian, Shape::new(300, 500), 0).unwrap();
-    let cold = solve(&Solver::new().tolerance(1e-9), &instance, model);
-    let warm = solve(&Solver::new().starting_from(&cold), &instance, model);
+    let cold = solve(&Solver::new().with_tolerance(1e-9), &instance, model);
+    let warm = solve(&Solver::new().with_start(&cold), &instance, model);
     assert!(warm.converged() && warm.iterations <= 2, "{}", warm.iterations);
     let guessed = solve(
-        &Solver::new().starting_from(Start::guess(instance.signal.clone(), 0.01)),
+        &Solver::new().with_start(Start::guess(instance.signal.clone(), 0.01)),
         &instance,
         model,
     );
@@ -249,7 +250,7 @@ fn warm_starts_and_observers() {
     });
     assert_eq!((observed.unwrap().stop, seen), (Stop::Interrupted, vec![1, 2, 3]));
     assert_eq!(
-        solve(&Solver::new().max_iterations(4), &instance, model).stop,
+        solve(&Solver::new().with_max_iterations(4), &instance, model).stop,
         Stop::IterationLimit
     );
 }
@@ -259,7 +260,7 @@ fn an_observer_sees_every_trial() {
     let model = Model::new(&Rademacher::FAIR, &Probit::SIGN);
     let (experiment, seen) = (Experiment::new(model, 50, 1.0).unwrap(), Mutex::new(Vec::new()));
     let outcome =
-        experiment.trials(5).run_observed(|trial| seen.lock().unwrap().push(trial.clone()));
+        experiment.with_trials(5).run_observed(|trial| seen.lock().unwrap().push(trial.clone()));
     let seen = seen.into_inner().unwrap();
     assert!(seen.len() == 5 && outcome.unwrap().trials.iter().all(|trial| seen.contains(trial)));
 }

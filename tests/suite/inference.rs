@@ -53,13 +53,13 @@ fn assert_agrees_with_refitting(
     penalty: &ElasticNet,
     tolerance: f64,
 ) {
-    let (solver, rows) = (Solver::new().tolerance(1e-10), y.len());
+    let (solver, rows) = (Solver::new().with_tolerance(1e-10), y.len());
     let objective = Objective::new(matrix, y, loss, penalty).unwrap().with_intercept();
     let solution = solver.minimise(&objective).unwrap();
     let refit = |row: usize| {
         let weights: Vec<f64> = (0..rows).map(|other| f64::from(other != row)).collect();
         let without = objective.clone().with_sample_weights(&weights).unwrap();
-        let refitted = solver.clone().starting_from(&solution).minimise(&without).unwrap();
+        let refitted = solver.clone().with_start(&solution).minimise(&without).unwrap();
         loss.value(y[row], refitted.project(matrix).unwrap().mean[row])
     };
     let truth = (0..rows).into_par_iter().map(refit).sum::<f64>() / rows as f64;

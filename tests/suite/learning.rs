@@ -25,7 +25,9 @@ fn every_solver_learns_the_teachers_parameters() {
         let (mut prior, mut channel) = (sparse(0.6, 0.3), noise(1.0));
         let problem =
             Problem::learning(&*data.matrix, &data.observations, &mut prior, &mut channel);
-        assert!(Solver::new().method(method).solve(&{ problem }.unwrap()).unwrap().converged());
+        assert!(
+            Solver::new().with_method(method).solve(&{ problem }.unwrap()).unwrap().converged()
+        );
         assert_close(prior.density(), count / 300.0, 0.15);
         assert_close(prior.moments().power(), dot(&data.signal, &data.signal) / 300.0, 0.05);
         assert_close(channel.gaussian_noise().unwrap(), 0.02, 0.15);
@@ -63,8 +65,9 @@ fn with_nothing_given_the_error_is_near_the_true_models() {
     let (prior, channel) = (sparse(0.1, 1.0), noise(0.0025));
     let model = Model::new(&prior, &channel);
     let data = Instance::draw(model, &Iid::Gaussian, Shape::new(1000, 2000), 0).unwrap();
-    let [fit, best] = [Estimator::new(), Estimator::new().prior(&prior).channel(&channel)]
-        .map(|estimator| estimator.fit(&*data.matrix, &data.observations).unwrap());
+    let [fit, best] =
+        [Estimator::new(), Estimator::new().with_prior(&prior).with_channel(&channel)]
+            .map(|estimator| estimator.fit(&*data.matrix, &data.observations).unwrap());
     assert!(fit.converged() && fit.method == Method::Gamp);
     assert_close(data.mse(&fit.coefficients), data.mse(&best.coefficients), 0.05);
     assert_close(fit.prior.unwrap().density, 0.1, 0.2);
@@ -164,11 +167,11 @@ fn a_given_part_is_kept_and_the_other_is_learned() {
     for (index, channel) in channels.into_iter().enumerate() {
         let data = Data::draw((1500, 60), 0.0, Model::new(&prior, channel), 0);
         let power = dot(&data.signal, &data.signal) / 60.0;
-        let best = data.fit(&Estimator::new().prior(&prior).channel(channel));
-        let fit = data.fit(&Estimator::new().channel(channel).without_intercept());
+        let best = data.fit(&Estimator::new().with_prior(&prior).with_channel(channel));
+        let fit = data.fit(&Estimator::new().with_channel(channel).without_intercept());
         assert!(fit.channel.is_none() && fit.prior.is_some() && fit.intercept.is_none());
         assert_near(&fit.coefficients, &best.coefficients, 0.3);
-        match data.fit(&Estimator::new().prior(&prior)).channel.unwrap() {
+        match data.fit(&Estimator::new().with_prior(&prior)).channel.unwrap() {
             LearnedChannel::Gaussian { variance } if index == 0 => assert_close(variance, 0.3, 0.1),
             LearnedChannel::Probit { variance } => assert_close(variance, 0.3 / power, 0.3),
             _ => assert_eq!(index, 2),
@@ -188,7 +191,8 @@ fn bad_targets_and_short_runs_say_so() {
 
     let broken = estimator.fit_observed(&matrix, &data.y, |_| ControlFlow::Break(())).unwrap();
     assert_eq!((broken.stop, broken.iterations), (Stop::Interrupted, 1));
-    let short = estimator.solver(Solver::new().max_iterations(2)).fit(&matrix, &data.y).unwrap();
+    let short =
+        estimator.with_solver(Solver::new().with_max_iterations(2)).fit(&matrix, &data.y).unwrap();
     assert_eq!((short.stop, short.iterations), (Stop::IterationLimit, 2));
     assert_eq!(short.assess(&matrix, &data.y).unwrap().uncertainty, Err(Withheld::NotConverged));
 }

@@ -42,7 +42,7 @@ pub fn distance(left: &[f64], right: &[f64]) -> f64 {
 }
 
 fn gamp() -> Solver {
-    Solver::new().method(Method::Gamp)
+    Solver::new().with_method(Method::Gamp)
 }
 
 fn solve(matrix: &dyn Operator, observations: &[f64], model: Model<'_>) -> Solution {
@@ -160,7 +160,7 @@ fn on_strongly_correlated_columns_gamp_gives_a_finite_iterate_and_no_error_bars(
     });
     let instance = Instance::on_matrix(model, Box::new(smooth), 0);
     let solution = gamp()
-        .max_iterations(300)
+        .with_max_iterations(300)
         .solve(&Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap())
         .unwrap();
     assert!(!solution.converged() && instance.mse(&solution.estimate) < 0.5);
@@ -239,7 +239,7 @@ fn single_precision_arithmetic_leaves_no_trace_in_the_result() {
         let instance = Instance::on_matrix(model, Box::new(double), 0);
         let [found, expected] = [&single, &*instance.matrix].map(|matrix: &dyn Operator| {
             gamp()
-                .tolerance(1e-11)
+                .with_tolerance(1e-11)
                 .solve(&Problem::bayesian(matrix, &instance.observations, model).unwrap())
                 .unwrap()
         });

@@ -70,7 +70,7 @@ fn solve(solver: Solver, objective: &Objective<'_>) -> Solution {
 }
 
 fn tight() -> Solver {
-    Solver::new().tolerance(1e-13)
+    Solver::new().with_tolerance(1e-13)
 }
 
 /// The entries of any operator, column by column.
@@ -96,7 +96,7 @@ fn every_method_meets_the_optimality_conditions() {
                 let objective =
                     Objective::new(&*matrix, y, loss, &penalty).unwrap().with_intercept();
                 for method in METHODS {
-                    let solution = solve(tight().method(method), &objective);
+                    let solution = solve(tight().with_method(method), &objective);
                     let (gradient, of_intercept) = gradient(&*matrix, y, loss, &solution);
                     let violations =
                         solution.estimate.iter().zip(gradient).map(|(&x, gradient)| {
@@ -120,13 +120,16 @@ fn the_gap_bounds_the_distance_from_the_minimum_at_every_stop() {
     let (lasso, labels) = (ElasticNet::lasso(0.03).unwrap(), signs(&observations));
     for (loss, y) in [(&Square as &dyn Loss, &observations), (&loss::Hinge, &labels)] {
         let objective = Objective::new(&*matrix, y, loss, &lasso).unwrap();
-        let least = solve(Solver::new().tolerance(1e-10), &objective).objective.unwrap();
+        let least = solve(Solver::new().with_tolerance(1e-10), &objective).objective.unwrap();
         let unit = objective.value(&[0.0; 500], 0.0).unwrap();
         for (method, limit) in
             METHODS.into_iter().flat_map(|method| [1, 3, 20].map(|limit| (method, limit)))
         {
-            let found =
-                Solver::new().method(method).max_iterations(limit).minimise(&objective).unwrap();
+            let found = Solver::new()
+                .with_method(method)
+                .with_max_iterations(limit)
+                .minimise(&objective)
+                .unwrap();
             let value = objective.value(&found.estimate, 0.0).unwrap();
             assert_close(found.objective.unwrap(), value, 1e-12);
             assert!(value - least <= (found.gap.unwrap() + 1e-12) * unit, "{method} {limit}");
@@ -165,7 +168,7 @@ fn a_group_is_zero_or_balances_its_gradient() {
         .with_groups(&labels)
         .unwrap();
     for method in METHODS {
-        let solution = solve(tight().method(method), &objective);
+        let solution = solve(tight().with_method(method), &objective);
         let (gradient, _) = gradient(&matrix, &observations, &Square, &solution);
         let norm = |values: &[f64]| values.iter().map(|value| value * value).sum::<f64>().sqrt();
         for (group, gradient) in solution.estimate.chunks(4).zip(gradient.chunks(4)) {
@@ -187,7 +190,7 @@ fn bounds_hold_only_coefficients_that_press_on_them() {
     for (lower, upper) in [(0.0, f64::INFINITY), (-0.1, 0.3)] {
         let bounds = Bounded::new(ElasticNet::NONE, lower, upper).unwrap();
         let solution = solve(
-            Solver::new().tolerance(1e-10),
+            Solver::new().with_tolerance(1e-10),
             &Objective::new(&*matrix, &observations, &Square, &bounds).unwrap(),
         );
         assert_eq!(solution.gap.is_some(), upper.is_finite());
@@ -220,8 +223,9 @@ fn a_weight_counts_a_row_that_many_times() {
             .unwrap();
         let observations = repeats.map(|row| y[row]);
         let plain = Objective::new(&repeated, &observations, loss, &lasso).unwrap();
-        let [weighted, plain] = [weighted, plain]
-            .map(|objective| solve(Solver::new().tolerance(1e-10), &objective.with_intercept()));
+        let [weighted, plain] = [weighted, plain].map(|objective| {
+            solve(Solver::new().with_tolerance(1e-10), &objective.with_intercept())
+        });
         assert_close(weighted.objective.unwrap(), plain.objective.unwrap(), 1e-8);
     }
 }
@@ -306,7 +310,9 @@ fn every_kind_of_storage_gives_the_same_minimum() {
         let least = [&sparse as &dyn Operator, &by_columns, &by_rows].map(|matrix| {
             let objective =
                 Objective::new(matrix, &observations, loss, &lasso).unwrap().with_intercept();
-            solve(Solver::new().method(method).tolerance(1e-8), &objective).objective.unwrap()
+            solve(Solver::new().with_method(method).with_tolerance(1e-8), &objective)
+                .objective
+                .unwrap()
         });
         least.iter().for_each(|&value| assert_close(value, least[0], 1e-6));
     }
@@ -319,10 +325,10 @@ fn a_path_starts_at_zero_and_agrees_with_single_solves() {
         let objective =
             Objective::new(&*matrix, &observations, &Square, &penalty).unwrap().with_intercept();
         let strengths = objective.strengths(12).unwrap();
-        let path = Solver::new().tolerance(1e-10).path(&objective, &strengths).unwrap();
+        let path = Solver::new().with_tolerance(1e-10).path(&objective, &strengths).unwrap();
         for (&strength, solution) in strengths.iter().zip(&path) {
             let alone = solve(
-                Solver::new().tolerance(1e-10),
+                Solver::new().with_tolerance(1e-10),
                 &objective.clone().with_strength(strength).unwrap(),
             );
             assert!(solution.converged());
@@ -352,7 +358,7 @@ fn a_path_can_be_cut_short_and_refuses_what_a_single_solve_does() {
     Solver::new().follow_path(&objective, &strengths, visit).unwrap();
     assert_eq!(seen, strengths[..2]);
 
-    let solver = Solver::new().method(Method::Propagation);
+    let solver = Solver::new().with_method(Method::Propagation);
     assert_eq!(solver.path(&objective, &strengths), Err(solver.minimise(&objective).unwrap_err()));
 }
 
@@ -377,7 +383,7 @@ fn the_dual_ascent_agrees_with_newton() {
     for objective in [plain.clone(), plain.with_intercept().with_sample_weights(&weights).unwrap()]
     {
         let [dual, newton] = [Method::CoordinateDescent, Method::Newton]
-            .map(|method| Solver::new().method(method).minimise(&objective).unwrap());
+            .map(|method| Solver::new().with_method(method).minimise(&objective).unwrap());
         assert!(dual.converged() && dual.method == Method::CoordinateDescent);
         assert_close(dual.objective.unwrap(), newton.objective.unwrap(), 1e-5);
     }

@@ -106,7 +106,7 @@ pub fn sparse(density: f64, variance: f64) -> GaussBernoulli {
 }
 
 pub fn using(method: Method) -> Estimator<'static> {
-    Estimator::new().solver(Solver::new().method(method))
+    Estimator::new().with_solver(Solver::new().with_method(method))
 }
 
 #[track_caller]

@@ -27,7 +27,7 @@ fn assert_same(found: &Solution, expected: &Solution) {
 fn problems_solved_together_get_their_own_answers() {
     let (prior, noise) =
         (prior::GaussBernoulli::new(0.1).unwrap(), channel::Gaussian::new(0.01).unwrap());
-    let (large, solver) = (Shape::new(801, 1403), Solver::new().tolerance(1e-9));
+    let (large, solver) = (Shape::new(801, 1403), Solver::new().with_tolerance(1e-9));
     let entries = Iid::Gaussian.draw_dense::<f32>(large, 0).unwrap();
     let cases: [(Box<dyn Operator>, u64, Method); 4] = [
         (Iid::Gaussian.draw(large, 0).unwrap(), 35, Method::Gamp),
@@ -77,10 +77,10 @@ fn genotypes_in_bytes_give_the_results_of_doubles() {
         let solve = |matrix: &dyn Operator| {
             let bayesian = Problem::bayesian(matrix, &y, Model::new(&prior, &noise)).unwrap();
             let penalised = Problem::penalised(matrix, &y, &Square, &lasso).unwrap();
-            let solver = Solver::new().tolerance(1e-10);
+            let solver = Solver::new().with_tolerance(1e-10);
             [
                 solver.solve(&bayesian),
-                solver.clone().method(Method::Vamp).solve(&bayesian),
+                solver.clone().with_method(Method::Vamp).solve(&bayesian),
                 solver.solve(&penalised),
             ]
             .map(Result::unwrap)

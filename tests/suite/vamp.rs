@@ -18,7 +18,7 @@ use crate::gamp::{assert_matches_theory, solve};
 use crate::matrices::{Opaque, distance, matrix};
 
 fn vamp() -> Solver {
-    Solver::new().method(Method::Vamp)
+    Solver::new().with_method(Method::Vamp)
 }
 
 fn image(matrix: &dyn Operator, x: &[f64]) -> Vec<f64> {
@@ -34,9 +34,11 @@ fn it_follows_state_evolution_in_both_forms() {
     let channels: [(&dyn Channel, f64); 2] =
         [(&channel::Gaussian::new(1e-3).unwrap(), 0.6), (&Probit::new(0.01).unwrap(), 1.5)];
     for (channel, alpha) in channels {
+        let experiment = Experiment::new(Model::new(&prior, channel), 600, alpha)
+            .unwrap()
+            .with_ensemble(&ensemble);
         let experiment =
-            Experiment::new(Model::new(&prior, channel), 600, alpha).unwrap().ensemble(&ensemble);
-        let experiment = experiment.solver(vamp().max_iterations(8)).trials(30).traced();
+            experiment.with_solver(vamp().with_max_iterations(8)).with_trials(30).with_trace();
         let outcome = experiment.run().unwrap();
         for (at, predicted) in experiment.predicted_trace(8).unwrap().into_iter().enumerate() {
             let found = outcome.average(|trial| trial.trace[at]);
@@ -65,7 +67,9 @@ fn the_default_solver_reaches_the_predicted_error_on_every_covered_ensemble() {
     ];
     for (ensemble, channel, alpha) in cases {
         assert_matches_theory(
-            Experiment::new(Model::new(&prior, channel), 512, alpha).unwrap().ensemble(ensemble),
+            Experiment::new(Model::new(&prior, channel), 512, alpha)
+                .unwrap()
+                .with_ensemble(ensemble),
         );
     }
 }
@@ -86,8 +90,8 @@ fn noiseless_recovery_is_exact_at_any_shape_and_condition() {
         let ensemble = Rotational::geometric(condition).unwrap();
         let outcome = Experiment::new(model, 400, alpha)
             .unwrap()
-            .ensemble(&ensemble)
-            .trials(4)
+            .with_ensemble(&ensemble)
+            .with_trials(4)
             .run()
             .unwrap();
         assert!(outcome.converged() == 4 && outcome.mse().mean < 1e-16, "{alpha}: {outcome:?}");
@@ -111,7 +115,7 @@ fn with_a_gaussian_prior_it_is_ridge_regression_by_every_linear_step() {
                 .unwrap()
                 .with_linear_step(step)
                 .unwrap();
-            let estimate = Solver::new().tolerance(1e-10).solve(&problem).unwrap().estimate;
+            let estimate = Solver::new().with_tolerance(1e-10).solve(&problem).unwrap().estimate;
             let misfit: Vec<f64> = instance
                 .observations
                 .iter()
@@ -237,8 +241,8 @@ fn a_warm_start_resumes_at_the_fixed_point() {
         let instance =
             Instance::draw(model, &Rotational::geometric(10.0).unwrap(), Shape::new(300, 400), 0)
                 .unwrap();
-        let cold = solve(&vamp().tolerance(1e-10), &instance, model);
-        let warm = solve(&vamp().starting_from(&cold), &instance, model);
+        let cold = solve(&vamp().with_tolerance(1e-10), &instance, model);
+        let warm = solve(&vamp().with_start(&cold), &instance, model);
         assert!(
             warm.converged()
                 && warm.iterations <= 2
@@ -264,7 +268,7 @@ fn orthogonal_rows_keep_the_solutions_and_remove_the_spectrum() {
             distance(&image(&rows, &image(&Transposed(&rows), &observations)), &observations)
                 < 1e-12
         );
-        let gamp = Solver::new().method(Method::Gamp).max_iterations(300);
+        let gamp = Solver::new().with_method(Method::Gamp).with_max_iterations(300);
         let reduced = gamp.solve(&Problem::bayesian(&rows, &observations, model).unwrap()).unwrap();
         assert!(
             instance.mse(&reduced.estimate) < 1e-14
@@ -342,9 +346,11 @@ fn rounding_to_single_precision_does_not_count_as_rank() {
 fn a_negative_first_precision_does_not_throw_a_heavy_tailed_estimate_away() {
     let prior = prior::Sparse::new(0.125, prior::Laplace::new(1.0).unwrap()).unwrap();
     let door = channel::Door::new(0.6, 0.009).unwrap();
-    let experiment =
-        Experiment::new(Model::new(&prior, &door), 256, 2.0).unwrap().ensemble(&Subsampled::Dct);
-    let outcome = experiment.solver(vamp().max_iterations(200)).trials(20).run().unwrap();
+    let experiment = Experiment::new(Model::new(&prior, &door), 256, 2.0)
+        .unwrap()
+        .with_ensemble(&Subsampled::Dct);
+    let outcome =
+        experiment.with_solver(vamp().with_max_iterations(200)).with_trials(20).run().unwrap();
     assert!(
         outcome.trials.iter().all(|trial| trial.mse < 4.0 * prior.moments().power()),
         "{outcome:?}"

@@ -149,7 +149,7 @@ fn refits_share_the_limit_and_the_observer() {
         if progress.iteration > first { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     assert_eq!(broken.unwrap().stop, Stop::Interrupted);
-    let short = Estimator::new().solver(Solver::new().max_iterations(first + 1));
+    let short = Estimator::new().with_solver(Solver::new().with_max_iterations(first + 1));
     let short = short.fit(&data.matrix(), &data.y).unwrap();
     assert!(short.iterations == first + 1 && short.wild_rows.is_empty());
 }

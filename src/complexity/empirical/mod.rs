@@ -53,12 +53,12 @@ impl Empirical {
     }
 
     /// Sets the number of draws, from 2 to a million.
-    pub fn trials(self, trials: usize) -> Self {
+    pub fn with_trials(self, trials: usize) -> Self {
         Self { trials, ..self }
     }
 
     /// Sets the seed.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::numeric::exp_in_place;
 use crate::numeric::legendre::{ENDS, NODES, Nodal, RULE};
 use crate::numeric::normal::{PEAK, REACH};
-use crate::numeric::vector::{dot, sum_over};
+use crate::numeric::vector::{dot, rescale, sum_over};
 use crate::{Error, Result};
 
 /// The error allowed in a panel, for each unit of its size.
@@ -198,7 +198,7 @@ impl Tally {
         let least = actions.into_iter().fold(self.least, f64::min);
         if least < self.least {
             let factor = (least - self.least).exp();
-            self.sums.iter_mut().for_each(|sum| *sum *= factor);
+            rescale(&mut self.sums, factor);
             self.least = least;
         }
         let mut weights = actions.map(|action| least - action);

@@ -9,7 +9,7 @@ use crate::linalg::gram::Gram;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{mean, sum_over};
 use crate::operator::{Operator, Side, can_copy_columns};
-use crate::solver::convex::{Design, Spike, extend_gram, looks_independent};
+use crate::solver::convex::{Design, Spike, looks_independent};
 use crate::solver::{Beliefs, Objective, Solution};
 use crate::{Error, Proximal, Result};
 
@@ -165,7 +165,7 @@ impl<'a> Curvature<'a> {
     /// The loose columns, one after another, and the Hessian's factor.
     pub fn factorise(&self) -> (Vec<f64>, Cholesky) {
         let (entries, mut gram) = (self.entries(), Gram::default());
-        extend_gram(&mut gram, &entries, &self.rows);
+        gram.extend_weighted(&entries, &self.rows);
         let diagonal: Vec<f64> =
             (0..self.loose.len()).map(|at| self.columns[at] + self.least_curvature(at)).collect();
         (entries, Spike::factorise(&gram, &diagonal, &self.spikes))

@@ -7,9 +7,10 @@ use super::neighbours::{Remainder, remainders};
 use crate::inflation::inflation;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply;
+use crate::numeric::normal;
 use crate::numeric::vector::{dot, mean, squared_norm, sum_over};
 use crate::operator::{Operator, Shape, Side, can_copy_columns, products};
-use crate::solver::convex::{Design, extend_gram, looks_independent};
+use crate::solver::convex::{Design, looks_independent};
 use crate::solver::{Objective, Solution, Solver, Stop};
 use crate::{Error, Result};
 
@@ -32,7 +33,7 @@ pub struct Debiased {
 impl Debiased {
     /// The chance of an estimate this far from zero, were the coefficient zero.
     pub fn p_value(&self) -> f64 {
-        libm::erfc((self.estimate / self.standard_error).abs() / std::f64::consts::SQRT_2)
+        2.0 * normal::tail((self.estimate / self.standard_error).abs())
     }
 }
 
@@ -107,7 +108,7 @@ impl Noise {
         mut found: Vec<Option<Debiased>>,
     ) -> Result<Vec<Option<Debiased>>> {
         let mut factor = 1.0;
-        if objective.costs.has_labels() {
+        if objective.costs.is_for_labels() {
             // The variance of the projections on the debiased estimate, less that of its errors.
             let cavity = &self.found.projections.mean;
             let rows = self.found.left_out(objective);
@@ -144,9 +145,9 @@ impl Noise {
 fn refitted(objective: &Objective<'_>, start: &Solution) -> Result<Vec<Option<Debiased>>> {
     let Shape { rows, columns } = objective.matrix.shape();
     let objective = objective.clone().with_penalty_weights(&vec![0.0; columns])?;
-    let solution = Solver::new().starting_from(start).minimise(&objective)?;
+    let solution = Solver::new().with_start(start).minimise(&objective)?;
     let is_separated =
-        objective.costs.has_labels() && solution.objective.is_some_and(|least| least < 1e-4);
+        objective.costs.is_for_labels() && solution.objective.is_some_and(|least| least < 1e-4);
     if solution.stop == Stop::NoMinimiser || is_separated {
         return Err(Error::Unsupported {
             reason: "the data are separable, so they bound no coefficient from above",
@@ -208,7 +209,7 @@ fn corrected(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Optio
     let remainders = if fits {
         let (mut entries, mut gram) = (vec![0.0; rows * columns], Gram::default());
         design.copy_lines(Side::Columns, &(0..columns).collect::<Vec<_>>(), &mut entries);
-        extend_gram(&mut gram, &entries, &vec![1.0; rows]);
+        gram.extend_weighted(&entries, &vec![1.0; rows]);
         remainders(&gram, pulls, rows)
     } else if looks_independent(&design, 0.1) {
         let whole = |(&pull, norm): (&f64, &f64)| {

@@ -131,7 +131,8 @@ fn refit_folds(objective: &Objective<'_>, solution: &Solution, fitted: &[f64]) -
     let live: Vec<usize> = (0..mean.len()).filter(|&row| costs.weight(row) > 0.0).collect();
     let folds =
         if mean.len() * solution.estimate.len() < SMALL_ENTRIES { 2 * FOLDS } else { FOLDS };
-    let solver = Solver::new().method(Method::Newton).tolerance(1e-6).starting_from(solution);
+    let solver =
+        Solver::new().with_method(Method::Newton).with_tolerance(1e-6).with_start(solution);
     for fold in 0..folds.min(live.len()) {
         let rows = live.iter().skip(fold).step_by(folds);
         let mut weights: Vec<f64> = (0..mean.len()).map(|row| costs.weight(row)).collect();

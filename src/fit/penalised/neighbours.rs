@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use crate::linalg::gram::Gram;
-use crate::numeric::vector::add_scaled;
+use crate::numeric::vector::{add_scaled, rescale};
 
 /// The most columns that may explain another.
 const MOST_NEIGHBOURS: usize = 60;
@@ -58,7 +58,7 @@ fn remainder(
             line_pull -= earlier[next] * earlier_pull;
         }
         let gain = unexplained[next].sqrt().recip();
-        line.iter_mut().for_each(|entry| *entry *= gain);
+        rescale(&mut line, gain);
         let share = line[column];
         add_scaled(&mut overlaps, -share, &line);
         pull -= share * gain * line_pull;

@@ -5,10 +5,10 @@
 
 mod detection;
 
-use super::subset::{all_but, pick, rows_of};
+use super::subset::{all_but, rows_of};
 use super::{Fit, LearnedChannel};
 use crate::Result;
-use crate::numeric::vector::{mean, squared_norm};
+use crate::numeric::vector::{mean, pick, squared_norm};
 use crate::operator::Operator;
 use crate::solver::Beliefs;
 

@@ -65,9 +65,9 @@ impl<'a> Neighbourhood<'a> {
         guess = if is_usable { guess } else { vec![0.0; self.others.len().max(1)] };
         let method = if penalty == ElasticNet::NONE { Method::Newton } else { Method::Automatic };
         let solver = Solver::new()
-            .method(method)
-            .tolerance(tolerance)
-            .starting_from(Start::guess(guess, 0.0));
+            .with_method(method)
+            .with_tolerance(tolerance)
+            .with_start(Start::guess(guess, 0.0));
         let solution = solver.minimise(&objective)?;
 
         let mut weights = vec![0.0; self.series.size];

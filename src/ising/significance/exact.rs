@@ -5,6 +5,7 @@
 
 use crate::ising::pair::Evidence;
 use crate::ising::series::Series;
+use crate::numeric::normal;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{add_scaled, scaled};
 
@@ -87,7 +88,7 @@ fn exact_score(tables: &[Table], side: f64) -> Option<f64> {
         chance * (0.5 + side * (law.least + at as f64)).clamp(0.0, 1.0)
     };
     let tail: f64 = law.chances.iter().enumerate().map(share).sum();
-    let excess = |score: f64| (0.5 * libm::erfc(score / std::f64::consts::SQRT_2) / tail).ln();
+    let excess = |score: f64| (normal::tail(score) / tail).ln();
     if tail >= 0.5 {
         return Some(0.0);
     }

@@ -10,6 +10,7 @@ use super::series::Series;
 use super::{Approach, Duplicate, Edge, Learned, Learner, Samples};
 use crate::Result;
 use crate::error::{open_fraction, same_length};
+use crate::numeric::normal;
 
 /// The median size of a standard Gaussian.
 const MEDIAN_SIZE: f64 = 0.674_489_750_196_082;
@@ -170,7 +171,7 @@ fn with_fields<T: Send>(
 }
 
 fn p_value(score: f64) -> f64 {
-    if score.is_finite() { libm::erfc(score.abs() / std::f64::consts::SQRT_2) } else { 1.0 }
+    if score.is_finite() { 2.0 * normal::tail(score.abs()) } else { 1.0 }
 }
 
 fn pairs(size: usize) -> impl Iterator<Item = [usize; 2]> {

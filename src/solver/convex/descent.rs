@@ -2,7 +2,6 @@
 //!
 //! With their Gram matrix at hand, a sweep never touches the rows.
 
-use super::hessian::extend_gram;
 use super::minimisation::Minimisation;
 use super::quadratic::{Point, Quadratic};
 use super::task::{Iterate, Task};
@@ -84,7 +83,7 @@ impl Descent {
             self.gram.clear();
             self.weights = weights;
         }
-        extend_gram(&mut self.gram, entries, &self.weights);
+        self.gram.extend_weighted(entries, &self.weights);
     }
 
     fn minimise(&self, task: Task<'_>, start: &Point, progress: f64) -> (Point, bool) {

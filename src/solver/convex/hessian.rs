@@ -3,7 +3,7 @@
 use super::group::Spike;
 use super::task::Task;
 use crate::linalg::cholesky::Cholesky;
-use crate::linalg::gram::Gram;
+use crate::linalg::gram::{Gram, weighted_positions};
 use crate::numeric::vector::{add_scaled, dot, mean, product, sum_over};
 use crate::operator::{Block, Order, Side, Stored, Sums, products};
 
@@ -83,34 +83,10 @@ impl Inverter {
         if *weights != hessian.weights {
             weights.clone_from(&hessian.weights);
             gram.clear();
-            extend_gram(gram, entries, weights);
+            gram.extend_weighted(entries, weights);
         }
         Preconditioner::Columns(Spike::factorise(gram, &hessian.diagonal, hessian.spikes))
     }
-}
-
-/// The rows that have a weight, with its square root.
-fn live_rows(weights: &[f64]) -> Vec<(usize, f64)> {
-    let live = weights.iter().enumerate().filter(|(_, weight)| **weight > 0.0);
-    live.map(|(row, weight)| (row, weight.sqrt())).collect()
-}
-
-/// Grows `gram` to all the columns of a column-major matrix, whose rows have these weights.
-pub(crate) fn extend_gram(gram: &mut Gram, entries: &[f64], weights: &[f64]) {
-    let (rows, height) = (live_rows(weights), weights.len());
-    let (is_dense, roots): (_, Vec<f64>) =
-        (rows.len() == height, rows.iter().map(|row| row.1).collect());
-    gram.extend(entries.len() / height, rows.len(), |column, first, out| {
-        let (column, rows) = (&entries[column * height..][..height], &rows[first..]);
-        if is_dense {
-            out.iter_mut()
-                .zip(&column[first..])
-                .zip(&roots[first..])
-                .for_each(|((out, entry), root)| *out = root * entry);
-        } else {
-            out.iter_mut().zip(rows).for_each(|(out, &(row, root))| *out = root * column[row]);
-        }
-    });
 }
 
 impl Hessian<'_> {
@@ -132,7 +108,7 @@ impl Hessian<'_> {
         let variances: Vec<f64> = self.bends().zip(&self.diagonal).map(variance).collect();
         let deviations: Vec<f64> = variances.iter().map(|variance| variance.sqrt()).collect();
         let (rows, height, mut gram) =
-            (live_rows(&self.weights), self.weights.len(), Gram::default());
+            (weighted_positions(&self.weights), self.weights.len(), Gram::default());
         gram.extend(rows.len(), variances.len(), |line, first, out| {
             let (row, root) = rows[line];
             for (out, column) in out.iter_mut().zip(first..) {

@@ -29,7 +29,7 @@ mod working_set;
 
 pub(crate) use design::Design;
 pub(crate) use group::Spike;
-pub(crate) use hessian::extend_gram;
+
 pub(super) use minimisation::Minimisation;
 pub use objective::Objective;
 pub(crate) use quadratic::{Point, Quadratic};

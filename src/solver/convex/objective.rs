@@ -63,7 +63,7 @@ impl<'a> Objective<'a> {
 
     /// Multiplies the loss of each row by its weight. A row of weight zero is left out.
     pub fn with_sample_weights(self, weights: &'a [f64]) -> Result<Self> {
-        Ok(Self { costs: self.costs.weighted(weights)?, ..self })
+        Ok(Self { costs: self.costs.with_weights(weights)?, ..self })
     }
 
     /// Multiplies the penalty on each coefficient by its weight. A coefficient of weight zero is
@@ -71,7 +71,7 @@ impl<'a> Objective<'a> {
     pub fn with_penalty_weights(self, weights: &[f64]) -> Result<Self> {
         self.check_columns("penalty weights", weights.len())?;
         each_non_negative("penalty weight", weights)?;
-        Ok(Self { regulariser: self.regulariser.weighted(weights)?, ..self })
+        Ok(Self { regulariser: self.regulariser.with_weights(weights)?, ..self })
     }
 
     /// Puts the penalty on the Euclidean norm of each group of coefficients that share a label.
@@ -80,7 +80,7 @@ impl<'a> Objective<'a> {
     /// The penalty must be even and smooth except at zero. The weights in a group must be equal or zero.
     pub fn with_groups(self, labels: &[usize]) -> Result<Self> {
         self.check_columns("group labels", labels.len())?;
-        Ok(Self { regulariser: self.regulariser.grouped(labels)?, ..self })
+        Ok(Self { regulariser: self.regulariser.with_groups(labels)?, ..self })
     }
 
     /// Multiplies the whole penalty by a positive `strength`, in place of any earlier one.

@@ -1,10 +1,10 @@
 //! A quadratic plus a penalty, minimised by coordinate descent with two kinds of leap.
 
-use super::regulariser::{Regulariser, pick};
+use super::regulariser::Regulariser;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
-use crate::linalg::reflection::add_scaled;
-use crate::numeric::vector::{dot, sum_over};
+use crate::linalg::vector::add_scaled;
+use crate::numeric::vector::{dot, pick, sum_over};
 
 /// Sweeps that each of Anderson's extrapolations combines.
 const MEMORY: usize = 6;

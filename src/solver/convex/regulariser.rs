@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::group::{self, Spike};
 use crate::numeric::convex::{WHOLE_LINE, cost_within, one_sided_slope};
-use crate::numeric::vector::scaled;
+use crate::numeric::vector::{pick, scaled};
 use crate::penalty::Penalty;
 use crate::{Derivatives, Error, Proximal, Result};
 
@@ -26,12 +26,12 @@ impl<'a> Regulariser<'a> {
         Self { penalty, factors: vec![f64::from(!is_flat); count], groups: Vec::new() }
     }
 
-    pub fn weighted(mut self, weights: &[f64]) -> Result<Self> {
+    pub fn with_weights(mut self, weights: &[f64]) -> Result<Self> {
         self.factors.iter_mut().zip(weights).for_each(|(factor, weight)| *factor *= weight);
         self.with_checked_groups()
     }
 
-    pub fn grouped(mut self, labels: &[usize]) -> Result<Self> {
+    pub fn with_groups(mut self, labels: &[usize]) -> Result<Self> {
         let penalty = self.penalty;
         let is_radial = penalty.domain() == WHOLE_LINE
             && penalty.kinks().iter().all(|&kink| kink == 0.0)
@@ -231,9 +231,4 @@ impl<'a> Regulariser<'a> {
 
 fn is_open(penalty: &dyn Penalty, side: f64) -> bool {
     side * one_sided_slope(penalty.domain(), side * FAR, side, |x| penalty.derivatives(x)) <= 0.0
-}
-
-/// The chosen elements.
-pub(super) fn pick(values: &[f64], chosen: &[usize]) -> Vec<f64> {
-    chosen.iter().map(|&at| values[at]).collect()
 }

@@ -3,9 +3,9 @@
 use super::certificate::Certifier;
 use super::minimisation::Minimisation;
 use super::newton::Newton;
-use super::regulariser::pick;
 use super::task::{Iterate, Task};
 use super::working_set::WorkingSet;
+use crate::numeric::vector::pick;
 use crate::operator::Operator;
 use crate::solver::{Method, Progress, Stop};
 

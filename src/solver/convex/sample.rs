@@ -1,7 +1,7 @@
 //! A quick look at whether the columns of a stored matrix are independent.
 
 use crate::linalg::gram::Gram;
-use crate::numeric::vector::{mean, squared_norm};
+use crate::numeric::vector::{mean, rescale, squared_norm};
 use crate::operator::{Operator, Shape, Side};
 
 /// The sample holds this many pairs of neighbouring columns, evenly spread.
@@ -22,7 +22,7 @@ pub(crate) fn looks_independent(matrix: &dyn Operator, allowed: f64) -> bool {
         let centre = mean(line);
         line.iter_mut().for_each(|entry| *entry -= centre);
         let gain = squared_norm(line).sqrt().recip();
-        line.iter_mut().for_each(|entry| *entry *= gain);
+        rescale(line, gain);
         lines.extend(gain.is_finite().then_some(&*line));
     }
     let (mut gram, count) = (Gram::default(), lines.len());

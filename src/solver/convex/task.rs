@@ -2,9 +2,9 @@
 
 use super::baseline::Baseline;
 use super::design::Design;
-use super::regulariser::{Regulariser, pick};
+use super::regulariser::Regulariser;
 use crate::Proximal;
-use crate::numeric::vector::{squared_norm, sum_over};
+use crate::numeric::vector::{pick, squared_norm, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
 
 /// The relative rounding error that a product with the matrix is allowed.

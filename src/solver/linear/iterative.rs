@@ -1,7 +1,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::LinearStep;
-use crate::numeric::vector::{add_scaled, dot, scaled, squared_norm};
+use crate::numeric::vector::{add_scaled, dot, rescale, scaled, squared_norm};
 use crate::operator::{Block, Operator, Shape, Side, Sums, products};
 use crate::random::{signs, stream};
 
@@ -60,7 +60,7 @@ impl LinearStep for ConjugateGradients<'_> {
         let multiple = Some(dot(out, &gradient) / dot(out, &image))
             .filter(|multiple| multiple.is_finite())
             .unwrap_or(0.0);
-        out.iter_mut().for_each(|entry| *entry *= multiple);
+        rescale(out, multiple);
         add_scaled(&mut gradient, -multiple, &image);
 
         let (mut direction, mut size) = (gradient.clone(), squared_norm(&gradient));

@@ -1,4 +1,5 @@
 use super::LinearStep;
+use crate::numeric::vector::rescale;
 use crate::operator::{Operator, Shape};
 
 /// The linear step in closed form, for a matrix whose singular values are all equal.
@@ -22,7 +23,7 @@ impl LinearStep for Orthogonal<'_> {
     fn solve(&self, residual: &[f64], ridge: f64, out: &mut [f64]) -> f64 {
         self.matrix.apply_transpose(residual, out);
         let shrink = (self.eigenvalue + ridge).recip();
-        out.iter_mut().for_each(|entry| *entry *= shrink);
+        rescale(out, shrink);
         0.0
     }
 

@@ -8,10 +8,12 @@ use regression::Sites;
 pub(crate) use regression::{Regression, Table};
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
+use super::query::ask;
 use super::{Beliefs, Method, Problem, Solution, Start};
+use crate::denoiser::Denoiser;
 use crate::numeric::mix;
 use crate::numeric::vector::{mean, squared_norm};
-use crate::operator::{Block, Side, Sums, products};
+use crate::operator::{Side, products};
 
 /// A coefficient's site is at most this much vaguer than the signal is large. Under a prior that is
 /// not log-concave it would otherwise have a negative variance.
@@ -124,23 +126,10 @@ impl<'a> Propagation<'a> {
     fn consult(&mut self, side: Side) {
         let (problem, message) = (self.problem, self.current.cavities[side].message());
         let [first, second] = &mut self.current.answers[side];
-        let mut block = Block::new(first);
-        block.state[0] = second;
-        let update = |block: Block<'_>| {
-            let part = message.slice(block.range());
-            match side {
-                Side::Rows => problem.output.score(block.first, part, block.work, block.state[0]),
-                Side::Columns => {
-                    problem.input.denoise(block.first, part, block.work, block.state[0])
-                }
-            }
-            Sums::default()
-        };
-        if [&problem.output, &problem.input][side].is_separable() {
-            block.update_in_parts(&update)
-        } else {
-            update(block)
-        };
+        match side {
+            Side::Rows => ask(&*problem.output, Denoiser::score, message, first, second),
+            Side::Columns => ask(&*problem.input, Denoiser::denoise, message, first, second),
+        }
     }
 
     /// Moves each row's marginal towards the channel's answer. Returns their disagreement.

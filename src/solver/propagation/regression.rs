@@ -73,12 +73,8 @@ impl Table {
     }
 
     fn weighted_gram(&self, weights: &[f64]) -> Gram {
-        let ([count, length], mut gram) = (self.counts(), Gram::default());
-        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
-        gram.extend(count, length, |line, first, out| {
-            let pairs = self.matrix.entries()[line * length + first..].iter().zip(&roots[first..]);
-            out.iter_mut().zip(pairs).for_each(|(out, (entry, root))| *out = entry * root);
-        });
+        let mut gram = Gram::default();
+        gram.extend_weighted(self.matrix.entries(), weights);
         gram
     }
 }

@@ -1,11 +1,8 @@
 use crate::Message;
-use crate::denoiser::Denoiser;
-use crate::numeric::mix;
-use crate::operator::{Block, Sums};
-use crate::solver::Beliefs;
 
-/// [`Denoiser::denoise`] or [`Denoiser::score`].
-type Query<'a> = fn(&(dyn Denoiser + 'a), usize, Message<'_>, &mut [f64], &mut [f64]);
+use crate::numeric::mix;
+
+use crate::solver::Beliefs;
 
 /// A Gaussian belief with one variance, as every message of VAMP is.
 #[derive(Clone, Debug)]
@@ -35,28 +32,6 @@ impl Isotropic {
         self.mean.iter_mut().enumerate().for_each(|(at, old)| *old = mix(*old, mean(at), damping));
         // Successive errors are alike, so it is their sizes that mix.
         self.variance = mix(self.variance.sqrt(), variance.sqrt(), damping).powi(2);
-    }
-
-    /// Writes a denoiser's answers to this message, in parallel parts if it is separable.
-    pub fn ask<'a>(
-        &self,
-        denoiser: &(dyn Denoiser + 'a),
-        query: Query<'a>,
-        first: &mut [f64],
-        second: &mut [f64],
-    ) {
-        let mut block = Block::new(first);
-        block.state[0] = second;
-        let update = |block: Block<'_>| {
-            let message = Message::shared(&self.mean[block.range()], self.variance);
-            query(denoiser, block.first, message, block.work, block.state[0]);
-            Sums::default()
-        };
-        if denoiser.is_separable() {
-            block.update_in_parts(&update)
-        } else {
-            update(block)
-        };
     }
 
     pub fn into_beliefs(self) -> Beliefs {

@@ -10,6 +10,7 @@ use isotropic::Isotropic;
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::linear::LinearStep;
+use super::query::ask;
 use super::{Method, Problem, Solution, Start};
 use crate::denoiser::Denoiser;
 use crate::numeric::vector::{mean, squared_norm, sum_over};
@@ -170,9 +171,10 @@ impl<'a> Vamp<'a> {
     }
 
     fn denoise_evidence(&mut self) {
-        self.current.evidence.ask(
+        ask(
             &*self.problem.input,
             Denoiser::denoise,
+            self.current.evidence.message(),
             &mut self.estimate,
             &mut self.variances,
         );

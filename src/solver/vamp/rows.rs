@@ -5,6 +5,7 @@ use crate::denoiser::Denoiser;
 use crate::numeric::vector::{add_scaled, mean, squared_norm, sum_over};
 use crate::operator::{Side, products};
 use crate::precisions::LEAST_RIDGE;
+use crate::solver::query::ask;
 
 impl Vamp<'_> {
     /// Passes a message to the output denoiser and takes its answer, given the `projections` of the
@@ -18,7 +19,13 @@ impl Vamp<'_> {
             self.next_message(projections, unit)
         };
         let (mut scores, mut curvatures) = (vec![0.0; rows], vec![0.0; rows]);
-        message.ask(&*self.problem.output, Denoiser::score, &mut scores, &mut curvatures);
+        ask(
+            &*self.problem.output,
+            Denoiser::score,
+            message.message(),
+            &mut scores,
+            &mut curvatures,
+        );
 
         // As in GAMP, the squared scores stand in for a precision that sums to less than nothing,
         // and labels that have gone silent keep the precision that they supplied.

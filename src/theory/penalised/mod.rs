@@ -47,7 +47,7 @@ use crate::{Error, Model, Result};
 ///
 /// // The best ridge is the Bayesian one, and least squares has the error `noise / (alpha - 1)`.
 /// assert!((theory.optimal_strength(2.0)? - 0.25).abs() < 1e-5);
-/// assert!((theory.strength(0.0).at(2.0)?.errors.mse - 0.25).abs() < 1e-9);
+/// assert!((theory.with_strength(0.0).at(2.0)?.errors.mse - 0.25).abs() < 1e-9);
 /// # Ok::<(), onsager::Error>(())
 /// ```
 #[derive(Clone)]
@@ -91,7 +91,7 @@ impl<'a> Penalised<'a> {
 
     /// Multiplies the penalty by `strength` in place of 1. Zero leaves only its bounds.
     #[must_use]
-    pub fn strength(mut self, strength: f64) -> Self {
+    pub fn with_strength(mut self, strength: f64) -> Self {
         self.columns.strength = strength;
         self
     }
@@ -125,7 +125,7 @@ impl<'a> Penalised<'a> {
         Ok(self.system(alpha)?.evolution())
     }
 
-    /// The [`strength`](Self::strength) of least mean squared error or, if the teacher gives
+    /// The [`strength`](Self::with_strength) of least mean squared error or, if the teacher gives
     /// labels, of least angle. If the error falls for ever towards a strength of zero or infinity,
     /// this is one at which it has all but stopped.
     pub fn optimal_strength(&self, alpha: f64) -> Result<f64> {

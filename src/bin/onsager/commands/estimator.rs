@@ -45,13 +45,13 @@ impl Estimator {
     pub fn minimiser(&self, unknowns: usize) -> Minimiser<'_> {
         let mut minimiser = Minimiser::new(&*self.loss, &*self.penalty.penalty);
         if let Some(weights) = &self.penalty.weights {
-            minimiser = minimiser.weights(weights.clone());
+            minimiser = minimiser.with_penalty_weights(weights.clone());
         }
         match &self.penalty.grouping {
             Some(Grouping::Size(size)) => {
-                minimiser.groups((0..unknowns).map(|at| at / size).collect())
+                minimiser.with_groups((0..unknowns).map(|at| at / size).collect())
             }
-            Some(Grouping::Labels(labels)) => minimiser.groups(labels.clone()),
+            Some(Grouping::Labels(labels)) => minimiser.with_groups(labels.clone()),
             None => minimiser,
         }
     }
@@ -73,6 +73,6 @@ impl Estimator {
         alpha: f64,
     ) -> onsager::Result<(Penalised<'a>, Option<f64>)> {
         let best = self.penalty.is_automatic.then(|| theory.optimal_strength(alpha)).transpose()?;
-        Ok((theory.strength(best.unwrap_or(1.0)), best))
+        Ok((theory.with_strength(best.unwrap_or(1.0)), best))
     }
 }

@@ -110,7 +110,7 @@ pub struct SolverFlags {
 
 impl SolverFlags {
     pub fn build(&self) -> Solver {
-        let mut solver = Solver::new().method(match self.solver {
+        let mut solver = Solver::new().with_method(match self.solver {
             MethodName::Auto => Method::Automatic,
             MethodName::Gamp => Method::Gamp,
             MethodName::Vamp => Method::Vamp,
@@ -118,12 +118,12 @@ impl SolverFlags {
             MethodName::Newton => Method::Newton,
         });
         if let Some(tolerance) = self.tol {
-            solver = solver.tolerance(tolerance);
+            solver = solver.with_tolerance(tolerance);
         }
         if let Some(limit) = self.max_iter {
-            solver = solver.max_iterations(limit);
+            solver = solver.with_max_iterations(limit);
         }
-        solver.damping(self.damping.map_or(Damping::Automatic, Damping::Fixed))
+        solver.with_damping(self.damping.map_or(Damping::Automatic, Damping::Fixed))
     }
 }
 

@@ -58,12 +58,12 @@ impl Simulate {
         let estimator = self.penalised.estimator()?;
         let mut experiment = Experiment::new(teacher.model(), self.n, self.alpha)?;
         experiment = experiment
-            .ensemble(&*ensemble)
-            .solver(self.solver.build())
-            .trials(self.trials)
-            .seed(seed);
+            .with_ensemble(&*ensemble)
+            .with_solver(self.solver.build())
+            .with_trials(self.trials)
+            .with_seed(seed);
         if let Some(student) = &student {
-            experiment = experiment.student(student.model());
+            experiment = experiment.with_student(student.model());
         }
         let (shape, mut lambda) = (experiment.shape(), None);
         if let Some(estimator) = &estimator {
@@ -75,11 +75,11 @@ impl Simulate {
                     .map_err(Failure::at("give --penalty a value of lambda, as auto fails"))?;
             }
             let minimiser = estimator.minimiser(shape.columns);
-            experiment = experiment.minimiser(minimiser.strength(lambda.unwrap_or(1.0)));
+            experiment = experiment.with_minimiser(minimiser.with_strength(lambda.unwrap_or(1.0)));
         }
         let is_traced = self.trace || self.plot.plot.is_some();
         if is_traced {
-            experiment = experiment.traced();
+            experiment = experiment.with_trace();
         }
         let outcome = {
             let progress = Progress::new("trials", Some(self.trials));

@@ -19,13 +19,13 @@ impl Fit {
     pub(super) fn infer(&self) -> Result<(Data, Findings), Failure> {
         let prior = self.prior.as_ref().map(Part::build).transpose()?;
         let channel = self.channel.as_ref().map(Part::build).transpose()?;
-        let mut estimator = Estimator::new().solver(self.solver.build());
+        let mut estimator = Estimator::new().with_solver(self.solver.build());
         let mut wanted = Wanted::Either;
         if let Some(prior) = &prior {
-            estimator = estimator.prior(&**prior);
+            estimator = estimator.with_prior(&**prior);
         }
         if let Some(channel) = &channel {
-            estimator = estimator.channel(&**channel);
+            estimator = estimator.with_channel(&**channel);
             let has_signs = channel.outputs(0.0, 1.0).labels() == Some(&[-1.0, 1.0]);
             wanted = if has_signs { Wanted::Labels } else { Wanted::Numbers };
         }

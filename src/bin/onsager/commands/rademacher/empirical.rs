@@ -18,9 +18,9 @@ impl Rademacher {
     ) -> Result<Report, Failure> {
         let table = input::read_matrix(path, &self.ignore)?;
         let matrix = table.operator().map_err(Failure::at(path.display()))?;
-        let mut empirical = Empirical::new(class).seed(seed);
+        let mut empirical = Empirical::new(class).with_seed(seed);
         if let Some(trials) = self.trials {
-            empirical = empirical.trials(trials);
+            empirical = empirical.with_trials(trials);
         }
         let Measurement { complexity, is_exact, .. } = empirical.of(&*matrix)?;
         let (shape, error) = (matrix.shape(), complexity.standard_error.unwrap_or_default());
