@@ -14,6 +14,9 @@ use crate::solver::{Beliefs, Solution};
 /// The rival's parameters need not settle to more than a few digits.
 const ITERATIONS: usize = 50;
 
+/// A rival with no better chance than this adds too little signal to change the evidence.
+const SERIOUS: f64 = 2.0 / 3.0;
+
 pub(super) struct Rival {
     /// The probability that it is the right prior.
     chance: f64,
@@ -45,6 +48,9 @@ impl Rival {
         start: &Solution,
         limit: usize,
     ) -> Result<()> {
+        if self.chance < SERIOUS {
+            return Ok(());
+        }
         let mut parts = Parts { prior: PriorPart::Learned(self.prior.clone()), ..*parts };
         let problem = parts.learning(table.matrix(), observations)?;
         if let Some(settled) = refine(problem, table, start, limit.min(ITERATIONS))? {

@@ -71,6 +71,9 @@ pub enum Method {
     /// Coordinate descent on a working set, for an [`Objective`] with a smooth loss and a sparse
     /// minimiser; or on the dual, for a ridge penalty and a loss with a corner.
     CoordinateDescent,
+    /// Limited-memory BFGS, for an [`Objective`] with no corners and a duality gap. It reads the matrix
+    /// once an iteration.
+    QuasiNewton,
     /// Newton's method on the augmented Lagrangian, which converges on every [`Objective`].
     Newton,
 }
@@ -83,6 +86,7 @@ impl fmt::Display for Method {
             Self::Vamp => "VAMP",
             Self::Propagation => "expectation propagation",
             Self::CoordinateDescent => "coordinate descent",
+            Self::QuasiNewton => "quasi-Newton",
             Self::Newton => "Newton",
         })
     }

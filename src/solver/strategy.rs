@@ -42,8 +42,9 @@ impl Opening {
         let operator = problem.operator;
         let is_prepared = problem.linear.is_some() || operator.common_singular_value().is_some();
         match solver.method {
-            Method::CoordinateDescent | Method::Newton => {
-                let reason = "coordinate descent and Newton's method need a loss and a penalty";
+            Method::CoordinateDescent | Method::QuasiNewton | Method::Newton => {
+                let reason =
+                    "coordinate descent, quasi-Newton and Newton need a loss and a penalty";
                 Err(Error::Unsupported { reason })
             }
             Method::Propagation => Ok(Self::Propagation),

@@ -182,7 +182,13 @@ fn bayesian_answers_are_those_of_the_whole() {
 #[test]
 fn penalised_answers_are_those_of_the_whole() {
     let (data, penalty) = (Data::new(301, 400, 0.1), penalty::ElasticNet::lasso(0.2).unwrap());
-    for method in [Method::Automatic, Method::Gamp, Method::CoordinateDescent, Method::Newton] {
+    for method in [
+        Method::Automatic,
+        Method::Gamp,
+        Method::CoordinateDescent,
+        Method::QuasiNewton,
+        Method::Newton,
+    ] {
         data.assert_same(1e-5, |matrix| {
             let objective = Objective::new(matrix, &data.y, &loss::Square, &penalty).unwrap();
             let solver = Solver::new().with_method(method).with_tolerance(1e-12);

@@ -12,8 +12,14 @@ use onsager::{Derivatives, Model, Points, channel, prior};
 
 use crate::assert_close;
 
-const METHODS: [Method; 5] =
-    [Method::Automatic, Method::Gamp, Method::Vamp, Method::CoordinateDescent, Method::Newton];
+const METHODS: [Method; 6] = [
+    Method::Automatic,
+    Method::Gamp,
+    Method::Vamp,
+    Method::CoordinateDescent,
+    Method::QuasiNewton,
+    Method::Newton,
+];
 
 /// A loss that gives only its value, derivatives and kinks.
 struct Huber(f64);

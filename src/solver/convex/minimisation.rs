@@ -35,6 +35,8 @@ pub(in crate::solver) struct Minimisation<'a> {
     pub(super) passing: Passing<'a>,
     /// Whether more solves will follow, which repay a costly preparation.
     pub(super) is_path: bool,
+    /// Whether the quasi-Newton method has given up, as it would again further down a path.
+    pub(super) has_crawled: bool,
     pub(super) best: Best,
     pub(super) tally: Tally<'a>,
 }
@@ -89,6 +91,7 @@ impl Minimisation<'_> {
                 descent: Descent::default(),
                 passing: Passing::new(&design, linear, &centred),
                 is_path: false,
+                has_crawled: false,
                 best,
                 tally: Tally {
                     done: 0,

@@ -17,6 +17,7 @@ mod pace;
 mod passing;
 mod path;
 mod quadratic;
+mod quasi_newton;
 mod regulariser;
 mod safeguard;
 mod sample;

@@ -52,6 +52,9 @@ impl Minimisation<'_> {
         if stop.is_none() && method == Method::CoordinateDescent {
             stop = self.ascend();
         }
+        if stop.is_none() && self.suits_quasi_newton() {
+            stop = self.follow_secants();
+        }
         Ok(stop.unwrap_or_else(|| self.safeguard()))
     }
 

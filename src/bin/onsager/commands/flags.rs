@@ -85,6 +85,7 @@ enum MethodName {
     Gamp,
     Vamp,
     CoordinateDescent,
+    QuasiNewton,
     Newton,
 }
 
@@ -115,6 +116,7 @@ impl SolverFlags {
             MethodName::Gamp => Method::Gamp,
             MethodName::Vamp => Method::Vamp,
             MethodName::CoordinateDescent => Method::CoordinateDescent,
+            MethodName::QuasiNewton => Method::QuasiNewton,
             MethodName::Newton => Method::Newton,
         });
         if let Some(tolerance) = self.tol {

@@ -1,0 +1,200 @@
+//! Limited-memory BFGS (Nocedal, 1980), for an objective with no corners.
+//!
+//! The value and the gradient take one read of the matrix together, and nothing is copied.
+
+use std::collections::VecDeque;
+
+use super::minimisation::Minimisation;
+use super::task::{Iterate, Task};
+use crate::numeric::vector::{add_scaled, dot, product, scaled, sum_over};
+use crate::operator::{Block, Operator, Side, Sums};
+use crate::solver::{Method, Progress, Stop};
+
+/// With fewer lines on the shorter side, Newton's method is as quick.
+const LEAST_LINES: usize = 200;
+
+/// Newton's method costs this many reads of the matrix, and one more for every so many lines. The
+/// square loss needs only one factorisation.
+const LEAST_READS: f64 = 15.0;
+const LINES_FOR_A_READ: f64 = 5.0;
+const LINES_FOR_A_READ_IF_SQUARE: f64 = 14.0;
+
+/// The bounds on the steps that are remembered. Between them, there is one for so many rows, so that
+/// recalling them costs less than a read.
+const MEMORY: [usize; 2] = [8, 40];
+const ROWS_FOR_A_STEP: usize = 24;
+
+/// A step must achieve this share of the fall that its slope promises.
+const ENOUGH: f64 = 1e-4;
+
+/// An iterate, with what one read of the matrix says of it.
+struct Point {
+    iterate: Iterate,
+    value: f64,
+    gradient: Vec<f64>,
+    /// The inverse of the Hessian's diagonal, were the rows' curvatures equal.
+    softness: Vec<f64>,
+    /// The duality gap under a ridge. It is a guess under any other penalty.
+    gap: f64,
+}
+
+impl Point {
+    fn at(task: Task<'_>, estimate: Vec<f64>, backwards: bool) -> Self {
+        let (costs, regulariser) = (&task.rows.costs, &task.columns.regulariser);
+        let [mut points, mut slopes] = [(); 2].map(|()| vec![0.0; costs.count()]);
+        let mut gradient = vec![0.0; estimate.len()];
+        let mut block = Block { backwards, ..Block::new(&mut slopes) };
+        block.state[0] = &mut points;
+        let update = |block: Block<'_>| {
+            block.state[0].copy_from_slice(block.work);
+            let (mut loss, mut bend) = (0.0, 0.0);
+            for (row, entry) in (block.first..).zip(block.work) {
+                let found = costs.proximal(row, *entry, 0.0).envelope;
+                (loss, bend) = (loss + costs.value(row, *entry), bend + found.curvature);
+                *entry = found.slope;
+            }
+            Sums([loss, bend, 0.0, 0.0])
+        };
+        let Sums([loss, bend, ..]) =
+            task.matrix.round_trip(Side::Rows, &estimate, block, &update, &mut gradient);
+
+        let (mut softness, mut gap) = (Vec::with_capacity(estimate.len()), 0.0);
+        for (at, (slope, norm)) in gradient.iter_mut().zip(&task.columns.norms).enumerate() {
+            let own = regulariser.proximal_alone(at, estimate[at], 0.0).envelope;
+            let whole = own.curvature + bend / points.len() as f64 * norm * norm;
+            *slope += own.slope;
+            gap += 0.5 * *slope * *slope / if own.curvature > 0.0 { own.curvature } else { whole };
+            softness.push(whole.recip());
+        }
+        let (value, gap) = (loss + regulariser.value(&estimate), gap / task.rows.excess);
+        Self { iterate: Iterate { estimate, points, slopes }, value, gradient, softness, gap }
+    }
+}
+
+/// A move, the change that it made in the gradient, and their product.
+struct Secant {
+    step: Vec<f64>,
+    change: Vec<f64>,
+    overlap: f64,
+}
+
+/// The latest secants, newest first.
+struct History {
+    secants: VecDeque<Secant>,
+    capacity: usize,
+}
+
+impl History {
+    fn remember(&mut self, from: &Point, to: &Point) {
+        let (mut step, mut change) = (to.iterate.estimate.clone(), to.gradient.clone());
+        add_scaled(&mut step, -1.0, &from.iterate.estimate);
+        add_scaled(&mut change, -1.0, &from.gradient);
+        let overlap = dot(&step, &change);
+        if overlap > 0.0 {
+            self.secants.truncate(self.capacity - 1);
+            self.secants.push_front(Secant { step, change, overlap });
+        }
+    }
+
+    /// The step that the secants take for Newton's.
+    fn direction(&self, Point { gradient, softness, .. }: &Point) -> Vec<f64> {
+        let (mut direction, mut shares) = (scaled(gradient, -1.0), Vec::new());
+        for Secant { step, change, overlap } in &self.secants {
+            let share = dot(step, &direction) / overlap;
+            add_scaled(&mut direction, -share, change);
+            shares.push(share);
+        }
+        let gain = self.secants.front().map_or(1.0, |Secant { change, overlap, .. }| {
+            overlap / sum_over(change.len(), |at| softness[at] * change[at] * change[at])
+        });
+        direction = scaled(&product(&direction, softness), gain);
+        for (Secant { step, change, overlap }, share) in self.secants.iter().zip(shares).rev() {
+            let correction = share - dot(change, &direction) / overlap;
+            add_scaled(&mut direction, correction, step);
+        }
+        direction
+    }
+}
+
+impl Minimisation<'_> {
+    /// Whether this method can run, and is likely to beat Newton's.
+    pub(super) fn suits_quasi_newton(&self) -> bool {
+        let shape = self.design.shape();
+        let is_large = shape.rows.min(shape.columns) >= LEAST_LINES && !self.has_crawled;
+        let is_wanted = match self.solver.method {
+            Method::Automatic => is_large,
+            method => method == Method::QuasiNewton,
+        };
+        is_wanted && self.certifier.has_gap && self.task().is_smooth()
+    }
+
+    /// The reads of the matrix after which Newton's method would have been quicker.
+    fn budget(&self) -> f64 {
+        let shape = self.design.shape();
+        let lines = shape.rows.min(shape.columns) as f64;
+        let each =
+            if self.rows.costs.is_square() { LINES_FOR_A_READ_IF_SQUARE } else { LINES_FOR_A_READ };
+        let half = 0.5 * (self.tally.limit - self.tally.done) as f64;
+        if self.solver.method == Method::QuasiNewton {
+            half
+        } else {
+            half.min(LEAST_READS + lines / each)
+        }
+    }
+
+    /// Runs for as long as that promises to beat Newton's method. Gives the reason if there is
+    /// nothing left for the safeguard.
+    pub(super) fn follow_secants(&mut self) -> Option<Stop> {
+        let [least, most] = MEMORY;
+        let rows = if self.design.matrix.stored().is_some() { self.design.shape().rows } else { 0 };
+        let capacity = (rows / ROWS_FOR_A_STEP).clamp(least, most);
+        let mut history = History { secants: VecDeque::new(), capacity };
+        let mut point = Point::at(self.task(), self.best.iterate.estimate.clone(), false);
+        let (budget, first, mut reads) = (self.budget(), point.gap, 1);
+        let (mut goal, mut nearest, mut stop) = (0.9 * self.solver.tolerance, first, None);
+        while stop.is_none()
+            && (nearest / first).ln() / (goal / first).ln() > reads as f64 / budget - 0.2
+        {
+            let Some(next) = search(self.task(), &point, &history.direction(&point), &mut reads)
+            else {
+                break;
+            };
+            history.remember(&point, &next);
+            (nearest, point) = (nearest.min(next.gap), next);
+            stop =
+                self.tally.count(Progress::of_descent(&point.iterate.estimate, point.gap.sqrt()));
+            if point.gap <= goal {
+                self.submit(point.iterate.clone(), Method::QuasiNewton);
+                if self.is_certified() {
+                    return Some(Stop::Converged);
+                }
+                goal = 0.25 * point.gap;
+            }
+        }
+        self.submit(point.iterate, Method::QuasiNewton);
+        self.has_crawled = !self.is_certified();
+        if self.has_crawled { stop } else { Some(Stop::Converged) }
+    }
+}
+
+/// The first point along a `direction` that is low enough, unless rounding hides the fall.
+fn search(task: Task<'_>, from: &Point, direction: &[f64], reads: &mut usize) -> Option<Point> {
+    let (mut length, descent) = (1.0, -dot(&from.gradient, direction));
+    while descent.is_finite()
+        && length * descent > f64::EPSILON * from.value.abs()
+        && length > 1e-12
+    {
+        let mut estimate = from.iterate.estimate.clone();
+        add_scaled(&mut estimate, length, direction);
+        *reads += 1;
+        let next = Point::at(task, estimate, reads.is_multiple_of(2));
+        let (rise, promise) = (next.value - from.value, length * descent);
+        if rise <= -ENOUGH * promise && next.gap.is_finite() {
+            return Some(next);
+        }
+        // The least of the parabola through what is known, unless that has overflowed.
+        let share = 0.5 * promise / (rise + promise);
+        length *= if share > 0.0 { share.clamp(0.02, 0.5) } else { 0.02 };
+    }
+    None
+}
