@@ -80,10 +80,16 @@ impl Certifier<'_> {
 
         let loss = costs.total(|row| projections[row]);
         let penalty = regulariser.value(estimate);
+        let mismatch = mismatch(task, &projections, points);
         let gap = self.has_gap.then(|| {
             // The loss's conjugate is known at the slopes and at zero, and is convex between them.
-            let tangent = costs.total(|row| points[row])
-                + sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row]));
+            // A smooth loss meets its tangents, if they are taken at the projections.
+            let tangent = if task.rows.is_smooth && mismatch == 0.0 {
+                loss
+            } else {
+                costs.total(|row| points[row])
+                    + sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row]))
+            };
             let coupling = dot(&gradient, estimate)
                 + sum_over(pulls.len(), |at| (forgiven[at] * estimate[at]).abs());
             let gap = |share: f64| {
@@ -94,7 +100,6 @@ impl Certifier<'_> {
             if least < 0.0 { 0.0 } else { least }
         });
 
-        let mismatch = mismatch(task, &projections, points);
         let Columns { steps, norms, .. } = task.columns;
         let unrest = sum_over(steps.len(), |at| {
             ((imbalances[at] - forgiven[at]) * steps[at] * norms[at]).powi(2)

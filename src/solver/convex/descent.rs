@@ -43,13 +43,18 @@ impl Descent {
         let start = Point { estimate, gradient: products(task.matrix, Side::Columns, &slopes) };
         let (end, has_settled) = self.minimise(task, &start, progress);
 
-        let mut image = products(task.matrix, Side::Rows, &end.estimate);
-        let objective = |estimate: &[f64], image: &[f64]| {
-            costs.total(|row| image[row]) + regulariser.value(estimate)
-        };
-        let mut estimate = end.estimate;
+        let (mut image, mut estimate) =
+            (products(task.matrix, Side::Rows, &end.estimate), end.estimate);
+        costs.each_proximal(|row| (image[row], 0.0), &mut rows);
+        // A convex loss rises by no more than its last slopes say, which mostly spares its values.
+        let rise =
+            sum_over(rows.len(), |row| rows[row].envelope.slope * (image[row] - projections[row]));
+        let is_downhill = rise + regulariser.value(&estimate) <= regulariser.value(&start.estimate);
         // The model of the square loss is exact.
-        if !costs.is_square() {
+        if !(is_downhill || costs.is_square()) {
+            let objective = |estimate: &[f64], image: &[f64]| {
+                costs.total(|row| image[row]) + regulariser.value(estimate)
+            };
             let before = objective(&start.estimate, &projections);
             let mut halvings = 0;
             let is_lower = |after: f64| after <= before + 1e-14 * before.abs();
@@ -62,8 +67,10 @@ impl Descent {
                     new.iter_mut().zip(old).for_each(|(new, old)| *new = 0.5 * (*new + old));
                 }
             }
+            if halvings > 0 {
+                costs.each_proximal(|row| (image[row], 0.0), &mut rows);
+            }
         }
-        costs.each_proximal(|row| (image[row], 0.0), &mut rows);
         *iterate = Iterate::new(estimate, &rows);
         has_settled
     }
