@@ -92,7 +92,8 @@ impl<'a> Estimator<'a> {
     }
 
     /// [`fit`](Self::fit), calling `observer` after each iteration. It can break off the run. The
-    /// estimates that it sees are for the standardised columns.
+    /// estimates that it sees are for the standardised columns, and its count starts again with each
+    /// refit that leaves out wild rows.
     pub fn fit_observed(
         &self,
         matrix: &dyn Operator,
@@ -104,24 +105,18 @@ impl<'a> Estimator<'a> {
         if is_final || fit.stop == Stop::Interrupted {
             return Ok(fit);
         }
-        // The refits share the limit on iterations, and the observer's count.
-        let (mut done, mut is_interrupted) = (fit.iterations, false);
+        let mut is_interrupted = false;
         let mut refit = |matrix: &dyn Operator, observations: &[f64]| {
-            let left = self.solver.max_iterations - done;
-            if left == 0 || is_interrupted {
+            if is_interrupted {
                 return None;
             }
-            let mut observer = |&progress: &Progress<'_>| {
-                observer(&Progress { iteration: done + progress.iteration, ..progress })
-            };
-            let estimator = self.clone().with_solver(self.solver.clone().with_max_iterations(left));
-            let trial = estimator.fit_every_row(matrix, observations, &mut observer).ok()?;
-            (done, is_interrupted) = (done + trial.iterations, trial.stop == Stop::Interrupted);
+            let trial = self.fit_every_row(matrix, observations, &mut observer).ok()?;
+            is_interrupted = trial.stop == Stop::Interrupted;
             Some(trial).filter(Fit::converged)
         };
         let fit = wild::resist(fit, matrix, observations, &mut refit)?;
         let stop = if is_interrupted { Stop::Interrupted } else { fit.stop };
-        Ok(Fit { stop, iterations: done, estimator: self.clone().with_wild_rows(), ..fit })
+        Ok(Fit { stop, estimator: self.clone().with_wild_rows(), ..fit })
     }
 
     fn fit_every_row(

@@ -5,6 +5,7 @@ use std::fmt;
 use super::parts::Parts;
 use super::standardised::{Standardised, Units};
 use super::target::Scaling;
+use super::wild::Doubts;
 use super::{Covariance, Estimator, LearnedChannel, LearnedPrior, Predictor, WildCell};
 use crate::Model;
 use crate::numeric::vector::{dot, mean, product, scaled};
@@ -22,7 +23,7 @@ pub struct Fit<'a> {
     pub method: Method,
     /// Why it stopped.
     pub stop: Stop,
-    /// The iterations of every stage together.
+    /// The iterations of every stage together. They do not count those of fits to other rows.
     pub iterations: usize,
     /// The [residual](crate::solver::Progress::residual) of the estimate.
     pub residual: f64,
@@ -33,11 +34,10 @@ pub struct Fit<'a> {
     /// The rows that were left out as wild, in order and counted from zero. The fit is exactly that of
     /// the other rows.
     pub wild_rows: Vec<usize>,
-    /// The wild cells whose rows were kept, since the table is predicted no better without them. The
-    /// error bars allow for their being errors.
+    /// The wild cells, by column. Unless their rows were left out, the error bars allow for their being
+    /// errors.
     pub wild_cells: Vec<WildCell>,
-    /// What those cells add to each coefficient's squared error. It is empty if there are none.
-    pub(super) doubts: Vec<f64>,
+    pub(super) doubts: Doubts,
     /// The estimator that refits part of the table.
     pub(super) estimator: Estimator<'a>,
     pub(super) parts: Parts<'a>,
@@ -70,7 +70,7 @@ impl<'a> Fit<'a> {
             channel,
             wild_rows: Vec::new(),
             wild_cells: Vec::new(),
-            doubts: Vec::new(),
+            doubts: Doubts::default(),
             estimator,
             parts,
             units,

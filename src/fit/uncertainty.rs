@@ -2,6 +2,7 @@
 
 use super::rival::Rival;
 use super::scaled::Scaled;
+use super::wild::Doubts;
 use super::{Fit, Withheld};
 use crate::error::same_length;
 use crate::numeric::normal;
@@ -73,12 +74,14 @@ impl Uncertainty {
         self.expected_mse *= factor;
     }
 
-    /// Adds the `doubts` to the coefficients' squared errors.
-    pub(super) fn widen(&mut self, doubts: &[f64]) {
-        for (at, doubt) in doubts.iter().enumerate() {
+    /// Adds the `doubts` to the squared errors.
+    pub(super) fn widen(&mut self, doubts: &Doubts) {
+        self.intercept_standard_error =
+            self.intercept_standard_error.map(|own| own.hypot(doubts.intercept.sqrt()));
+        for (at, doubt) in doubts.coefficients.iter().enumerate() {
             self.standard_errors[at] = self.standard_errors[at].hypot(doubt.sqrt());
             self.debiased.variance[at] += doubt;
-            self.expected_mse += doubt / doubts.len() as f64;
+            self.expected_mse += doubt / doubts.coefficients.len() as f64;
         }
     }
 }

@@ -4,10 +4,11 @@ use std::ops::ControlFlow;
 
 use onsager::Model;
 use onsager::channel::{Channel, Logistic};
-use onsager::fit::{Estimator, Fit};
+use onsager::fit::{Estimator, Fit, LearnedChannel};
 use onsager::operator::{Dense, Operator, Order, Shape, Sparse};
 use onsager::rand::RngExt;
-use onsager::solver::{Solver, Stop};
+use onsager::random::Generator;
+use onsager::solver::Stop;
 
 use crate::assert_close;
 use crate::tables::{Data, assert_near, noise, sparse};
@@ -134,22 +135,74 @@ fn skewed_targets_are_predicted_no_worse() {
 }
 
 #[test]
-fn refits_share_the_limit_and_the_observer() {
+fn an_observer_can_break_off_a_refit() {
     let mut data = table((100, 5), &noise(0.05), 0);
     data.y[0] = 1e3;
-    let first = data.fit(&Estimator::new().with_wild_rows()).iterations;
-    let mut seen = Vec::new();
-    let whole = Estimator::new().fit_observed(&data.matrix(), &data.y, |progress| {
-        seen.push(progress.iteration);
-        ControlFlow::Continue(())
+    let mut left = data.fit(&Estimator::new().with_wild_rows()).iterations + 1;
+    let broken = Estimator::new().fit_observed(&data.matrix(), &data.y, |_| {
+        left -= 1;
+        if left == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
-    assert!(seen.len() > first && seen.iter().copied().eq(1..=whole.unwrap().iterations));
+    assert_eq!((broken.unwrap().stop, left), (Stop::Interrupted, 0));
+}
 
-    let broken = Estimator::new().fit_observed(&data.matrix(), &data.y, |progress| {
-        if progress.iteration > first { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    assert_eq!(broken.unwrap().stop, Stop::Interrupted);
-    let short = Estimator::new().with_solver(Solver::new().with_max_iterations(first + 1));
-    let short = short.fit(&data.matrix(), &data.y).unwrap();
-    assert!(short.iterations == first + 1 && short.wild_rows.is_empty());
+/// A table whose last column marks its first `members`, who gain 20 by it.
+fn with_group(rows: usize, members: usize, seed: u64) -> Data {
+    let mut data = table((rows, 3), &noise(1.0), seed);
+    data.rows.iter_mut().enumerate().for_each(|(at, row)| row[2] = f64::from(at < members));
+    data.signal[2] = 20.0;
+    data.observe(seed, |_, z, rng| noise(1.0).sample(z, rng));
+    data
+}
+
+#[test]
+fn an_error_in_a_small_group_spares_the_rest_of_it() {
+    for (seed, (rows, members)) in (0..).zip([(200, 4), (1000, 10), (1000, 30)]) {
+        let mut data = with_group(rows, members, seed);
+        data.y[0] = 2000.0;
+        assert_is_fit_without(&data.fit(&Estimator::new()), &data, &[0]);
+    }
+    let mut data = with_group(200, 30, 0);
+    data.rows[50][2] = 999.0;
+    assert_is_fit_without(&data.fit(&Estimator::new()), &data, &[50]);
+}
+
+#[test]
+fn large_residuals_that_a_column_explains_are_kept() {
+    type Gain = fn(&[f64], &mut Generator) -> f64;
+    let gains: [Gain; 3] = [
+        |row, rng| row[2] * noise(900.0).sample(0.0, rng),
+        |row, rng| row[2] * 50.0 * f64::from(rng.random::<bool>()),
+        |row, _| 40.0 * f64::from(row[0] > 1.0),
+    ];
+    for (gain, seed) in gains.into_iter().flat_map(|gain| (0..5).map(move |seed| (gain, seed))) {
+        let mut data = with_group(300, 20, seed);
+        data.observe(seed, |row, z, rng| noise(1.0).sample(z + gain(row, rng), rng));
+        assert_eq!(data.fit(&Estimator::new()).wild_rows, []);
+        data.y[100] = 1e5;
+        assert_eq!(data.fit(&Estimator::new()).wild_rows, [100]);
+    }
+}
+
+#[test]
+fn an_error_among_ratings_is_left_out_and_one_among_signs_leaves_a_regression() {
+    let mut data = table((200, 3), &noise(1.0), 0);
+    data.y.iter_mut().for_each(|y| *y = (5.0 + *y).round().clamp(1.0, 5.0));
+    data.y[9] = 999.0;
+    assert_is_fit_without(&data.fit(&Estimator::new()), &data, &[9]);
+
+    let mut data = table((200, 3), &Logistic, 0);
+    data.y[9] = -999.0;
+    assert!(matches!(data.fit(&Estimator::new()).channel, Some(LearnedChannel::Gaussian { .. })));
+}
+
+#[test]
+fn skewed_columns_that_obey_the_model_are_seldom_called_wild() {
+    let is_named = |&seed: &u64| {
+        let mut data = table((300, 4), &noise(1.0), seed);
+        data.rows.iter_mut().flatten().for_each(|entry| *entry = (4.0 * *entry).exp());
+        data.observe(seed, |_, z, rng| noise(1.0).sample(z, rng));
+        !data.fit(&Estimator::new()).wild_cells.is_empty()
+    };
+    assert!((0..40).filter(is_named).count() <= 4);
 }

@@ -13,11 +13,17 @@ const FOUR_FIFTHS: f64 = 1.2816;
 const REACH: f64 = 5.0;
 const SHORT: f64 = 10.0;
 
-/// At most one value in this many is wild.
+/// At most one value in this many is wild, rounded up.
 const RARITY: usize = 10;
 
 /// Wild values stand apart if this share of them are twice as far out as they need be.
 const APART: f64 = 0.75;
+
+/// Beside large residuals that the columns explain, a wild one is this many times larger.
+const GROSS: f64 = 10.0;
+
+/// Among values that are mostly the same, so many others are needed to say what is wild.
+const FEWEST_OTHERS: usize = 10;
 
 /// Wild values matter if they hold these shares of the variance. The error bars allow for cells that
 /// hold less without a refit.
@@ -38,14 +44,31 @@ pub(super) struct Suspects {
     pub are_apart: bool,
 }
 
-/// The wild `residuals` of a regression.
-pub(super) fn in_residuals(residuals: &[f64], observations: &[f64]) -> Option<Suspects> {
-    let spread = distances(observations);
-    // Where most observations are one value, as with rare claims, the others are what is modelled.
-    if quantile(&spread, 0.5) == 0.0 {
-        return None;
+impl Suspects {
+    /// The half that are farthest out. A wild row drags its neighbours after it, but less far.
+    pub fn worse_half(mut self, residuals: &[f64]) -> Vec<usize> {
+        let distances = distances(residuals);
+        self.positions.sort_by(|&left, &right| distances[right].total_cmp(&distances[left]));
+        self.positions.truncate(self.positions.len().div_ceil(2));
+        self.positions.sort_unstable();
+        self.positions
     }
-    suspects(&distances(residuals), RESOLUTION * deviation(&spread), RESIDUALS_SHARE)
+}
+
+/// The wild `residuals` of a regression, but for any that `are_explained`.
+pub(super) fn in_residuals(
+    residuals: &[f64],
+    observations: &[f64],
+    are_explained: &dyn Fn(&[usize]) -> bool,
+) -> Option<Suspects> {
+    let spread = distances(observations);
+    // Where most observations are one value, as with rare claims, the others set the scale.
+    let floor = if quantile(&spread, 0.5) == 0.0 {
+        deviation_of_the_rest(&spread, FEWEST_OTHERS)?
+    } else {
+        RESOLUTION * deviation(&spread)
+    };
+    suspects(&distances(residuals), floor, RESIDUALS_SHARE, are_explained)
 }
 
 /// The row and column of each wild cell of a stored matrix, whose fit had these `units`.
@@ -59,7 +82,9 @@ pub(super) fn in_cells(matrix: &dyn Operator, units: &Units) -> Vec<(usize, usiz
         let mut entries = vec![0.0; batch.len() * length];
         matrix.copy_lines(Side::Columns, batch, &mut entries);
         cells.par_extend(entries.par_chunks(length).zip(batch).flat_map_iter(|(entries, &at)| {
-            let found = suspects(&distances(entries), 0.0, CELLS_SHARE);
+            let distances = distances(entries);
+            let found = deviation_of_column(&distances, FEWEST_OTHERS)
+                .and_then(|floor| suspects(&distances, floor, CELLS_SHARE, &|_| false));
             let rows = found.filter(|found| found.are_apart).map(|found| found.positions);
             rows.into_iter().flatten().map(move |row| (row, at))
         }));
@@ -81,16 +106,21 @@ fn doubtful_columns(matrix: &dyn Operator, units: &Units) -> Vec<usize> {
     let is_doubtful = |at: &usize| {
         let column: Vec<f64> =
             entries[units.kept[*at]..].iter().step_by(columns).copied().collect();
-        let typical = deviation(&distances(&column)) * units.gains[*at];
         // The allowance of 2 is for the luck of the sample.
-        typical > 0.0 && typical.powi(2) < 2.0 * (1.0 - CELLS_SHARE) * units.squares[*at]
+        let allowed = (2.0 * (1.0 - CELLS_SHARE) * units.squares[*at]).sqrt() / units.gains[*at];
+        deviation_of_column(&distances(&column), 1).is_some_and(|typical| typical < allowed)
     };
     (0..units.kept.len()).filter(is_doubtful).map(|at| units.kept[at]).collect()
 }
 
 /// The most `distances` that stand apart, or failing that all of those beyond reach, provided that
 /// they hold this `share` of the squares. The rest are taken to vary by at least the `floor`.
-fn suspects(distances: &[f64], floor: f64, share: f64) -> Option<Suspects> {
+fn suspects(
+    distances: &[f64],
+    floor: f64,
+    share: f64,
+    are_explained: &dyn Fn(&[usize]) -> bool,
+) -> Option<Suspects> {
     let (count, total) = (distances.len(), squared_norm(distances));
     let mut bound = REACH * (1.0 + SHORT / count as f64) * deviation(distances).max(floor);
     let (mut beyond, mut tail): (Vec<usize>, _) = ((0..count).collect(), None);
@@ -99,16 +129,29 @@ fn suspects(distances: &[f64], floor: f64, share: f64) -> Option<Suspects> {
         if sum_over(beyond.len(), |at| distances[beyond[at]].powi(2)) <= share * total {
             break;
         }
-        bound *= 2.0;
         if are_rare(beyond.len(), count) {
-            let far = beyond.iter().filter(|&&at| distances[at] > bound).count();
+            if are_explained(&beyond) {
+                return tail.or_else(|| gross(distances, beyond));
+            }
+            let far = beyond.iter().filter(|&&at| distances[at] > 2.0 * bound).count();
             if far as f64 >= APART * beyond.len() as f64 {
                 return Some(Suspects { positions: beyond, are_apart: true });
             }
             tail.get_or_insert_with(|| Suspects { positions: beyond.clone(), are_apart: false });
         }
+        bound *= 2.0;
     }
     tail
+}
+
+/// The farthest of some `positions`, if they dwarf all the others.
+fn gross(distances: &[f64], mut positions: Vec<usize>) -> Option<Suspects> {
+    positions.sort_by(|&left, &right| distances[right].total_cmp(&distances[left]));
+    let gap =
+        positions.windows(2).position(|pair| distances[pair[0]] > GROSS * distances[pair[1]])?;
+    positions.truncate(gap + 1);
+    positions.sort_unstable();
+    Some(Suspects { positions, are_apart: true })
 }
 
 /// How far each value is from their median.
@@ -120,6 +163,19 @@ fn distances(values: &[f64]) -> Vec<f64> {
 /// The standard deviation of Gaussian values with these `distances`, whatever the last fifth are.
 fn deviation(distances: &[f64]) -> f64 {
     quantile(distances, 0.8) / FOUR_FIFTHS
+}
+
+/// The same for the distances that are not zero, if there are at least the `fewest`.
+fn deviation_of_the_rest(distances: &[f64], fewest: usize) -> Option<f64> {
+    let rest: Vec<f64> = distances.iter().copied().filter(|&distance| distance > 0.0).collect();
+    (rest.len() >= fewest).then(|| deviation(&rest))
+}
+
+/// A column may be nearly all one value, as a dummy is.
+fn deviation_of_column(distances: &[f64], fewest: usize) -> Option<f64> {
+    Some(deviation(distances))
+        .filter(|&typical| typical > 0.0)
+        .or_else(|| deviation_of_the_rest(distances, fewest))
 }
 
 fn quantile(values: &[f64], share: f64) -> f64 {

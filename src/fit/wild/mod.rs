@@ -3,27 +3,30 @@
 //! Rows with a wild residual, and then rows with a wild cell, are left out on trial. They stay out
 //! if the other rows are then predicted better, or if they are plainly errors.
 
+mod association;
 mod detection;
 
+use self::detection::Suspects;
 use super::subset::{all_but, rows_of};
 use super::{Fit, LearnedChannel};
 use crate::Result;
 use crate::numeric::vector::{mean, pick, squared_norm};
-use crate::operator::Operator;
+use crate::operator::{Operator, Side, products};
 use crate::solver::Beliefs;
 
 /// Wilder residuals can hide others, so they are sought this many times.
 const ROUNDS: usize = 3;
 
-/// The most refits in a round.
+/// The most refits in a round, after the first.
 const REFITS: usize = 3;
 
-/// In standard errors, the gain in predictions that wins a trial, and the loss that keeps even
-/// plain errors in.
+/// The gain in predictions that wins a trial, in standard errors.
 const CLEAR_GAIN: f64 = 1.0;
-const CLEAR_LOSS: f64 = 2.0;
 
-/// An entry of the matrix that lies far from the rest of its column.
+/// Cells are wild only if they move their coefficient by this many of its standard errors.
+const CLEAR_MOVE: f64 = 2.5;
+
+/// An entry of the matrix that lies far from the rest of its column, and that the other rows contradict.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct WildCell {
@@ -33,6 +36,13 @@ pub struct WildCell {
     pub column: usize,
     /// That column's coefficient in a fit to the rows with no wild cell.
     pub coefficient_without: f64,
+}
+
+/// The squared changes that leaving out the wild cells would make, if they were kept.
+#[derive(Clone, Default)]
+pub(super) struct Doubts {
+    pub coefficients: Vec<f64>,
+    pub intercept: f64,
 }
 
 /// Fits a table, unless that fails or does not converge.
@@ -68,7 +78,9 @@ impl<'a> Trials<'_, 'a> {
     fn without(&mut self, fit: &Fit<'_>, rows: &[usize]) -> Option<Fit<'a>> {
         let kept = all_but(&[&fit.wild_rows, rows].concat(), self.observations.len());
         let trial = (self.refit)(&*rows_of(self.matrix, &kept), &pick(self.observations, &kept))?;
-        Some(Fit { wild_rows: all_but(&kept, self.observations.len()), ..trial })
+        // What is left of a target may pass for labels.
+        (is_regression(&trial) == is_regression(fit))
+            .then(|| Fit { wild_rows: all_but(&kept, self.observations.len()), ..trial })
     }
 
     /// What the other rows of a `fit` say of each of these `rows`.
@@ -106,34 +118,40 @@ impl<'a> Trials<'_, 'a> {
             return Ok(None);
         }
         let rows = self.kept(fit);
-        let (observations, residuals) =
-            (pick(self.observations, &rows), self.residuals(fit, &rows)?);
-        let Some(mut found) = detection::in_residuals(&residuals, &observations) else {
+        let Some((trial, found)) = self.isolate(fit, &rows)? else { return Ok(None) };
+        let are_errors =
+            found.are_apart && self.are_in_range(&trial, &pick(&rows, &found.positions))?;
+        Ok((are_errors || self.predicts_better(&trial, fit, &rows)?).then_some(trial))
+    }
+
+    /// The wild residuals among a `fit`'s `rows`, and the fit without them. Each refit is less spoiled
+    /// than the last, and so shows better which they are.
+    fn isolate(&mut self, fit: &Fit<'_>, rows: &[usize]) -> Result<Option<(Fit<'a>, Suspects)>> {
+        let (observations, residuals) = (pick(self.observations, rows), self.residuals(fit, rows)?);
+        let Some(first) = detection::in_residuals(&residuals, &observations, &|_| false) else {
             return Ok(None);
         };
-        let mut refits = 1..REFITS;
-        let (trial, suspects, others) = loop {
-            let suspects = pick(&rows, &found.positions);
-            let Some(trial) = self.without(fit, &suspects) else { return Ok(None) };
-            // A fit that they do not spoil shows better which rows are wild.
-            let others = self.residuals(&trial, &rows)?;
-            let Some(clearer) = detection::in_residuals(&others, &observations) else {
-                return Ok(None);
-            };
-            let is_settled = clearer.positions == found.positions;
-            found = clearer;
-            if is_settled || refits.next().is_none() {
-                break (trial, suspects, others);
+        let mut found = Suspects { positions: first.worse_half(&residuals), are_apart: false };
+        for refit in 0..=REFITS {
+            let Some(trial) = self.without(fit, &pick(rows, &found.positions)) else { break };
+            if refit == REFITS {
+                return Ok(Some((trial, found)));
             }
-        };
-
-        // The columns may explain which rows are wild, as they explain large claims. That shows as a
-        // loss which no shift of the intercept makes up.
-        let is_explained =
-            lead(&centred_squares(&residuals), &centred_squares(&others)) > CLEAR_LOSS;
-        let are_errors =
-            found.are_apart && !is_explained && self.are_in_range(&trial, &suspects)?;
-        Ok((are_errors || self.predicts_better(&trial, fit, &rows)?).then_some(trial))
+            let predictions = products(self.matrix, Side::Rows, &trial.coefficients);
+            let are_explained = |positions: &[usize]| {
+                association::are_explained(self.matrix, &predictions, &pick(rows, positions))
+            };
+            let residuals = self.residuals(&trial, rows)?;
+            let Some(clearer) = detection::in_residuals(&residuals, &observations, &are_explained)
+            else {
+                break;
+            };
+            if clearer.positions == found.positions {
+                return Ok(Some((trial, clearer)));
+            }
+            found = clearer;
+        }
+        Ok(None)
     }
 
     /// Whether the `suspects` are wild for their observations alone, and not for their predictions.
@@ -155,27 +173,36 @@ impl<'a> Trials<'_, 'a> {
         {
             return Ok(fit);
         }
-        let Some(trial) = self.without(&fit, &suspects) else { return Ok(fit) };
+        let Some(mut trial) = self.without(&fit, &suspects) else { return Ok(fit) };
 
         // Once a column's only wild cell is left out, the two fits predict its row alike.
         let by_column = cells.chunk_by(|left, right| left.1 == right.1);
         let lone = by_column.filter(|own| own.len() == 1).map(|own| own[0].0);
-        let omitted: Vec<usize> = lone.chain(fit.wild_rows.iter().copied()).collect();
-        if self.predicts_better(&trial, &fit, &all_but(&omitted, self.observations.len()))? {
-            return Ok(trial);
-        }
+        let compared = all_but(
+            &lone.chain(fit.wild_rows.iter().copied()).collect::<Vec<_>>(),
+            self.observations.len(),
+        );
+
         let changes = trial.coefficients.iter().zip(&fit.coefficients);
-        fit.doubts = changes.map(|(without, with)| (without - with).powi(2)).collect();
+        let coefficients: Vec<f64> =
+            changes.map(|(without, with)| (without - with).powi(2)).collect();
         let variances = trial.variances();
-        for own in cells.chunk_by(|left, right| left.1 == right.1) {
-            fit.doubts[own[0].1] += variances[own[0].1];
-        }
+        cells.retain(|&(_, column)| coefficients[column] > CLEAR_MOVE.powi(2) * variances[column]);
         let describe = |(row, column): (usize, usize)| WildCell {
             row,
             column,
             coefficient_without: trial.coefficients[column],
         };
-        fit.wild_cells = cells.into_iter().map(describe).collect();
+        let cells: Vec<WildCell> = cells.into_iter().map(describe).collect();
+        if cells.is_empty() {
+            return Ok(fit);
+        }
+        if self.predicts_better(&trial, &fit, &compared)? {
+            trial.wild_cells = cells;
+            return Ok(trial);
+        }
+        let intercept = (trial.intercept.unwrap_or(0.0) - fit.intercept.unwrap_or(0.0)).powi(2);
+        (fit.wild_cells, fit.doubts) = (cells, Doubts { coefficients, intercept });
         Ok(fit)
     }
 }
@@ -211,9 +238,4 @@ fn is_regression(fit: &Fit<'_>) -> bool {
 fn lead(losses: &[f64], others: &[f64]) -> f64 {
     let gains: Vec<f64> = others.iter().zip(losses).map(|(other, own)| other - own).collect();
     gains.iter().sum::<f64>() / squared_norm(&gains).sqrt()
-}
-
-fn centred_squares(values: &[f64]) -> Vec<f64> {
-    let centre = mean(values);
-    values.iter().map(|value| (value - centre).powi(2)).collect()
 }

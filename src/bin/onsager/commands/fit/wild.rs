@@ -18,11 +18,13 @@ pub fn describe(report: &mut Report, fit: &Fit<'_>, table: &Table) {
     for cells in fit.wild_cells.chunk_by(|left, right| left.column == right.column).take(LISTED) {
         let rows: Vec<usize> = cells.iter().map(|cell| cell.row + 1).collect();
         let (column, without) = (name(table, cells[0].column), cells[0].coefficient_without);
-        report.row(
-            "wild cells that were kept",
-            format!("{}, rows {}", column.escape_debug(), listed(&rows)),
-        );
-        report.row("", format!("without them, its estimate is {}", rounded(without, 4)));
+        report.row("wild cells", format!("{}, rows {}", column.escape_debug(), listed(&rows)));
+        if !fit.wild_rows.contains(&cells[0].row) {
+            report.row(
+                "",
+                format!("they were kept; without them the estimate is {}", rounded(without, 4)),
+            );
+        }
     }
     let record = |cell: &WildCell| json!({ "row": cell.row + 1, "column": cell.column + 1, "coefficient_without": cell.coefficient_without });
     report.field("wild_rows", rows);
