@@ -394,3 +394,23 @@ fn the_dual_ascent_agrees_with_newton() {
         assert_close(dual.objective.unwrap(), newton.objective.unwrap(), 1e-5);
     }
 }
+
+#[test]
+fn quasi_newton_finds_newtons_minimum_on_correlated_columns() {
+    let (prior, ridge) = (onsager::prior::Gaussian::STANDARD, ElasticNet::ridge(0.5).unwrap());
+    let model = onsager::Model::new(&prior, &onsager::channel::Logistic);
+    let data = crate::tables::Data::draw((700, 400), 0.9, model, 0);
+    let (matrix, counts) =
+        (data.matrix(), data.y.iter().map(|y| 3.0 + 3.0 * y).collect::<Vec<_>>());
+    let cases: [(&dyn Loss, &[f64]); 2] =
+        [(&onsager::loss::Logistic, &data.y), (&onsager::loss::Poisson, &counts)];
+    for (loss, y) in cases {
+        let objective = Objective::new(&matrix, y, loss, &ridge).unwrap().with_intercept();
+        let solve = |solver: Solver| solver.solve(&Problem::convex(objective.clone())).unwrap();
+        assert_eq!(solve(Solver::new()).method, Method::QuasiNewton);
+        let [found, expected] = [Method::QuasiNewton, Method::Newton]
+            .map(|method| solve(Solver::new().with_method(method).with_tolerance(1e-12)));
+        assert!(found.converged() && found.method == Method::QuasiNewton);
+        crate::tables::assert_near(&found.estimate, &expected.estimate, 1e-4);
+    }
+}

@@ -46,12 +46,11 @@ pub(super) struct Suspects {
 
 impl Suspects {
     /// The half that are farthest out. A wild row drags its neighbours after it, but less far.
-    pub fn worse_half(mut self, residuals: &[f64]) -> Vec<usize> {
-        let distances = distances(residuals);
-        self.positions.sort_by(|&left, &right| distances[right].total_cmp(&distances[left]));
-        self.positions.truncate(self.positions.len().div_ceil(2));
-        self.positions.sort_unstable();
-        self.positions
+    pub fn worse_half(&self, residuals: &[f64]) -> Vec<usize> {
+        let mut positions = farthest_first(&distances(residuals), self.positions.clone());
+        positions.truncate(positions.len().div_ceil(2));
+        positions.sort_unstable();
+        positions
     }
 }
 
@@ -145,13 +144,18 @@ fn suspects(
 }
 
 /// The farthest of some `positions`, if they dwarf all the others.
-fn gross(distances: &[f64], mut positions: Vec<usize>) -> Option<Suspects> {
-    positions.sort_by(|&left, &right| distances[right].total_cmp(&distances[left]));
+fn gross(distances: &[f64], positions: Vec<usize>) -> Option<Suspects> {
+    let mut positions = farthest_first(distances, positions);
     let gap =
         positions.windows(2).position(|pair| distances[pair[0]] > GROSS * distances[pair[1]])?;
     positions.truncate(gap + 1);
     positions.sort_unstable();
     Some(Suspects { positions, are_apart: true })
+}
+
+fn farthest_first(distances: &[f64], mut positions: Vec<usize>) -> Vec<usize> {
+    positions.sort_by(|&left, &right| distances[right].total_cmp(&distances[left]));
+    positions
 }
 
 /// How far each value is from their median.

@@ -11,7 +11,7 @@ use super::subset::{all_but, rows_of};
 use super::{Fit, LearnedChannel};
 use crate::Result;
 use crate::numeric::vector::{mean, pick, squared_norm};
-use crate::operator::{Operator, Side, products};
+use crate::operator::Operator;
 use crate::solver::Beliefs;
 
 /// Wilder residuals can hide others, so they are sought this many times.
@@ -137,7 +137,7 @@ impl<'a> Trials<'_, 'a> {
             if refit == REFITS {
                 return Ok(Some((trial, found)));
             }
-            let predictions = products(self.matrix, Side::Rows, &trial.coefficients);
+            let predictions = self.beliefs(&trial, &all_but(&[], self.observations.len()))?.mean;
             let are_explained = |positions: &[usize]| {
                 association::are_explained(self.matrix, &predictions, &pick(rows, positions))
             };
