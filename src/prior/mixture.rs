@@ -2,7 +2,7 @@ use rand::{Rng, RngExt};
 use rand_distr::weighted::WeightedIndex;
 
 use super::{Gaussian, Learn, Prior, Support, learn, posterior_from_formula};
-use crate::error::{at_least_one, finite, non_negative, positive, same_length};
+use crate::error::{at_least_one, finite, fraction, non_negative, positive, same_length};
 use crate::numeric::{Real, Tilted};
 use crate::{Error, Message, Moments, Points, Result};
 
@@ -59,6 +59,22 @@ impl Mixture {
         let mixture = Self { parts, chooser };
         positive("the prior's variance", mixture.moments().variance)?;
         Ok(mixture)
+    }
+
+    /// The law in which a fraction `density` of the coefficients come from these components, and
+    /// the rest are zero. Unlike the slab of a [`Sparse`](super::Sparse), they may be a single point.
+    ///
+    /// ```
+    /// use onsager::prior::{Component, Mixture};
+    ///
+    /// let bernoulli = Mixture::sparse(0.25, &[Component { weight: 2.0, mean: 1.0, variance: 0.0 }])?;
+    /// assert_eq!(bernoulli, Mixture::discrete(&[1.0, 0.0], &[0.25, 0.75])?);
+    /// # Ok::<(), onsager::Error>(())
+    /// ```
+    pub fn sparse(density: f64, components: &[Component]) -> Result<Self> {
+        let odds = 1.0 / fraction("the non-zero fraction rho", density)? - 1.0;
+        let total: f64 = components.iter().map(|component| component.weight).sum();
+        Self::new(&[components, &[Gaussian::atom(0.0).component(total * odds)]].concat())
     }
 
     /// The law that takes each of the `values` with a probability in proportion to its weight.

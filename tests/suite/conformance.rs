@@ -4,7 +4,7 @@ use onsager::channel::{self, Channel, Likelihood, Outputs, Score, activation};
 use onsager::conformance::{Property, check_channel, check_operator, check_prior};
 use onsager::ensemble::{Ensemble, Iid, Rotational, Subsampled};
 use onsager::operator::{Operator, Shape};
-use onsager::prior::{self, Density, Posterior, Prior, Sparse, Support};
+use onsager::prior::{self, Component, Density, Mixture, Posterior, Prior, Sparse, Support};
 use onsager::rand::Rng;
 use onsager::random::stream;
 use onsager::{Moments, Points};
@@ -56,6 +56,22 @@ fn the_adapters_conform() {
         .unwrap();
     check_channel(&Likelihood::discrete(|y, z| ln_sigmoid(y * z), [-1.0, 1.0]).unwrap(), 1.0)
         .unwrap();
+}
+
+#[test]
+fn a_sparse_mixture_is_its_components_or_zero() {
+    let components = [(3.0, -1.0, 0.5), (1.0, 2.0, 0.0)]
+        .map(|(weight, mean, variance)| Component { weight, mean, variance });
+    let slab = Mixture::new(&components).unwrap();
+    assert_eq!(Mixture::sparse(1.0, &components).unwrap(), slab);
+    let found = Mixture::sparse(0.3, &components).unwrap().posterior(0.4, 0.7);
+    let expected = Sparse::new(0.3, slab).unwrap().posterior(0.4, 0.7);
+    assert_close(found.ln_evidence, expected.ln_evidence, 1e-12);
+    assert_close(found.mean, expected.mean, 1e-12);
+
+    check_prior(&Mixture::sparse(0.3, &components[1..]).unwrap()).unwrap();
+    assert!([0.0, 1.5, f64::NAN].iter().all(|&rho| Mixture::sparse(rho, &components).is_err()));
+    assert!(Mixture::sparse(0.3, &[]).is_err());
 }
 
 #[test]

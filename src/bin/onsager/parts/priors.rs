@@ -71,14 +71,6 @@ fn mixture(keys: &Settings, means: &[f64], variances: Option<&[f64]>) -> Result<
     let variances = list("variances", variances, 0.0)?;
     let component =
         |at: usize| Component { weight: weights[at], mean: means[at], variance: variances[at] };
-    let mut components: Vec<_> = (0..means.len()).map(component).collect();
-    // The atom joins the mixture, so that one other value makes a valid prior.
-    let density = keys.value("rho");
-    prior::GaussBernoulli::new(density)?;
-    components.push(Component {
-        weight: weights.iter().sum::<f64>() * (1.0 / density - 1.0),
-        mean: 0.0,
-        variance: 0.0,
-    });
-    Ok(Box::new(Mixture::new(&components)?))
+    let components: Vec<_> = (0..means.len()).map(component).collect();
+    Ok(Box::new(Mixture::sparse(keys.value("rho"), &components)?))
 }
