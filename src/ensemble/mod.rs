@@ -38,4 +38,10 @@ pub trait Ensemble: Send + Sync {
     fn has_independent_entries(&self) -> bool {
         false
     }
+
+    /// Roughly the memory for the matrices that a draw stores, by default one dense matrix of `f64`.
+    /// It tells a caller how many draws can run at once.
+    fn bytes(&self, shape: Shape) -> f64 {
+        8.0 * shape.rows as f64 * shape.columns as f64
+    }
 }

@@ -64,6 +64,11 @@ impl Ensemble for RandomFeatures {
         }))
     }
 
+    /// `X` is N x N, however few the rows are.
+    fn bytes(&self, shape: Shape) -> f64 {
+        8.0 * (shape.rows as f64 + shape.columns as f64) * shape.columns as f64
+    }
+
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
         let Shape { rows, columns } = shape.non_empty()?;
         let (m, n) = (rows as f64, columns as f64);

@@ -45,6 +45,10 @@ impl Ensemble for Subsampled {
         Ok(mixture.limited_to(Scope::GaussianChannel))
     }
 
+    fn bytes(&self, _: Shape) -> f64 {
+        0.0
+    }
+
     fn draw(&self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>> {
         let Shape { rows, columns } = shape.non_empty()?;
         let transform: Box<dyn Operator> = match self {

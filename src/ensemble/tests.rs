@@ -25,6 +25,16 @@ fn ensembles() -> [Box<dyn Ensemble>; 8] {
 }
 
 #[test]
+fn only_stored_matrices_count_as_memory() {
+    let shape = Shape::new(4, 16);
+    for ensemble in ensembles() {
+        let is_stored = ensemble.draw(shape, 0).unwrap().stored().is_some();
+        assert_eq!(ensemble.bytes(shape) > 0.0, is_stored);
+    }
+    assert_eq!([Iid::Gaussian.bytes(shape), RandomFeatures::Sign.bytes(shape)], [512.0, 2560.0]);
+}
+
+#[test]
 fn a_draw_depends_on_the_seed_and_not_on_the_threads() {
     for ensemble in ensembles() {
         for shape in [Shape::new(200, 512), Shape::new(300, 256)] {

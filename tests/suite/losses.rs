@@ -1,11 +1,12 @@
 //! The built-in losses and penalties, and the conformance checker on deliberate mistakes.
 
 use onsager::conformance::{Faults, Property, check_loss, check_penalty};
+use onsager::ising::PseudoLikelihood;
 use onsager::loss::{self, Floor, Loss};
 use onsager::penalty::{Bounded, Conjugate, ElasticNet, Penalty};
 use onsager::rand::RngExt;
 use onsager::random::{Generator, stream};
-use onsager::{Derivatives, Points, Proximal};
+use onsager::{Batch, Derivatives, Points, Proximal};
 
 use crate::assert_close;
 use crate::models::log_uniform;
@@ -352,6 +353,40 @@ fn mistakes_in_a_loss_are_caught() {
     ] {
         let loss = FaultyHuber(loss::Huber::new(0.05).unwrap(), mistake);
         assert_only(check_loss(&loss, &[7.0]), property);
+    }
+}
+
+/// The logistic loss, whose answers over a slice are then altered.
+struct Altered(fn(&[f64], Batch<'_>));
+
+impl Loss for Altered {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        loss::Logistic.value(y, z)
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> Derivatives {
+        loss::Logistic.derivatives(y, z)
+    }
+
+    fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
+        loss::Logistic.derivatives_of_each(y, z, Batch::new(out.first, out.second));
+        self.0(y, out);
+    }
+}
+
+#[test]
+fn a_wrong_method_over_slices_is_caught() {
+    check_loss(&Altered(|_, _| ()), &[-1.0, 1.0]).unwrap();
+    check_loss(&PseudoLikelihood, &[-1.0, 1.0]).unwrap();
+    for loss in [
+        Altered(|_, out| out.first.iter_mut().for_each(|slope| *slope *= 1.000001)),
+        Altered(|_, out| out.second.iter_mut().for_each(|curvature| *curvature *= 2.0)),
+        // The first label stands for them all.
+        Altered(|y, out| out.first.iter_mut().for_each(|slope| *slope = slope.copysign(-y[0]))),
+        // What fills no pair of lanes is forgotten.
+        Altered(|y, out| out.second[y.len() / 2 * 2..].fill(f64::NAN)),
+    ] {
+        assert_only(check_loss(&loss, &[-1.0, 1.0]), Property::Batch);
     }
 }
 

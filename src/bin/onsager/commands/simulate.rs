@@ -1,6 +1,7 @@
 //! `onsager simulate`.
 
 use onsager::experiment::{Experiment, Outcome, Prediction};
+use onsager::operator::Shape;
 use onsager::plot::Chart;
 use onsager::solver::Stop;
 
@@ -120,13 +121,10 @@ impl Simulate {
     /// A generous estimate of the memory for one trial: twice its vectors, and three times its
     /// matrix, which leaves room to build that and to factorise it.
     pub fn bytes(&self) -> f64 {
-        let (rows, columns) = (self.alpha * self.n as f64, self.n as f64);
-        let entries = match self.ensemble.ensemble.name() {
-            "dct" | "hadamard" | "haar-wavelet" => 0.0,
-            "random-features" => (rows + columns) * columns,
-            _ => rows * columns,
-        };
-        160.0 * (rows + columns) + 24.0 * entries
+        let shape = Shape::new((self.alpha * self.n as f64).round() as usize, self.n);
+        // A run with a bad ensemble is refused before it draws anything.
+        let matrix = self.ensemble.ensemble.build().map_or(0.0, |ensemble| ensemble.bytes(shape));
+        160.0 * (shape.rows as f64 + shape.columns as f64) + 3.0 * matrix
     }
 
     /// Draws and lists the error after each iteration.
