@@ -20,6 +20,7 @@ mod series;
 mod significance;
 mod spin_glass;
 pub mod theory;
+mod trial;
 
 pub use belief::{BeliefPropagation, Beliefs};
 pub use comparison::{Comparison, Recovery, SpinComparison};
@@ -34,3 +35,4 @@ pub use sampler::{Autocorrelations, Mixing, Sampler};
 pub use samples::Samples;
 pub use significance::{Control, Significance};
 pub use spin_glass::SpinGlass;
+pub use trial::Trial;

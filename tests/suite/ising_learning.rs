@@ -4,7 +4,7 @@ use onsager::experiment::Average;
 use onsager::ising::theory::Learning;
 use onsager::ising::{
     Approach, Comparison, Control, Edge, Graph, Learned, Learner, Network, PseudoLikelihood,
-    Recovery, Reproduction, Sampler, Samples, Screening, Significance, Signs,
+    Recovery, Reproduction, Sampler, Samples, Screening, Significance, Signs, Trial,
 };
 use onsager::loss::Loss;
 use onsager::rand::RngExt;
@@ -356,6 +356,22 @@ fn simulations_follow_the_theory_and_recover_the_graph() {
             predicted.rss
         );
     }
+}
+
+#[test]
+fn a_trial_measures_the_estimate_or_counts_the_spins_with_none() {
+    let ((truth, samples), control) = (cubic(30, 100, 3), Control::FamilyWise(0.01));
+    let learner = Learner::new().with_penalty(0.0, 0.0);
+    let trial = Trial::run(&truth, 3000, &learner, control, 3).unwrap();
+    let comparison = Comparison::of(&truth, &learner.learn(&samples).unwrap()).unwrap();
+    assert_eq!(trial.rss, comparison.mean(|spin| Some(spin.rss)));
+    assert!((trial.bias.unwrap() - 1.0).abs() < 0.1 && trial.recovery.is_exact(), "{trial:?}");
+    assert!(trial.is_finished && trial.approach == Approach::Unpenalised);
+
+    let starved = Trial::run(&truth, 20, &learner, control, 3).unwrap();
+    assert_eq!((starved.rss, starved.bias, starved.separable_spins), (None, None, 30));
+    assert!(Trial::run(&truth, 20, &learner, Control::FamilyWise(2.0), 3).is_err());
+    assert!(Trial::run(&truth, 0, &learner, control, 3).is_err());
 }
 
 #[test]

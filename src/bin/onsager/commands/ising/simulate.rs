@@ -1,11 +1,9 @@
 //! `onsager ising simulate`.
 
-use std::time::Instant;
-
 use onsager::Error;
 use onsager::experiment::Average;
 use onsager::ising::theory::{Learning, Prediction};
-use onsager::ising::{Approach, Comparison, Control, Learner, Recovery, Sampler};
+use onsager::ising::{Approach, Learner, Sampler, Trial};
 use onsager::plot::Chart;
 use onsager::random::derive_seed;
 
@@ -35,16 +33,6 @@ pub struct Simulate {
     pub plot: PlotFlag,
 }
 
-struct Trial {
-    rss: Option<f64>,
-    bias: Option<f64>,
-    separable: usize,
-    is_finished: bool,
-    is_penalised: bool,
-    recovery: Recovery,
-    seconds: f64,
-}
-
 impl Simulate {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
         let count = sample_count(self.alpha, self.teacher.n)?;
@@ -52,9 +40,12 @@ impl Simulate {
         Learner::check_room(self.teacher.n, count)?;
         let learner = self.build_learner();
         let progress = Progress::new("trials", Some(self.trials as usize));
-        let trial = |index| {
-            self.trial(learner, count, control, derive_seed(seed, u64::from(index)))
-                .inspect(|_| progress.advance(1))
+        let trial = |index| -> Result<Trial, Failure> {
+            let seed = derive_seed(seed, u64::from(index));
+            let truth = self.teacher.draw(derive_seed(seed, 0))?;
+            let trial = Trial::run(&truth, count, &learner, control, derive_seed(seed, 1))?;
+            progress.advance(1);
+            Ok(trial)
         };
         let trials: Vec<Trial> = (0..self.trials).map(trial).collect::<Result<_, _>>()?;
         drop(progress);
@@ -64,7 +55,7 @@ impl Simulate {
             "Learning {} spins from {count} samples by {}: {description}",
             self.teacher.n, self.learner.cost
         ));
-        let predicted = self.predict(count, trials[0].is_penalised)?;
+        let predicted = self.predict(count, trials[0].approach == Approach::Penalised)?;
         let theory = predicted.as_ref().ok();
         let rss: Vec<f64> = trials.iter().filter_map(|trial| trial.rss).collect();
         let biases: Vec<f64> = trials.iter().filter_map(|trial| trial.bias).collect();
@@ -110,33 +101,6 @@ impl Simulate {
         Sampler::bytes(size, count) + Learner::bytes(size, count)
     }
 
-    fn trial(
-        &self,
-        learner: Learner<'_>,
-        count: usize,
-        control: Control,
-        seed: u64,
-    ) -> Result<Trial, Failure> {
-        let truth = self.teacher.draw(derive_seed(seed, 0))?;
-        let samples = Sampler::new(&truth).with_seed(derive_seed(seed, 1)).draw(count)?;
-        let clock = Instant::now();
-        let learned = learner.learn(&samples)?;
-        let seconds = clock.elapsed().as_secs_f64();
-        let comparison = Comparison::of(&truth, &learned)?;
-        Ok(Trial {
-            rss: comparison.mean(|spin| Some(spin.rss)),
-            bias: comparison.mean(|spin| spin.bias),
-            separable: learned.separable_spins().len(),
-            is_finished: learned.is_finished(),
-            is_penalised: learned.approach == Approach::Penalised,
-            recovery: Recovery::of(
-                &truth,
-                &learner.significance(&samples, &learned)?.edges(control)?,
-            ),
-            seconds,
-        })
-    }
-
     fn predict(
         &self,
         count: usize,
@@ -159,7 +123,7 @@ fn describe_trials(report: &mut Report, trials: &[Trial], rate: &str) {
     let mean = |quantity: fn(&Trial) -> f64| {
         Average::of(&trials.iter().map(quantity).collect::<Vec<_>>()).mean
     };
-    let separable = mean(|trial| trial.separable as f64);
+    let separable = mean(|trial| trial.separable_spins as f64);
     let exact = mean(|trial| f64::from(trial.recovery.is_exact()));
     let false_share = mean(|trial| trial.recovery.false_share());
     let missed = mean(|trial| trial.recovery.missed as f64);
