@@ -33,7 +33,7 @@ pub use checks::Withheld;
 pub use estimator::Estimator;
 pub use fitted::Fit;
 pub use learned::{LearnedChannel, LearnedPrior};
-pub use penalised::{Debiased, LeaveOneOut, Tuned, TuningPoint, debias, tune};
+pub use penalised::{Debiased, LeaveOneOut, Link, Tuned, TuningPoint, debias, tune};
 pub use predictor::{Covariance, Predictor};
 pub use test_error::TestError;
 pub use uncertainty::Uncertainty;

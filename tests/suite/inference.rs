@@ -3,11 +3,11 @@
 use onsager::channel::{self, Channel};
 use onsager::ensemble::{Ensemble, Iid, Toeplitz};
 use onsager::experiment::Instance;
-use onsager::fit::{LeaveOneOut, debias, tune};
+use onsager::fit::{LeaveOneOut, Link, Predictor, debias, tune};
 use onsager::loss::{self, Loss, Square};
 use onsager::operator::{Dense, Operator, Order, Shape, Side};
 use onsager::penalty::ElasticNet;
-use onsager::solver::{Objective, Solver};
+use onsager::solver::{Beliefs, Objective, Solver};
 use onsager::{Model, prior};
 
 use rayon::prelude::*;
@@ -64,6 +64,39 @@ fn assert_agrees_with_refitting(
     };
     let truth = (0..rows).into_par_iter().map(refit).sum::<f64>() / rows as f64;
     assert_close(LeaveOneOut::of(&objective, &solution).unwrap().loss, truth, tolerance);
+}
+
+#[test]
+fn a_link_gives_the_hinge_probabilities_that_hold_on_new_rows() {
+    let (rows, columns, ridge) = (2000, 50, ElasticNet::ridge(100.0).unwrap());
+    let data = draw(&Iid::Gaussian, &channel::Logistic, Shape::new(2 * rows, columns), 40.0, 0);
+    let (matrix, y) = (&*data.matrix, &data.observations);
+    let weights: Vec<f64> = (0..2 * rows).map(|row| f64::from(row < rows)).collect();
+    let objective = Objective::new(matrix, y, &loss::Hinge, &ridge).unwrap();
+    let objective = objective.with_sample_weights(&weights).unwrap();
+    let solution = Solver::new().minimise(&objective).unwrap();
+    let left_out = LeaveOneOut::of(&objective, &solution).unwrap();
+    let projections = Predictor::certain(solution.estimate, 0.0).project(matrix).unwrap();
+
+    let [plain, fitted] = [1.0, left_out.log_odds_gain(&objective).unwrap()].map(|gain| {
+        let link = Link::new(&channel::Logistic, gain).unwrap();
+        let labels = link.predict(&projections).unwrap();
+        let surprise = |row: usize| -(0.5 + 0.5 * y[row] * labels[row].mean).ln();
+        let measured = (rows..2 * rows).map(surprise).sum::<f64>() / rows as f64;
+        let expected = left_out.test_error(&objective, link).unwrap().log_loss.unwrap();
+        assert_close(expected, measured, 0.08);
+        measured
+    });
+    assert!(fitted < 0.95 * plain, "{fitted} {plain}");
+    assert!(Link::new(&channel::Logistic, f64::NAN).is_err());
+}
+
+#[test]
+fn a_link_scales_the_mean_and_the_deviation() {
+    let noise = channel::Gaussian::new(0.5).unwrap();
+    let projections = Beliefs { mean: vec![2.0], variance: vec![1.0] };
+    let found = Link::new(&noise, 3.0).unwrap().predict(&projections).unwrap();
+    assert_eq!((found[0].mean, found[0].variance), (6.0, 9.5));
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Each row's prediction had it been left out.
 
+use super::Link;
 use super::corners::Corners;
 use super::curvature::Curvature;
 use crate::error::same_length;
+use crate::fit::TestError;
 use crate::inflation::LeftOut;
 use crate::numeric::vector::{squared_norm, sum_over};
 use crate::solver::{Beliefs, Method, Objective, Solution, Solver};
@@ -20,6 +22,9 @@ const MANY_HELD: f64 = 20.0;
 /// A problem of fewer entries has twice as many folds.
 const FOLDS: usize = 5;
 const SMALL_ENTRIES: usize = 1 << 16;
+
+/// A gain of zero would lose the projections' signs, and so the predicted labels.
+const LEAST_GAIN: f64 = 1e-9;
 
 /// The approximate leave-one-out predictions of a penalised estimate, and their errors.
 ///
@@ -114,9 +119,18 @@ impl LeaveOneOut {
     }
 
     /// For an objective on labels, the factor that best turns a projection into the log-odds of +1.
+    /// It is 1e-9 if the projections say nothing of the labels.
     pub fn log_odds_gain(&self, objective: &Objective<'_>) -> Result<f64> {
         same_length("observations", objective.costs.count(), self.projections.mean.len(), "rows")?;
-        Ok(self.left_out(objective).calibrate(false)?[0].max(0.0))
+        Ok(self.left_out(objective).calibrate(false)?[0].max(LEAST_GAIN))
+    }
+
+    /// The error to expect on a new row, if its projection is taken as certain and passed through the
+    /// `link`. Each row of the objective counts by its weight.
+    pub fn test_error(&self, objective: &Objective<'_>, link: Link<'_>) -> Result<TestError> {
+        let (costs, mean) = (&objective.costs, &self.projections.mean);
+        let inputs = link.inputs(mean, &vec![0.0; mean.len()]);
+        TestError::weighted(&inputs, costs.observations(), costs.weights(), link.channel)
     }
 
     pub(super) fn left_out<'a>(&'a self, objective: &'a Objective<'_>) -> LeftOut<'a> {

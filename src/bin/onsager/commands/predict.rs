@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use onsager::channel::Gaussian;
+use onsager::fit::Link;
 use onsager::plot::Chart;
 use onsager::solver::Beliefs;
 use serde_json::Value;
@@ -49,7 +51,7 @@ impl Predict {
         let rows = table.operator().map_err(Failure::at(self.matrix.display()))?;
         let both = format!("{} on {}", self.model.display(), self.matrix.display());
         let projections = model.predictor.project(&*rows).map_err(Failure::at(&both))?;
-        let (mean, variance) = observe(&model.response, projections)
+        let (mean, variance) = observe(&model.response, &projections)
             .map_err(|cause| Failure::Usage(format!("{both}: {cause}")))?;
 
         let mut report = Report::new(format!(
@@ -96,24 +98,18 @@ impl Predict {
 /// The mean of each observation and, if there is a channel, its variance.
 fn observe(
     response: &Response,
-    mut projections: Beliefs,
+    projections: &Beliefs,
 ) -> Result<(Vec<f64>, Option<Vec<f64>>), String> {
-    let Response { channel, gain } = response;
-    projections.mean.iter_mut().for_each(|mean| *mean *= gain);
-    projections
-        .variance
-        .iter_mut()
-        .for_each(|variance| *variance = (*variance * gain * gain).max(1e-200));
-    let (mean, variance): (Vec<f64>, _) = match channel {
-        None => (projections.mean, None),
-        Some(channel) => {
-            let channel =
-                CHANNELS.parse(channel)?.build().map_err(|failure| failure.to_string())?;
-            let moments = projections.predict(&*channel).map_err(|error| error.to_string())?;
-            let (mean, variance) = moments.iter().map(|found| (found.mean, found.variance)).unzip();
-            (mean, Some::<Vec<f64>>(variance))
-        }
+    let channel = match &response.channel {
+        Some(name) => CHANNELS.parse(name)?.build().map_err(|failure| failure.to_string())?,
+        None => Box::new(Gaussian::NOISELESS),
     };
+    let moments = Link::new(&*channel, response.gain)
+        .and_then(|link| link.predict(projections))
+        .map_err(|error| error.to_string())?;
+    let (mean, variance): (Vec<f64>, Vec<f64>) =
+        moments.iter().map(|found| (found.mean, found.variance)).unzip();
+    let variance = response.channel.is_some().then_some(variance);
     let is_unsound = |&row: &usize| {
         !(mean[row] + variance.as_ref().map_or(0.0, |variance| variance[row])).is_finite()
     };

@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use onsager::channel;
-use onsager::fit::{Debiased, LeaveOneOut, Predictor, TestError, Tuned, debias, tune};
+use onsager::fit::{Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, debias, tune};
 use onsager::operator::Operator;
-use onsager::solver::{Beliefs, Objective, Problem, Solution, Stop};
+use onsager::solver::{Objective, Problem, Solution, Stop};
 
 use super::findings::{Bars, Findings, Run, describe_test_error, spreads, withhold};
 use super::{Data, Fit, path};
@@ -198,7 +198,7 @@ fn respond(
 ) -> onsager::Result<(Response, Option<TestError>)> {
     let gain = match found {
         Some(found) if data.classes.is_some() && loss != "logistic" => {
-            found.log_odds_gain(objective)?.max(1e-9)
+            found.log_odds_gain(objective)?
         }
         _ => 1.0,
     };
@@ -210,13 +210,8 @@ fn respond(
         "poisson" => (Some("poisson:rate=1"), Box::new(channel::Poisson::new(1.0)?)),
         _ => (None, Box::new(channel::Gaussian::new(1.0)?)),
     };
-    let beliefs = found.map(|found| {
-        let mean: Vec<f64> = found.projections.mean.iter().map(|mean| gain * mean).collect();
-        Beliefs { variance: vec![1e-200; mean.len()], mean }
-    });
-    let error = beliefs.and_then(|beliefs| {
-        TestError::weighted(&beliefs, &data.observations, data.weights.as_deref(), &*channel).ok()
-    });
+    let link = Link::new(&*channel, gain)?;
+    let error = found.and_then(|found| found.test_error(objective, link).ok());
     let noise = error
         .filter(|_| data.classes.is_none())
         .map(|error| format!("gaussian:var={:?}", error.mse));
