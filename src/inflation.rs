@@ -22,10 +22,23 @@ pub(crate) struct LeftOut<'a> {
     pub response: f64,
 }
 
+/// The log-odds of +1, as `gain * projection + shift`.
+pub(crate) struct LogOdds {
+    pub gain: f64,
+    pub shift: f64,
+}
+
+/// The factor by which debiased coefficients exceed those of a logistic model for the labels.
+pub(crate) struct Inflation {
+    pub factor: f64,
+    /// Whether the labels are noisy enough to show it.
+    pub is_measured: bool,
+}
+
 impl LeftOut<'_> {
     fn average(&self, term: impl Fn(usize) -> f64) -> f64 {
-        let (rows, weight) =
-            (self.labels.len(), |row: usize| self.weights.map_or(1.0, |weights| weights[row]));
+        let rows = self.labels.len();
+        let weight = |row: usize| self.weights.map_or(1.0, |weights| weights[row]);
         sum_over(rows, |row| weight(row) * term(row)) / sum_over(rows, weight)
     }
 
@@ -35,57 +48,51 @@ impl LeftOut<'_> {
         self.average(|row| (self.projections[row] - centre).powi(2))
     }
 
-    /// The factor by which projections with no noise exceed the log-odds, if they lack a part of this variance.
-    pub fn inflation_beside(&self, missing: f64) -> Result<f64> {
-        let [gain, _] = self.calibrate(true)?;
-        Ok((1.0 - BLUR * gain * gain * missing).max(LEAST_SHARPNESS).sqrt() / gain)
-    }
-
-    /// The gain and the shift that best turn a projection into log-odds. A faint ridge keeps them finite.
-    pub fn calibrate(&self, has_shift: bool) -> Result<[f64; 2]> {
+    /// The line that best turns a projection into log-odds. A faint ridge keeps it finite.
+    pub fn calibrate(&self, has_shift: bool) -> Result<LogOdds> {
         let column =
             Dense::new(self.projections, Shape::new(self.labels.len(), 1), Order::ColumnMajor)?;
-        let ridge = ElasticNet::ridge(
-            (1e-3 * self.average(|row| self.projections[row].powi(2))).clamp(1e-50, 1e50),
-        )?;
+        let ridge = ElasticNet::ridge((1e-3 * self.spread(false)).clamp(1e-50, 1e50))?;
         let mut objective = Objective::new(&column, self.labels, &Logistic, &ridge)?;
         if let Some(weights) = self.weights {
             objective = objective.with_sample_weights(weights)?;
         }
-        let solution = Solver::new().minimise(&if has_shift {
-            objective.with_intercept()
-        } else {
-            objective
-        })?;
-        Ok([solution.estimate[0], solution.intercept])
+        if has_shift {
+            objective = objective.with_intercept();
+        }
+        let solution = Solver::new().minimise(&objective)?;
+        Ok(LogOdds { gain: solution.estimate[0], shift: solution.intercept })
     }
-}
 
-/// The factor by which debiased coefficients exceed those of a logistic model for the labels (Sur
-/// and Candes, 2019), and whether the labels are noisy enough to show it.
-///
-/// It is the ratio of how the scores answer the true log-odds to how they answer the projections.
-/// `score(row, label)` is what a row would give, and `signal` is the projections' variance less their noise.
-pub(crate) fn inflation(
-    rows: &LeftOut<'_>,
-    score: impl Fn(usize, f64) -> f64,
-    signal: f64,
-) -> Result<(f64, bool)> {
-    let (projections, [gain, shift]) = (rows.projections, rows.calibrate(true)?);
-    let centre = rows.average(|row| projections[row]);
-    // With no signal, a row's own absence makes its prediction lean the wrong way.
-    let (gain, shift) = if gain > 0.0 { (gain, shift) } else { (0.0, shift + gain * centre) };
-    let explained = gain * gain * rows.spread(true);
-    let answer = |row: usize| {
-        (score(row, 1.0) - score(row, -1.0)) * 0.25
-            / (0.5 * (gain * projections[row] + shift)).cosh().powi(2)
-    };
-    let sharp = sum_over(projections.len(), answer) / rows.response;
-    // The log-odds have an unseen part, of variance `v`, which flattens the answer. With
-    // `b = 1 + BLUR v`, their whole variance is both `b explained + v` and `b signal / sharp^2`.
-    let sharpness = 1.0 - BLUR * (signal / (sharp * sharp) - explained).max(0.0);
-    Ok((
-        sharp * sharpness.max(LEAST_SHARPNESS).sqrt(),
-        sharpness > LEAST_SHARPNESS && sharp.is_normal(),
-    ))
+    /// The factor by which projections with no noise exceed the log-odds, if they lack a part whose
+    /// variance is `missing`.
+    pub fn inflation_beside(&self, missing: f64) -> Result<f64> {
+        let LogOdds { gain, .. } = self.calibrate(true)?;
+        Ok((1.0 - BLUR * gain * gain * missing).max(LEAST_SHARPNESS).sqrt() / gain)
+    }
+
+    /// The ratio of how the scores answer the true log-odds to how they answer the projections (Sur
+    /// and Candes, 2019).
+    ///
+    /// `score(row, label)` is what a row would give, and `signal` is the projections' variance less
+    /// their noise.
+    pub fn inflation(&self, score: impl Fn(usize, f64) -> f64, signal: f64) -> Result<Inflation> {
+        let LogOdds { gain, shift } = self.calibrate(true)?;
+        let centre = self.average(|row| self.projections[row]);
+        // With no signal, a row's own absence makes its prediction lean the wrong way.
+        let (gain, shift) = if gain > 0.0 { (gain, shift) } else { (0.0, shift + gain * centre) };
+        let explained = gain * gain * self.spread(true);
+        let answer = |row: usize| {
+            (score(row, 1.0) - score(row, -1.0)) * 0.25
+                / (0.5 * (gain * self.projections[row] + shift)).cosh().powi(2)
+        };
+        let ratio = sum_over(self.projections.len(), answer) / self.response;
+        // The log-odds have an unseen part, of variance `v`, which flattens the answer. With
+        // `b = 1 + BLUR v`, their whole variance is both `b explained + v` and `b signal / ratio^2`.
+        let sharpness = 1.0 - BLUR * (signal / (ratio * ratio) - explained).max(0.0);
+        Ok(Inflation {
+            factor: ratio * sharpness.max(LEAST_SHARPNESS).sqrt(),
+            is_measured: sharpness > LEAST_SHARPNESS && ratio.is_normal(),
+        })
+    }
 }

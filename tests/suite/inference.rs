@@ -107,7 +107,14 @@ fn the_tuned_strength_is_nearly_the_best() {
         ElasticNet::lasso(1.0).unwrap(),
     );
     let objective = Objective::new(&*data.matrix, &data.observations, &Square, &lasso).unwrap();
-    let tuned = tune(&Solver::new(), &objective, |_| ()).unwrap();
+    let mut seen = Vec::new();
+    let tuned = tune(&Solver::new(), &objective, |point| seen.push(*point)).unwrap();
+    assert_eq!(tuned.tried, seen);
+    let least = seen.iter().min_by(|one, other| one.loss.total_cmp(&other.loss)).unwrap();
+    assert_eq!(least.strength, tuned.strength);
+    // The lasso has a parameter for each non-zero coefficient.
+    let support = tuned.solution.estimate.iter().filter(|&&x| x != 0.0).count();
+    assert_close(tuned.leave_one_out.as_ref().unwrap().parameters, support as f64, 0.05);
     let path = Solver::new().path(&objective, &objective.strengths(40).unwrap()).unwrap();
     let best =
         path.iter().map(|solution| data.mse(&solution.estimate)).fold(f64::INFINITY, f64::min);
@@ -167,6 +174,36 @@ fn intervals_cover_as_often_as_they_claim() {
                 (0.93..0.97).contains(&all) && non_zero > 0.87,
                 "{rows} x {columns}: {all} {non_zero}"
             );
+        }
+    }
+}
+
+#[test]
+fn rows_of_weight_zero_change_no_interval() {
+    let (noise, lasso) = (channel::Gaussian::new(0.02).unwrap(), ElasticNet::lasso(0.3).unwrap());
+    let cases: [(&dyn Loss, _, _); 2] = [(&Square, 100, 120), (&loss::Absolute, 300, 20)];
+    for (loss, rows, columns) in cases {
+        let data = draw(&Iid::Gaussian, &noise, Shape::new(rows + 40, columns), 1.0, 0);
+        let mut entries = vec![0.0; (rows + 40) * columns];
+        data.matrix.copy_lines(Side::Rows, &(0..rows + 40).collect::<Vec<_>>(), &mut entries);
+        // The extra rows are wild, and the first column varies only among them.
+        entries[rows * columns..].iter_mut().for_each(|entry| *entry = 10.0 * *entry + 1.0);
+        entries[..rows * columns].iter_mut().step_by(columns).for_each(|entry| *entry = 0.1);
+        let [without, with] = [rows, rows + 40].map(|count| {
+            let shape = Shape::new(count, columns);
+            let matrix = Dense::new(&entries[..count * columns], shape, Order::RowMajor).unwrap();
+            let weights: Vec<f64> = (0..count).map(|row| f64::from(row < rows)).collect();
+            let objective = Objective::new(&matrix, &data.observations[..count], loss, &lasso);
+            let objective =
+                objective.unwrap().with_intercept().with_sample_weights(&weights).unwrap();
+            let solution = Solver::new().with_tolerance(1e-10).minimise(&objective).unwrap();
+            debias(&objective, &solution).unwrap()
+        });
+        assert_eq!((without[0], with[0]), (None, None));
+        for (without, with) in without.into_iter().zip(with).skip(1) {
+            let (without, with) = (without.unwrap(), with.unwrap());
+            assert_close(with.standard_error, without.standard_error, 1e-3);
+            assert!((with.estimate - without.estimate).abs() < 1e-2 * without.standard_error);
         }
     }
 }

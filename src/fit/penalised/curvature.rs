@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+use super::corners::Corners;
+use super::live_rows;
 use super::release::Release;
 use crate::error::same_length;
 use crate::linalg::cholesky::Cholesky;
@@ -25,12 +27,16 @@ const LEAST_SLACK: f64 = 0.85;
 
 /// The objective's Hessian at a solution, on the coefficients that are off their corners.
 pub(super) struct Curvature<'a> {
-    pub design: Design<'a>,
+    design: Design<'a>,
+    /// The rows whose weight is not zero.
+    pub live: Vec<usize>,
     /// The loss's curvature on each row, which is all but infinite on a corner.
     pub rows: Vec<f64>,
+    /// Whether each row is on a corner.
     pub held: Vec<bool>,
     /// The rows' mean curvature, without the infinities of their corners.
     typical: f64,
+    /// The coefficients that are off their corners.
     loose: Vec<usize>,
     /// The penalty's curvature on each of them.
     columns: Vec<f64>,
@@ -57,9 +63,7 @@ impl<'a> Curvature<'a> {
         objective.costs.each_proximal(|row| (centres[row], steps[row]), &mut found);
         let rows =
             found.iter().map(|row| row.envelope.curvature / row.sensitivity.max(1e-7)).collect();
-
         let held = found.iter().map(|row| row.sensitivity == 0.0).collect();
-
         let finite = |row: &Proximal| {
             row.envelope.curvature / if row.sensitivity == 0.0 { 1.0 } else { row.sensitivity }
         };
@@ -82,11 +86,24 @@ impl<'a> Curvature<'a> {
             .iter()
             .map(|&at| estimate[at] * f64::from(has_corner && regulariser.factors[at] > 0.0))
             .collect();
-        Ok(Self { design, rows, held, typical, loose, columns, spikes, stopping })
+        let live = live_rows(objective);
+        Ok(Self { design, live, rows, held, typical, loose, columns, spikes, stopping })
     }
 
     pub fn loose_count(&self) -> usize {
         self.loose.len()
+    }
+
+    /// Replaces the infinities of a loss with `corners` by curvatures that sum to `total`. The rows
+    /// beside the corners stand for them all, evenly if they are few.
+    pub fn smooth(&mut self, corners: &Corners, total: f64) {
+        let own = (1.0 - 2.0 * self.loose.len() as f64 / corners.rows.len() as f64).max(0.0);
+        for &row in &self.live {
+            self.rows[row] = (1.0 - own) * total / self.live.len() as f64;
+        }
+        for &(row, bend) in &corners.rows {
+            self.rows[row] += own * total * bend / corners.curvature;
+        }
     }
 
     /// For each row `a`, `a^T H^-1 a` under the Hessian of the other rows.
@@ -117,6 +134,7 @@ impl<'a> Curvature<'a> {
         }
     }
 
+    /// The variances, from the system on the columns.
     fn by_columns(&self, scores: &[f64]) -> Vec<f64> {
         let (rows, (mut entries, factor)) = (self.rows.len(), self.factorise());
         factor.whiten(&mut entries, rows);
@@ -128,7 +146,8 @@ impl<'a> Curvature<'a> {
             .collect();
         let mut variances: Vec<f64> =
             forms.iter().zip(&slack).map(|(form, slack)| form / slack).collect();
-        let least = LEAST_SLACK * mean(&slack);
+        let least =
+            LEAST_SLACK * mean(&self.live.iter().map(|&row| slack[row]).collect::<Vec<_>>());
         let is_lonely = |row: usize| slack[row] < least && scores[row] != 0.0 && !self.held[row];
         if (0..rows).any(is_lonely) && self.stopping.iter().any(|&value| value != 0.0) {
             drop(entries);

@@ -1,8 +1,8 @@
 //! Each row's prediction had it been left out.
 
-use super::Link;
 use super::corners::Corners;
 use super::curvature::Curvature;
+use super::{Link, live_rows};
 use crate::error::same_length;
 use crate::fit::TestError;
 use crate::inflation::LeftOut;
@@ -65,32 +65,14 @@ impl LeaveOneOut {
     /// [`Error::Unsupported`] says why there are none.
     pub fn of(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
         let (curvature, costs) = (Curvature::of(objective, solution)?, &objective.costs);
-        let (fitted, held) = (solution.project_means(objective.matrix), &curvature.held);
-        let live = sum_over(held.len(), |row| f64::from(costs.weight(row) > 0.0));
-        let held_count = sum_over(held.len(), |row| f64::from(held[row]));
-        let corners = Corners::of(costs, &fitted, held).filter(|_| held_count <= FEW_HELD * live);
-        let stepped = |variance: Vec<f64>| {
-            let mean = (0..fitted.len())
-                .map(|row| fitted[row] - variance[row] * solution.scores[row])
-                .collect();
-            Beliefs { mean, variance }
-        };
-
-        // Rows on corners can pin every coefficient. Leave one out, and no curvature stops the
-        // estimate: only the next corner that it meets.
-        let is_flat = held_count > 0.0 && held_count > 0.8 * curvature.loose_count() as f64;
-        let projections = match &corners {
-            Some(corners) if is_flat => stepped(vec![held_count / corners.curvature; held.len()]),
-            // Even so, a free intercept or a column in large units may have only corners to stop it.
-            Some(corners) => {
-                let most = FURTHEST * curvature.loose_count() as f64 / corners.curvature;
-                let variances = curvature.cavity_variances(&solution.scores)?;
-                stepped(variances.into_iter().map(|variance| variance.min(most)).collect())
+        let fitted = solution.project_means(objective.matrix);
+        let pinning = Pinning::of(objective, &curvature, &fitted);
+        let projections = match pinning.variances(&curvature, &solution.scores)? {
+            Some(variance) => {
+                let step = |row: usize| fitted[row] - variance[row] * solution.scores[row];
+                Beliefs { mean: (0..fitted.len()).map(step).collect(), variance }
             }
-            None if is_flat || (1.0..MANY_HELD).contains(&held_count) => {
-                refit_folds(objective, solution, &fitted)?
-            }
-            None => stepped(curvature.cavity_variances(&solution.scores)?),
+            None => refit_folds(objective, solution, &fitted)?,
         };
 
         let loss = sum_over(fitted.len(), |row| costs.value(row, projections.mean[row]))
@@ -106,6 +88,7 @@ impl LeaveOneOut {
         let parameters = sum_over(fitted.len(), |row| responses[row] * projections.variance[row]);
         let total: f64 = responses.iter().sum();
         let even_rows = total * total / squared_norm(&responses);
+        let Pinning { held_count, is_flat, corners } = pinning;
         let (response, freedom) = match &corners {
             Some(corners) if is_flat || held_count == 0.0 => {
                 (total.max(corners.curvature), corners.rows.len() as f64)
@@ -113,7 +96,7 @@ impl LeaveOneOut {
             // Rows that are tied on corners, or folds, say too little of the curvature.
             None if is_flat => (total, 0.0),
             _ if held_count > 0.0 => (total, even_rows),
-            _ => (total, even_rows.min(live - parameters)),
+            _ => (total, even_rows.min(curvature.live.len() as f64 - parameters)),
         };
         Ok(Self { projections, loss, parameters, response, freedom, corners })
     }
@@ -122,7 +105,7 @@ impl LeaveOneOut {
     /// It is 1e-9 if the projections say nothing of the labels.
     pub fn log_odds_gain(&self, objective: &Objective<'_>) -> Result<f64> {
         same_length("observations", objective.costs.count(), self.projections.mean.len(), "rows")?;
-        Ok(self.left_out(objective).calibrate(false)?[0].max(LEAST_GAIN))
+        Ok(self.as_classifier(objective).calibrate(false)?.gain.max(LEAST_GAIN))
     }
 
     /// The error to expect on a new row, if its projection is taken as certain and passed through the
@@ -133,16 +116,54 @@ impl LeaveOneOut {
         TestError::weighted(&inputs, costs.observations(), costs.weights(), link.channel)
     }
 
-    pub(super) fn left_out<'a>(&'a self, objective: &'a Objective<'_>) -> LeftOut<'a> {
+    pub(super) fn as_classifier<'a>(&'a self, objective: &'a Objective<'_>) -> LeftOut<'a> {
         let (labels, weights) = (objective.costs.observations(), objective.costs.weights());
         LeftOut { projections: &self.projections.mean, labels, weights, response: self.response }
+    }
+}
+
+/// How far rows on the loss's corners hold the estimate in place.
+struct Pinning {
+    /// The number of those rows.
+    held_count: f64,
+    /// Whether they pin nearly every coefficient. Leave one out, and no curvature stops the
+    /// estimate: only the next corner that it meets.
+    is_flat: bool,
+    /// The rows beside the corners, if they can stand for the curvature.
+    corners: Option<Corners>,
+}
+
+impl Pinning {
+    fn of(objective: &Objective<'_>, curvature: &Curvature<'_>, fitted: &[f64]) -> Self {
+        let held_count = curvature.held.iter().filter(|&&is_held| is_held).count() as f64;
+        let is_flat = held_count > 0.8 * curvature.loose_count() as f64;
+        let corners = Corners::of(&objective.costs, fitted, &curvature.held)
+            .filter(|_| held_count <= FEW_HELD * curvature.live.len() as f64);
+        Self { held_count, is_flat, corners }
+    }
+
+    /// How far a unit score moves each row that is left out, unless no such step can be trusted.
+    fn variances(&self, curvature: &Curvature<'_>, scores: &[f64]) -> Result<Option<Vec<f64>>> {
+        Ok(match &self.corners {
+            Some(corners) if self.is_flat => {
+                Some(vec![self.held_count / corners.curvature; scores.len()])
+            }
+            // A free intercept or a column in large units may still have only corners to stop it.
+            Some(corners) => {
+                let most = FURTHEST * curvature.loose_count() as f64 / corners.curvature;
+                let variances = curvature.cavity_variances(scores)?;
+                Some(variances.into_iter().map(|variance| variance.min(most)).collect())
+            }
+            None if self.is_flat || (1.0..MANY_HELD).contains(&self.held_count) => None,
+            None => Some(curvature.cavity_variances(scores)?),
+        })
     }
 }
 
 /// Cross-validation, where no step from the solution can be trusted.
 fn refit_folds(objective: &Objective<'_>, solution: &Solution, fitted: &[f64]) -> Result<Beliefs> {
     let (costs, mut mean) = (&objective.costs, fitted.to_vec());
-    let live: Vec<usize> = (0..mean.len()).filter(|&row| costs.weight(row) > 0.0).collect();
+    let live = live_rows(objective);
     let folds =
         if mean.len() * solution.estimate.len() < SMALL_ENTRIES { 2 * FOLDS } else { FOLDS };
     let solver =

@@ -1,7 +1,7 @@
 //! From the projections of a penalised estimate to predicted observations.
 
 use crate::channel::Channel;
-use crate::error::finite;
+use crate::error::require;
 use crate::numeric::vector::scaled;
 use crate::solver::Beliefs;
 use crate::{Moments, Result};
@@ -44,7 +44,7 @@ pub struct Link<'a> {
 impl<'a> Link<'a> {
     /// The link that gives the `channel` each projection times the `gain`.
     pub fn new(channel: &'a dyn Channel, gain: f64) -> Result<Self> {
-        Ok(Self { channel, gain: finite("the gain", gain)? })
+        Ok(Self { channel, gain: require("the gain", gain, gain.is_finite(), "finite")? })
     }
 
     /// The mean and variance of the observation that each of the `projections` would give.

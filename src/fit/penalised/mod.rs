@@ -5,7 +5,6 @@ mod curvature;
 mod debias;
 mod leave_one_out;
 mod link;
-mod neighbours;
 mod release;
 mod tuning;
 
@@ -13,3 +12,10 @@ pub use debias::{Debiased, debias};
 pub use leave_one_out::LeaveOneOut;
 pub use link::Link;
 pub use tuning::{Tuned, TuningPoint, tune};
+
+use crate::solver::Objective;
+
+/// The rows whose weight is not zero.
+fn live_rows(objective: &Objective<'_>) -> Vec<usize> {
+    (0..objective.costs.count()).filter(|&row| objective.costs.weight(row) > 0.0).collect()
+}

@@ -9,7 +9,8 @@ use crate::solver::convex::Design;
 use crate::solver::{Objective, Solution, Solver};
 use crate::{Error, Result};
 
-/// The search goes through three times the default range of strengths, at most.
+/// The search has this many points in the default range of strengths, and goes on to three times
+/// that range at most.
 const POINTS_IN_RANGE: usize = 31;
 const POINTS: i32 = 91;
 
@@ -56,57 +57,83 @@ pub fn tune(
     objective: &Objective<'_>,
     mut observer: impl FnMut(&TuningPoint) + Send,
 ) -> Result<Tuned> {
-    let range = objective.strengths(POINTS_IN_RANGE)?;
     let shape = objective.matrix.shape();
     let stride = if shape.rows / TALL >= shape.columns { TALL_STRIDE } else { 1 };
+    let range = objective.strengths(POINTS_IN_RANGE)?;
     let falling = (0..POINTS).step_by(stride).map(|at| range[0] * (range[1] / range[0]).powi(at));
     let strengths: Vec<f64> = falling.take_while(|&strength| strength > 1e-60).collect();
-    let (mut best, mut tried) = (None::<(f64, Solution, LeaveOneOut)>, Vec::new());
-    let most_parameters = shape.rows.min(shape.columns) as f64;
-    let floor = objective.least_mean_loss();
+
     let design = Design::new(objective.matrix, objective.has_intercept);
-    let (mut failure, mut rising, mut flat) = (None, 0, 0);
+    let (mut trend, mut tried) = (Trend::new(objective, stride), Vec::new());
+    let reason = "the columns are too small for any strength to be tried";
+    let mut best = Err(Error::Unsupported { reason });
     solver.follow_path(objective, &strengths, |strength, solution| {
-        let found = objective
-            .clone()
-            .with_strength(strength)
-            .and_then(|at| LeaveOneOut::of(&at, &solution));
-        let found = match found {
+        let at = objective.clone().with_strength(strength);
+        let found = match at.and_then(|at| LeaveOneOut::of(&at, &solution)) {
             Ok(found) => found,
             Err(reason) => {
-                failure =
-                    Some(if solution.converged() { Err(reason) } else { Ok((strength, solution)) });
+                // With nothing better, a solution that stopped short is still worth reporting.
+                if tried.is_empty() {
+                    best = if solution.converged() {
+                        Err(reason)
+                    } else {
+                        Ok((strength, solution, None))
+                    };
+                }
                 return ControlFlow::Break(());
             }
         };
-        let (point, least) = (
-            TuningPoint { strength, loss: found.loss },
-            best.as_ref().map_or(f64::INFINITY, |best| best.2.loss),
-        );
+        let point = TuningPoint { strength, loss: found.loss };
         observer(&point);
         tried.push(point);
 
-        let unit = least.min(point.loss) - floor;
-        rising = if point.loss > least + RISE * unit { rising + stride } else { 0 };
-        // Until the fit has nearly all its parameters, columns in small units may be waiting.
-        let is_saturated = found.parameters >= 0.9 * most_parameters;
-        flat = if point.loss < least - 1e-3 * unit || !is_saturated { 0 } else { flat + stride };
-        let is_over = (rising >= RISING_POINTS || flat >= FLAT_POINTS)
-            && !leaves_signal(&design, &solution.scores);
-        if point.loss < least {
-            best = Some((strength, solution, found));
+        let is_best = found.loss < trend.least;
+        trend.record(&found);
+        let is_over = trend.is_past_least() && !leaves_signal(&design, &solution.scores);
+        if is_best {
+            best = Ok((strength, solution, Some(found)));
         }
         if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let (strength, solution, leave_one_out) = match best {
-        Some((strength, solution, found)) => (strength, solution, Some(found)),
-        None => {
-            let reason = "the columns are too small for any strength to be tried";
-            let (strength, solution) = failure.unwrap_or(Err(Error::Unsupported { reason }))?;
-            (strength, solution, None)
-        }
-    };
+    let (strength, solution, leave_one_out) = best?;
     Ok(Tuned { strength, solution, leave_one_out, tried })
+}
+
+/// How the leave-one-out loss has moved along the path.
+struct Trend {
+    /// The least loss so far, and the least that any projections could have.
+    least: f64,
+    floor: f64,
+    most_parameters: f64,
+    /// The points that each strength stands for.
+    stride: usize,
+    /// For how many points the loss has been well above its least, and no lower than it.
+    rising: usize,
+    flat: usize,
+}
+
+impl Trend {
+    fn new(objective: &Objective<'_>, stride: usize) -> Self {
+        let shape = objective.matrix.shape();
+        let (floor, most_parameters) =
+            (objective.least_mean_loss(), shape.rows.min(shape.columns) as f64);
+        Self { least: f64::INFINITY, floor, most_parameters, stride, rising: 0, flat: 0 }
+    }
+
+    fn record(&mut self, found: &LeaveOneOut) {
+        let unit = self.least.min(found.loss) - self.floor;
+        let has_risen = found.loss > self.least + RISE * unit;
+        let has_fallen = found.loss < self.least - 1e-3 * unit;
+        // Until the fit has nearly all its parameters, columns in small units may be waiting.
+        let is_saturated = found.parameters >= 0.9 * self.most_parameters;
+        self.rising = if has_risen { self.rising + self.stride } else { 0 };
+        self.flat = if is_saturated && !has_fallen { self.flat + self.stride } else { 0 };
+        self.least = self.least.min(found.loss);
+    }
+
+    fn is_past_least(&self) -> bool {
+        self.rising >= RISING_POINTS || self.flat >= FLAT_POINTS
+    }
 }
 
 /// Whether some column follows the `scores` more closely than chance allows. The penalty is then

@@ -2,7 +2,7 @@
 
 use super::dense::Fit;
 use crate::Result;
-use crate::inflation::{LeftOut, inflation};
+use crate::inflation::LeftOut;
 use crate::linalg::cholesky::Cholesky;
 use crate::loss::Loss;
 use crate::numeric::vector::dot;
@@ -52,7 +52,7 @@ pub(super) fn measure(fit: Fit<'_>, cavity: &Cavity, strong: &[usize]) -> Result
             let step = learner.cost.proximal(label, cavity.fields[row], cavity.variance);
             -series.count(row) * step.envelope.slope
         };
-        inflation(&whole, score, signal)?.0
+        whole.inflation(score, signal)?.factor
     };
     // The log-odds of a spin are twice its field. Overfitting never shrinks a consistent estimate.
     Ok((2.0 * over_log_odds).max(if is_consistent { 1.0 } else { 0.0 }))
