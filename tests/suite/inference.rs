@@ -3,11 +3,11 @@
 use onsager::channel::{self, Channel};
 use onsager::ensemble::{Ensemble, Iid, Toeplitz};
 use onsager::experiment::Instance;
-use onsager::fit::{LeaveOneOut, debias, tune};
+use onsager::fit::{LeaveOneOut, Link, Predictor, debias, tune};
 use onsager::loss::{self, Loss, Square};
 use onsager::operator::{Dense, Operator, Order, Shape, Side};
 use onsager::penalty::ElasticNet;
-use onsager::solver::{Objective, Solver};
+use onsager::solver::{Beliefs, Objective, Solver};
 use onsager::{Model, prior};
 
 use rayon::prelude::*;
@@ -67,6 +67,39 @@ fn assert_agrees_with_refitting(
 }
 
 #[test]
+fn a_link_gives_the_hinge_probabilities_that_hold_on_new_rows() {
+    let (rows, columns, ridge) = (2000, 50, ElasticNet::ridge(100.0).unwrap());
+    let data = draw(&Iid::Gaussian, &channel::Logistic, Shape::new(2 * rows, columns), 40.0, 0);
+    let (matrix, y) = (&*data.matrix, &data.observations);
+    let weights: Vec<f64> = (0..2 * rows).map(|row| f64::from(row < rows)).collect();
+    let objective = Objective::new(matrix, y, &loss::Hinge, &ridge).unwrap();
+    let objective = objective.with_sample_weights(&weights).unwrap();
+    let solution = Solver::new().minimise(&objective).unwrap();
+    let left_out = LeaveOneOut::of(&objective, &solution).unwrap();
+    let projections = Predictor::certain(solution.estimate, 0.0).project(matrix).unwrap();
+
+    let [plain, fitted] = [1.0, left_out.log_odds_gain(&objective).unwrap()].map(|gain| {
+        let link = Link::new(&channel::Logistic, gain).unwrap();
+        let labels = link.predict(&projections).unwrap();
+        let surprise = |row: usize| -(0.5 + 0.5 * y[row] * labels[row].mean).ln();
+        let measured = (rows..2 * rows).map(surprise).sum::<f64>() / rows as f64;
+        let expected = left_out.test_error(&objective, link).unwrap().log_loss.unwrap();
+        assert_close(expected, measured, 0.08);
+        measured
+    });
+    assert!(fitted < 0.95 * plain, "{fitted} {plain}");
+    assert!(Link::new(&channel::Logistic, f64::NAN).is_err());
+}
+
+#[test]
+fn a_link_scales_the_mean_and_the_deviation() {
+    let noise = channel::Gaussian::new(0.5).unwrap();
+    let projections = Beliefs { mean: vec![2.0], variance: vec![1.0] };
+    let found = Link::new(&noise, 3.0).unwrap().predict(&projections).unwrap();
+    assert_eq!((found[0].mean, found[0].variance), (6.0, 9.5));
+}
+
+#[test]
 fn the_tuned_strength_is_nearly_the_best() {
     let noise = channel::Gaussian::new(0.01).unwrap();
     let (data, lasso) = (
@@ -74,7 +107,14 @@ fn the_tuned_strength_is_nearly_the_best() {
         ElasticNet::lasso(1.0).unwrap(),
     );
     let objective = Objective::new(&*data.matrix, &data.observations, &Square, &lasso).unwrap();
-    let tuned = tune(&Solver::new(), &objective, |_| ()).unwrap();
+    let mut seen = Vec::new();
+    let tuned = tune(&Solver::new(), &objective, |point| seen.push(*point)).unwrap();
+    assert_eq!(tuned.tried, seen);
+    let least = seen.iter().min_by(|one, other| one.loss.total_cmp(&other.loss)).unwrap();
+    assert_eq!(least.strength, tuned.strength);
+    // The lasso has a parameter for each non-zero coefficient.
+    let support = tuned.solution.estimate.iter().filter(|&&x| x != 0.0).count();
+    assert_close(tuned.leave_one_out.as_ref().unwrap().parameters, support as f64, 0.05);
     let path = Solver::new().path(&objective, &objective.strengths(40).unwrap()).unwrap();
     let best =
         path.iter().map(|solution| data.mse(&solution.estimate)).fold(f64::INFINITY, f64::min);
@@ -134,6 +174,36 @@ fn intervals_cover_as_often_as_they_claim() {
                 (0.93..0.97).contains(&all) && non_zero > 0.87,
                 "{rows} x {columns}: {all} {non_zero}"
             );
+        }
+    }
+}
+
+#[test]
+fn rows_of_weight_zero_change_no_interval() {
+    let (noise, lasso) = (channel::Gaussian::new(0.02).unwrap(), ElasticNet::lasso(0.3).unwrap());
+    let cases: [(&dyn Loss, _, _); 2] = [(&Square, 100, 120), (&loss::Absolute, 300, 20)];
+    for (loss, rows, columns) in cases {
+        let data = draw(&Iid::Gaussian, &noise, Shape::new(rows + 40, columns), 1.0, 0);
+        let mut entries = vec![0.0; (rows + 40) * columns];
+        data.matrix.copy_lines(Side::Rows, &(0..rows + 40).collect::<Vec<_>>(), &mut entries);
+        // The extra rows are wild, and the first column varies only among them.
+        entries[rows * columns..].iter_mut().for_each(|entry| *entry = 10.0 * *entry + 1.0);
+        entries[..rows * columns].iter_mut().step_by(columns).for_each(|entry| *entry = 0.1);
+        let [without, with] = [rows, rows + 40].map(|count| {
+            let shape = Shape::new(count, columns);
+            let matrix = Dense::new(&entries[..count * columns], shape, Order::RowMajor).unwrap();
+            let weights: Vec<f64> = (0..count).map(|row| f64::from(row < rows)).collect();
+            let objective = Objective::new(&matrix, &data.observations[..count], loss, &lasso);
+            let objective =
+                objective.unwrap().with_intercept().with_sample_weights(&weights).unwrap();
+            let solution = Solver::new().with_tolerance(1e-10).minimise(&objective).unwrap();
+            debias(&objective, &solution).unwrap()
+        });
+        assert_eq!((without[0], with[0]), (None, None));
+        for (without, with) in without.into_iter().zip(with).skip(1) {
+            let (without, with) = (without.unwrap(), with.unwrap());
+            assert_close(with.standard_error, without.standard_error, 1e-3);
+            assert!((with.estimate - without.estimate).abs() < 1e-2 * without.standard_error);
         }
     }
 }
