@@ -60,8 +60,8 @@ fn main() -> Fallible {
 
 fn by_alpha(title: &str, shown: &[Quantity], settings: &[(&str, Setting)]) -> Result<Vec<Chart>> {
     let chart = |quantity: &Quantity| {
-        let chart = Chart::new(title, "alpha", quantity.label()).log_x();
-        if matches!(quantity, Quantity::Bias) { chart } else { chart.log_y() }
+        let chart = Chart::new(title, "alpha", quantity.label()).with_log_x();
+        if matches!(quantity, Quantity::Bias) { chart } else { chart.with_log_y() }
     };
     let mut charts: Vec<Chart> = shown.iter().map(chart).collect();
     for &(name, setting) in settings {

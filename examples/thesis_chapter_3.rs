@@ -52,14 +52,15 @@ fn oracle(teacher: Model<'_>) -> Result<Chart> {
         })?;
         chart = chart.points(format!("l2 = {ridge}"), steps);
     }
-    Ok(chart.log_y())
+    Ok(chart.with_log_y())
 }
 
 /// The lasso's error against its strength.
 fn strengths(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
     let ensembles: [(&str, &dyn Ensemble); 2] =
         [("Gaussian", &Iid::Gaussian), ("row-orthogonal", &Rotational::ROW_ORTHOGONAL)];
-    let mut chart = Chart::new("The lasso, 200 x 100", "lambda", Quantity::Mse.label()).log_x();
+    let mut chart =
+        Chart::new("The lasso, 200 x 100", "lambda", Quantity::Mse.label()).with_log_x();
     for (name, ensemble) in ensembles {
         let places = [100, 12].map(|count| log_grid(1e-3, 0.3, count));
         chart = beside(chart, name, Quantity::Mse, places, |strength| {

@@ -64,7 +64,10 @@ fn perceptron(
     let simulated = [1, 2, 3, 5, 7, 9].map(simulate).into_iter().collect::<Result<Vec<_>>>()?;
     let near = draw(format!("{weights:?} weights"), &figures::grid(0.05, 10.0, 200))?;
     let far = draw("The decay".into(), &log_grid(0.3, 1e4, 60))?;
-    Ok([near.points_with_errors(format!("{method}, N = {size}"), simulated), far.log_x().log_y()])
+    Ok([
+        near.points_with_errors(format!("{method}, N = {size}"), simulated),
+        far.with_log_x().with_log_y(),
+    ])
 }
 
 fn committee() -> Result<Chart> {
@@ -74,8 +77,8 @@ fn committee() -> Result<Chart> {
         curve(&ratios, |alpha| Committee::complexity_scaling(HIDDEN_UNITS, alpha / units, 1.0))?;
     let error = curve(&ratios, |alpha| Ok(theory.at(alpha / units)?.gibbs_error))?;
     Ok(Chart::new(format!("Committee machine, K = {HIDDEN_UNITS}"), "alpha", "complexity or error")
-        .log_x()
-        .log_y()
+        .with_log_x()
+        .with_log_y()
         .dashed("scaling law of the complexity, constant unknown", law)
         .line("error of a typical student", error))
 }

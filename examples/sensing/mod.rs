@@ -83,7 +83,7 @@ impl Recovery<'_> {
         let prior = GaussBernoulli::new(0.3)?;
         let chart = |title: &str, ensembles: [(&str, &dyn Ensemble); 3]| {
             let title = format!("{title}, rho = 0.3, alpha = {alpha}");
-            let mut chart = Chart::new(title, "iteration", Quantity::Mse.label()).log_y();
+            let mut chart = Chart::new(title, "iteration", Quantity::Mse.label()).with_log_y();
             for (name, ensemble) in ensembles {
                 let outcome =
                     self.experiment(&prior, alpha)?.with_ensemble(ensemble).with_trace().run()?;

@@ -34,7 +34,7 @@ impl TestError {
     }
 
     /// The same, with each row counted by its weight, if there are weights.
-    pub fn weighted(
+    pub(super) fn weighted(
         projections: &Beliefs,
         observations: &[f64],
         weights: Option<&[f64]>,

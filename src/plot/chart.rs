@@ -60,23 +60,23 @@ impl Chart {
     }
 
     /// Makes the horizontal axis logarithmic.
-    pub fn log_x(mut self) -> Self {
+    pub fn with_log_x(mut self) -> Self {
         self.x.spacing = Spacing::Log;
         self
     }
 
     /// Makes the vertical axis logarithmic.
-    pub fn log_y(mut self) -> Self {
+    pub fn with_log_y(mut self) -> Self {
         self.y.spacing = Spacing::Log;
         self
     }
 
     /// Makes the vertical axis logarithmic if the data added so far spans over three decades, and
     /// has no zero or negative value that such an axis would hide.
-    pub fn log_y_if_wide(self) -> Self {
+    pub fn with_log_y_if_wide(self) -> Self {
         let heights: Vec<f64> = self.data().map(|(_, y)| y).collect();
         if Spacing::suiting(&heights) == Spacing::Log && !heights.contains(&0.0) {
-            self.log_y()
+            self.with_log_y()
         } else {
             self
         }

@@ -56,13 +56,13 @@ impl HeatMap {
     }
 
     /// Makes the horizontal axis logarithmic.
-    pub fn log_x(mut self) -> Self {
+    pub fn with_log_x(mut self) -> Self {
         self.x_spacing = Spacing::Log;
         self
     }
 
     /// Makes the vertical axis logarithmic.
-    pub fn log_y(mut self) -> Self {
+    pub fn with_log_y(mut self) -> Self {
         self.y_spacing = Spacing::Log;
         self
     }

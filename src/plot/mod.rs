@@ -8,7 +8,7 @@
 //!
 //! let theory = (0..20).map(|step| (f64::from(step), 0.5_f64.powi(step)));
 //! let svg = Chart::new("Convergence", "iteration", "mean squared error")
-//!     .log_y()
+//!     .with_log_y()
 //!     .line("state evolution", theory)
 //!     .same_colour()
 //!     .points("GAMP", [(0.0, 1.02), (5.0, 0.033), (10.0, 0.0011)])

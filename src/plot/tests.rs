@@ -38,7 +38,7 @@ fn a_point_that_cannot_be_shown_breaks_the_line() {
     let heights = [1.0, 2.0, f64::NAN, 3.0, 4.0, 0.0, 5.0, 6.0];
     let linear = chart().line("", (0..).map(f64::from).zip(heights));
     assert_eq!(count(&linear.to_svg().unwrap(), "<polyline", BLUE), 2);
-    assert_eq!(count(&linear.log_y().to_svg().unwrap(), "<polyline", BLUE), 3);
+    assert_eq!(count(&linear.with_log_y().to_svg().unwrap(), "<polyline", BLUE), 3);
 }
 
 #[test]
@@ -80,10 +80,10 @@ fn charts_wrap_into_rows() {
 #[test]
 fn an_automatic_log_axis_hides_no_zero() {
     let wide = chart().points("", [(0.0, 1.0), (1.0, 1e-6)]);
-    let svg = wide.clone().log_y_if_wide().to_svg();
-    assert_eq!(svg, wide.clone().log_y().to_svg());
+    let svg = wide.clone().with_log_y_if_wide().to_svg();
+    assert_eq!(svg, wide.clone().with_log_y().to_svg());
     let with_zero = wide.points("", [(2.0, 0.0)]);
-    assert_eq!(with_zero.to_svg(), with_zero.log_y_if_wide().to_svg());
+    assert_eq!(with_zero.to_svg(), with_zero.with_log_y_if_wide().to_svg());
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn text_stays_text() {
 fn impossible_figures_are_errors() {
     let range = |from, to| Err(PlotError::Range { from, to });
     assert_eq!(chart().with_x_range(1.0, 0.0).to_svg(), range(1.0, 0.0));
-    assert_eq!(chart().log_y().with_y_range(0.0, 1.0).to_svg(), range(0.0, 1.0));
+    assert_eq!(chart().with_log_y().with_y_range(0.0, 1.0).to_svg(), range(0.0, 1.0));
     assert_eq!(side_by_side(&[]), Err(PlotError::NoCharts));
 }
 
@@ -108,10 +108,10 @@ fn any_data_draws_a_small_figure() {
         let curves = (chart().dashed("a", [(a, a), (b, b)]).vertical("b", a))
             .points_with_errors("c", triples);
         let fixed = curves.clone().with_x_range(0.0, 1e-9).with_y_range(-1.0, 1.0);
-        let log = curves.clone().log_x().log_y();
+        let log = curves.clone().with_log_x().with_log_y();
         figures.extend([curves, fixed, log].map(|chart| chart.to_svg()));
         let map = heat_map().cells(triples);
-        figures.extend([map.to_svg(), map.log_x().log_y().to_svg()]);
+        figures.extend([map.to_svg(), map.with_log_x().with_log_y().to_svg()]);
     }
     assert!(figures.into_iter().all(|svg| svg.unwrap().len() < 40_000));
 }

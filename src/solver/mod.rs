@@ -181,7 +181,7 @@ impl Solver {
             let linear = problem.linear;
             return Minimisation::scope(self, objective, linear, &mut observer, |it| it.solve());
         }
-        let shape = problem.operator.shape();
+        let shape = problem.matrix.shape();
         self.check(shape)?;
         with_threads(shape, || {
             Run { problem, solver: self, observer: &mut observer, done: 0 }.solve()

@@ -12,7 +12,7 @@ use crate::{Message, Model, Result, channel, prior};
 
 /// A matrix with a denoiser on each side, which is all that a solver sees.
 pub struct Problem<'a> {
-    pub(super) operator: &'a dyn Operator,
+    pub(super) matrix: &'a dyn Operator,
     pub(super) input: Box<dyn Denoiser + 'a>,
     pub(super) output: Box<dyn Denoiser + 'a>,
     pub(crate) linear: Option<&'a dyn LinearStep>,
@@ -28,11 +28,11 @@ pub struct Problem<'a> {
 impl<'a> Problem<'a> {
     /// The problem in which `input` knows about `x`, and `output` about `A x`.
     pub fn new(
-        operator: &'a dyn Operator,
+        matrix: &'a dyn Operator,
         input: impl Denoiser + 'a,
         output: impl Denoiser + 'a,
     ) -> Result<Self> {
-        let shape = operator.shape().non_empty()?;
+        let shape = matrix.shape().non_empty()?;
         if let Some(length) = output.length() {
             same_length("observations", length, shape.rows, "rows in the matrix")?;
         }
@@ -44,16 +44,16 @@ impl<'a> Problem<'a> {
                 "columns in the matrix",
             )?;
         }
-        Ok(Self::unchecked(operator, Box::new(input), Box::new(output)))
+        Ok(Self::unchecked(matrix, Box::new(input), Box::new(output)))
     }
 
     pub(crate) fn unchecked(
-        operator: &'a dyn Operator,
+        matrix: &'a dyn Operator,
         input: Box<dyn Denoiser + 'a>,
         output: Box<dyn Denoiser + 'a>,
     ) -> Self {
         Self {
-            operator,
+            matrix,
             input,
             output,
             linear: None,
@@ -67,7 +67,7 @@ impl<'a> Problem<'a> {
     /// Gives VAMP its linear step, such as a [`Factorisation`](crate::operator::Factorisation) that
     /// other problems on the same matrix share.
     pub fn with_linear_step(self, linear: &'a dyn LinearStep) -> Result<Self> {
-        let (theirs, ours) = (linear.shape(), self.operator.shape());
+        let (theirs, ours) = (linear.shape(), self.matrix.shape());
         same_length("rows in the linear step", theirs.rows, ours.rows, "in the matrix")?;
         same_length("columns in the linear step", theirs.columns, ours.columns, "in the matrix")?;
         Ok(Self { linear: Some(linear), ..self })
@@ -75,12 +75,12 @@ impl<'a> Problem<'a> {
 
     /// Finding the posterior mean of `x` under a model.
     pub fn bayesian(
-        operator: &'a dyn Operator,
+        matrix: &'a dyn Operator,
         observations: &'a [f64],
         model: Model<'a>,
     ) -> Result<Self> {
         Self::new(
-            operator,
+            matrix,
             PriorDenoiser::new(model.prior),
             ChannelDenoiser::new(model.channel, observations)?,
         )
@@ -91,22 +91,22 @@ impl<'a> Problem<'a> {
     ///
     /// To learn one of the two, pass a [`PriorLearner`] or a [`ChannelLearner`] to [`new`](Self::new).
     pub fn learning(
-        operator: &'a dyn Operator,
+        matrix: &'a dyn Operator,
         observations: &'a [f64],
         prior: &'a mut dyn prior::Learn,
         channel: &'a mut dyn channel::Learn,
     ) -> Result<Self> {
-        Self::new(operator, PriorLearner::new(prior), ChannelLearner::new(channel, observations)?)
+        Self::new(matrix, PriorLearner::new(prior), ChannelLearner::new(channel, observations)?)
     }
 
     /// Minimising `sum loss(y, A x) + sum penalty(x)`.
     pub fn penalised(
-        operator: &'a dyn Operator,
+        matrix: &'a dyn Operator,
         observations: &'a [f64],
         loss: &'a dyn Loss,
         penalty: &'a dyn Penalty,
     ) -> Result<Self> {
-        Ok(Self::convex(Objective::new(operator, observations, loss, penalty)?))
+        Ok(Self::convex(Objective::new(matrix, observations, loss, penalty)?))
     }
 
     /// Minimising any convex objective.

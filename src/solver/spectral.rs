@@ -32,7 +32,7 @@ impl<'a> Spectral<'a> {
         let (prior, variances) = (problem.input.start(), prior_variances(problem, profile));
         let excesses = excess_powers(problem, &variances)
             .filter(|_| prior.mean.powi(2) < 1e-6 * prior.variance)?;
-        let criticality = squared_norm(&excesses) / problem.operator.shape().columns as f64;
+        let criticality = squared_norm(&excesses) / problem.matrix.shape().columns as f64;
         // At alpha_c the weights have a pole.
         let weights =
             excesses.iter().map(|excess| excess / (excess + criticality.max(1.1).sqrt())).collect();
@@ -61,7 +61,7 @@ impl<'a> Spectral<'a> {
 
     /// The top eigenvector of `A^T diag(weights) A` with its scales evened out, as a guess at `x`.
     fn top_direction(&self) -> Vec<f64> {
-        let (operator, profile) = (self.problem.operator, self.profile);
+        let (operator, profile) = (self.problem.matrix, self.profile);
         let [row_gains, column_gains] =
             Side::BOTH.map(|side| profile.gains(side, operator.shape().count(side)));
         let weights = product(&self.weights, &product(&row_gains, &row_gains));
@@ -92,7 +92,7 @@ impl<'a> Spectral<'a> {
         let doubt = 1.0 - CLAIMED_OVERLAP;
         let pulls = product(
             &self.weights,
-            &self.profile.remainder(self.problem.operator, Side::Rows, &estimate),
+            &self.profile.remainder(self.problem.matrix, Side::Rows, &estimate),
         );
         let scores = pulls
             .iter()
@@ -128,7 +128,7 @@ impl<'a> Spectral<'a> {
     fn stable_damping(&self) -> f64 {
         const FAINT: f64 = 1e-5;
         let (_, variance) =
-            self.denoise(&vec![0.0; self.problem.operator.shape().columns], 1.0 / FAINT);
+            self.denoise(&vec![0.0; self.problem.matrix.shape().columns], 1.0 / FAINT);
         let gain = 0.5 * self.criticality.min(3.0) * ((1.0 - variance) / FAINT).clamp(0.0, 100.0);
         (2.0 / (1.0 + gain)).min(0.8)
     }
@@ -136,7 +136,7 @@ impl<'a> Spectral<'a> {
 
 /// The variance of each row's projection under the prior.
 fn prior_variances(problem: &Problem<'_>, profile: &Profile) -> Vec<f64> {
-    let (shape, power) = (problem.operator.shape(), problem.input.start().power());
+    let (shape, power) = (problem.matrix.shape(), problem.input.start().power());
     let typical = power * profile.mean_square * shape.columns as f64;
     let mut variances = profile.scales[Side::Rows].clone().unwrap_or_else(|| vec![1.0; shape.rows]);
     variances.iter_mut().for_each(|scale| *scale = typical * scale.max(1e-60));

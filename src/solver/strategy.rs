@@ -39,7 +39,7 @@ pub(super) enum Opening {
 
 impl Opening {
     pub fn of(problem: &Problem<'_>, solver: &Solver) -> Result<Self> {
-        let operator = problem.operator;
+        let operator = problem.matrix;
         let is_prepared = problem.linear.is_some() || operator.common_singular_value().is_some();
         match solver.method {
             Method::CoordinateDescent | Method::QuasiNewton | Method::Newton => {
@@ -106,12 +106,12 @@ impl Run<'_> {
         let linear = match problem.linear.or(shared) {
             Some(linear) => linear,
             None => {
-                chosen = linear::choose(problem.operator)?;
+                chosen = linear::choose(problem.matrix)?;
                 &*chosen
             }
         };
         let row_power = vamp::row_power(problem, linear)?;
-        let plain = Profile::plain(row_power / problem.operator.shape().columns as f64);
+        let plain = Profile::plain(row_power / problem.matrix.shape().columns as f64);
         let profile = problem.output.gaussian().is_none().then_some(&plain);
         let limit = self.solver.max_iterations - self.done;
         let step = |start| Vamp::new(problem, linear, row_power, start, oracle);
@@ -127,11 +127,11 @@ impl Run<'_> {
         let table = match problem.table {
             Some(table) => table,
             None => {
-                copied = Table::new(problem.operator)?;
+                copied = Table::new(problem.matrix)?;
                 &copied
             }
         };
-        let plain = Profile::plain(table.row_power / problem.operator.shape().columns as f64);
+        let plain = Profile::plain(table.row_power / problem.matrix.shape().columns as f64);
         Ok(self.run_from_start(
             |start| Propagation::new(problem, table, start),
             problem.output.gaussian().is_none().then_some(&plain),
@@ -171,7 +171,7 @@ impl Run<'_> {
         match profile.and_then(|profile| Spectral::of(problem, profile)) {
             Some(spectral) => spectral.solve(limit, run),
             None => run(
-                Start::guess(vec![prior.mean; problem.operator.shape().columns], prior.variance),
+                Start::guess(vec![prior.mean; problem.matrix.shape().columns], prior.variance),
                 1.0,
                 limit,
             ),

@@ -34,11 +34,11 @@ impl Solver {
     /// ```
     pub fn solve_together(&self, problems: Vec<Problem<'_>>) -> Result<Vec<Solution>> {
         let Some(first) = problems.first() else { return Ok(Vec::new()) };
-        let matrix = first.operator;
+        let matrix = first.matrix;
         let is_shared = |other: &dyn Operator| {
             std::ptr::addr_eq(other, matrix) && other.shape() == matrix.shape()
         };
-        if !problems.iter().all(|problem| is_shared(problem.operator)) {
+        if !problems.iter().all(|problem| is_shared(problem.matrix)) {
             return Err(Error::Unsupported {
                 reason: "problems that are solved together must borrow the same matrix",
             });
@@ -58,7 +58,7 @@ impl Solver {
         let gathering = Gathering::new(matrix, problems.len());
         let operator = gathering.as_ref().map_or(matrix, |gathering| gathering);
         let problems: Vec<_> =
-            problems.into_iter().map(|problem| Problem { operator, ..problem }).collect();
+            problems.into_iter().map(|problem| Problem { matrix, ..problem }).collect();
         let attempts = profile.map(|profile| {
             self.run_each(gathering.as_ref(), &problems, |_, mut run| run.gamp(&profile))
         });

@@ -89,7 +89,7 @@ fn each_spin_meets_its_optimality_conditions() {
                 (&plain, [0.05, 0.1]),
             ] {
                 let learner = Learner::new().with_cost(cost).with_penalty(penalty[0], penalty[1]);
-                let learned = if is_logarithmic { learner.logarithmic() } else { learner }
+                let learned = if is_logarithmic { learner.with_logarithm() } else { learner }
                     .learn(samples)
                     .unwrap();
                 let worst = (0..size)
@@ -211,7 +211,7 @@ fn log_screening_has_no_minimum_when_the_margin_beats_the_penalty() {
     let learn = |l1, samples| {
         Learner::new()
             .with_cost(&Screening)
-            .logarithmic()
+            .with_logarithm()
             .with_penalty(l1, 0.0)
             .learn(samples)
             .unwrap()

@@ -110,7 +110,7 @@ fn samples_have_the_exact_moments() {
     ];
     for network in &networks {
         let (exact, size) = (network.enumerate().unwrap(), network.size());
-        for sampler in [Sampler::new(network), Sampler::new(network).monte_carlo()] {
+        for sampler in [Sampler::new(network), Sampler::new(network).with_monte_carlo()] {
             let (samples, tolerance) = (sampler.draw(COUNT).unwrap(), 4.0 / (COUNT as f64).sqrt());
             let pairs = (0..size * size).map(|at| correlation(&samples, [at / size, at % size], 0));
             assert_near(&samples.means(), &exact.means, tolerance);

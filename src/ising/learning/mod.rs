@@ -71,7 +71,7 @@ impl<'a> Learner<'a> {
     }
 
     /// Minimises the logarithm of the mean cost, which matters only beside a penalty.
-    pub fn logarithmic(self) -> Self {
+    pub fn with_logarithm(self) -> Self {
         Self { is_logarithmic: true, ..self }
     }
 

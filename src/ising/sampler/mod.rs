@@ -85,7 +85,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Runs the chains even if the network is small enough to be sampled exactly.
-    pub fn monte_carlo(self) -> Self {
+    pub fn with_monte_carlo(self) -> Self {
         Self { is_exact: false, ..self }
     }
 

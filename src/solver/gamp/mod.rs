@@ -64,7 +64,7 @@ pub(super) struct Gamp<'a> {
 
 impl<'a> Gamp<'a> {
     pub fn new(problem: &'a Problem<'a>, profile: &'a Profile, start: Start) -> Self {
-        let shape = problem.operator.shape();
+        let shape = problem.matrix.shape();
         let Start { estimate, variances, mut scores, offset_precisions, .. } = start;
         if scores.len() != shape.rows {
             scores = vec![0.0; shape.rows];
@@ -95,11 +95,11 @@ impl<'a> Gamp<'a> {
             ready: None,
             corrections: vec![Correction::default(); current.nodes.len()],
             exerted: vec![[0.0; 2]; current.nodes.len()],
-            split: problem.operator.split().filter(|_| {
-                problem.output.is_separable() && problem.operator.fused_side() == Some(Side::Rows)
+            split: problem.matrix.split().filter(|_| {
+                problem.output.is_separable() && problem.matrix.fused_side() == Some(Side::Rows)
             }),
             backwards: false,
-            increments: Increments::new(problem.operator, profile),
+            increments: Increments::new(problem.matrix, profile),
             start_power: problem.input.start().power() * shape.columns as f64,
             saved: current.clone(),
             current,
@@ -109,7 +109,7 @@ impl<'a> Gamp<'a> {
     /// Multiplies by the lines of one side and denoises them. Where the operator can, it forms the
     /// other side's products in the same pass.
     fn half_step(&mut self, side: Side, spread: f64, damping: f64) -> Sums {
-        let (operator, profile) = (self.problem.operator, self.profile);
+        let (operator, profile) = (self.problem.matrix, self.profile);
         let denoiser = [&*self.problem.output, &*self.problem.input][side];
         let spread = spread * profile.mean_square;
         let step =
@@ -168,7 +168,7 @@ impl Step for Gamp<'_> {
         let is_first = old.damped_variance == 0.0;
         let damping = if is_first { 1.0 } else { damping };
         let (offsets, columns) =
-            (&self.profile.offsets, self.problem.operator.shape().columns as f64);
+            (&self.profile.offsets, self.problem.matrix.shape().columns as f64);
         let floor = VARIANCE_FLOOR * old.power.max(self.start_power);
         let damped_variance = mix(old.damped_variance, old.variance.max(floor), damping);
 
@@ -204,7 +204,7 @@ impl Step for Gamp<'_> {
         self.current.totals =
             Totals { variance, power: variance + square_estimate, damped_variance, precision };
 
-        let rows = self.problem.operator.shape().rows as f64;
+        let rows = self.problem.matrix.shape().rows as f64;
         Measures {
             variance: plain_variance / columns,
             change: (change / (size + rows * self.current.sides[Side::Rows].shared_variance))

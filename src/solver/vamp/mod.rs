@@ -72,10 +72,10 @@ struct Regression {
 
 /// The mean squared norm of a row, which the leverage gives at a ridge far above every eigenvalue.
 pub(super) fn row_power(problem: &Problem<'_>, linear: &dyn LinearStep) -> Result<f64> {
-    let shape = problem.operator.shape();
+    let shape = problem.matrix.shape();
     let probe = |index| {
         squared_norm(&products(
-            problem.operator,
+            problem.matrix,
             Side::Rows,
             &signs(shape.columns, &mut stream(1, index)),
         ))
@@ -98,7 +98,7 @@ impl<'a> Vamp<'a> {
         mut start: Start,
         oracle: Option<Precisions>,
     ) -> Self {
-        let (shape, start_power) = (problem.operator.shape(), problem.input.start().power());
+        let (shape, start_power) = (problem.matrix.shape(), problem.input.start().power());
         if start.scores.len() != shape.rows {
             (start.scores, start.message_variances) = (Vec::new(), None);
         }
@@ -132,7 +132,7 @@ impl<'a> Vamp<'a> {
         };
         if let Some([_, incoming]) = vamp.start.message_variances {
             // At a fixed point the input message balances the data's pull, `A^T s`.
-            let pull = products(problem.operator, Side::Columns, &vamp.start.scores);
+            let pull = products(problem.matrix, Side::Columns, &vamp.start.scores);
             let (_, outgoing) = vamp.reply(variance, incoming);
             vamp.current.sent[Side::Columns]
                 .set(|at| vamp.estimate[at] - outgoing * pull[at], outgoing);
@@ -184,7 +184,7 @@ impl<'a> Vamp<'a> {
 impl Step for Vamp<'_> {
     fn advance(&mut self, damping: f64) -> Measures {
         let projections =
-            products(self.problem.operator, Side::Rows, &self.current.sent[Side::Columns].mean);
+            products(self.problem.matrix, Side::Rows, &self.current.sent[Side::Columns].mean);
         let is_gaussian = self.problem.output.gaussian().is_some();
         let row_disagreement =
             if is_gaussian { 0.0 } else { self.consult_output(&projections, damping) };

@@ -64,7 +64,7 @@ impl Vamp<'_> {
     fn first_message(&self, unit: f64) -> Isotropic {
         let variance = self.start.message_variances.map_or(unit, |variances| variances[Side::Rows]);
         let variance = self.oracle.map_or(variance, |fixed| fixed.to_output.recip());
-        let mut mean = products(self.problem.operator, Side::Rows, &self.start.estimate);
+        let mut mean = products(self.problem.matrix, Side::Rows, &self.start.estimate);
         add_scaled(&mut mean, -variance, &self.start.scores);
         Isotropic { mean, variance }
     }
@@ -81,7 +81,7 @@ impl Vamp<'_> {
     /// The last regression's fit to each row, less the pull of a row of this `leverage`.
     pub(super) fn cavity(&self, projections: &[f64], leverage: f64) -> Isotropic {
         let noise = self.current.sent[Side::Rows].variance;
-        let mut mean = products(self.problem.operator, Side::Rows, &self.correction);
+        let mut mean = products(self.problem.matrix, Side::Rows, &self.correction);
         for ((explained, projection), residual) in
             mean.iter_mut().zip(projections).zip(&self.residual)
         {
@@ -97,7 +97,7 @@ impl Vamp<'_> {
             .clamp(LEAST_RIDGE * self.row_power, 1e60 * self.row_power);
         let (noise, leverage) =
             (ridge * input.variance, self.linear.leverage(ridge) / output.mean.len() as f64);
-        let mut mean = products(self.problem.operator, Side::Rows, &self.estimate);
+        let mut mean = products(self.problem.matrix, Side::Rows, &self.estimate);
         // With no noise the misfit is rounding error, and says nothing of the scores.
         let weight = if self.current.is_fresh || output.variance < 0.5 * noise {
             0.0

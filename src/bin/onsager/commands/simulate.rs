@@ -148,7 +148,7 @@ impl Simulate {
         }
         let predicted = predicted.unwrap_or_default();
         self.plot.draw(|| {
-            let chart = Chart::new(title, "iteration", "mean squared error").log_y();
+            let chart = Chart::new(title, "iteration", "mean squared error").with_log_y();
             let chart = match limit.filter(|_| predicted.is_empty()) {
                 Some(limit) => {
                     let ends = [0.0, measured.len() as f64 + 1.0];

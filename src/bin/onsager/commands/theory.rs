@@ -111,7 +111,7 @@ impl Theory {
                 "iteration",
                 "mean squared error",
             );
-            Ok(chart.line("state evolution", by_iteration(&trace)).log_y_if_wide())
+            Ok(chart.line("state evolution", by_iteration(&trace)).with_log_y_if_wide())
         })?;
         if self.trace {
             report.line("").row("iteration", "error");

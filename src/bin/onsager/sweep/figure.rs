@@ -139,9 +139,9 @@ impl<'a> Figure<'a> {
             }
         }
         if x.log {
-            chart = chart.log_x();
+            chart = chart.with_log_x();
         }
-        chart.log_y_if_wide().to_svg()
+        chart.with_log_y_if_wide().to_svg()
     }
 
     fn heat_map(
@@ -156,10 +156,10 @@ impl<'a> Figure<'a> {
         let mut map = HeatMap::new(self.title(), &across.name, &up.name, key)
             .cells(numbers(table, key).map(cell));
         if across.log {
-            map = map.log_x();
+            map = map.with_log_x();
         }
         if up.log {
-            map = map.log_y();
+            map = map.with_log_y();
         }
         map.to_svg()
     }

@@ -101,6 +101,6 @@ impl Path {
         drawn
             .into_iter()
             .take(DRAWN_COEFFICIENTS)
-            .fold(Chart::new(title, "lambda", EFFECT).log_x(), add)
+            .fold(Chart::new(title, "lambda", EFFECT).with_log_x(), add)
     }
 }

@@ -36,7 +36,7 @@ impl LearnerFlags {
     pub fn build(&self) -> Learner<'static> {
         let mut learner = Learner::new().with_cost(self.cost.loss());
         if self.cost.is_logarithmic() {
-            learner = learner.logarithmic();
+            learner = learner.with_logarithm();
         }
         if self.has_penalty() {
             learner = learner.with_penalty(self.l1.unwrap_or(0.0), self.l2.unwrap_or(0.0));

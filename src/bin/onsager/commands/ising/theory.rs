@@ -65,8 +65,8 @@ impl Theory {
         Ok(Chart::new(title, "alpha", "residual sum of squares")
             .line("theory", curve.collect::<onsager::Result<Vec<_>>>()?)
             .points(format!("alpha {}", digits(self.alpha)), [(self.alpha, rss)])
-            .log_x()
-            .log_y())
+            .with_log_x()
+            .with_log_y())
     }
 }
 

@@ -36,8 +36,8 @@ impl Rademacher {
                     .collect::<onsager::Result<Vec<_>>>()
             };
             Ok(Chart::new(&title, "alpha", "complexity or error")
-                .log_x()
-                .log_y()
+                .with_log_x()
+                .with_log_y()
                 .dashed("complexity, up to a constant", curve(&law)?)
                 .line(
                     "error of a typical student",

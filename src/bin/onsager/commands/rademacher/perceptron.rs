@@ -71,7 +71,7 @@ impl Rademacher {
                 if is_count { state.complexity() } else { state.energy / state.alpha }
             };
             let label = if is_count { "Rademacher complexity" } else { "mean cost of a pattern" };
-            let mut chart = Chart::new(&title, "alpha", label).log_x();
+            let mut chart = Chart::new(&title, "alpha", label).with_log_x();
             chart = chart
                 .dashed("replica-symmetric", curve(&ratios, |alpha| Ok(height(&solve(alpha, 0)?))));
             if self.rsb != Some(0) {
