@@ -114,7 +114,7 @@ impl<'a> Estimator<'a> {
             is_interrupted = trial.stop == Stop::Interrupted;
             Some(trial).filter(Fit::converged)
         };
-        let fit = wild::resist(fit, matrix, observations, &mut refit)?;
+        let fit = wild::resist(fit, matrix, observations, &mut refit);
         let stop = if is_interrupted { Stop::Interrupted } else { fit.stop };
         Ok(Fit { stop, estimator: self.clone().with_wild_rows(), ..fit })
     }

@@ -91,6 +91,11 @@ impl<'a> Fit<'a> {
         self.stop == Stop::Converged
     }
 
+    /// Whether the channel is Gaussian noise that was learned.
+    pub(super) fn is_regression(&self) -> bool {
+        matches!(self.channel, Some(LearnedChannel::Gaussian { .. }))
+    }
+
     /// A predictor from the solver's own variances. That of an [`Assessment`](super::Assessment) has
     /// the same means, and better variances on correlated columns.
     pub fn predictor(&self) -> Predictor {

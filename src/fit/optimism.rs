@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 
 use super::subset::{all_but, rows_of};
-use super::{Fit, LearnedChannel, cost};
+use super::{Fit, cost};
 use crate::numeric::vector::{mean, pick, sum_over};
 use crate::operator::{Operator, Side, products};
 
@@ -23,7 +23,7 @@ impl Fit<'_> {
     /// The factor, of at least 1, by which the fit's squared errors are understated.
     pub(super) fn optimism(&self, matrix: &dyn Operator, observations: &[f64]) -> f64 {
         let shape = matrix.shape();
-        let is_prone = matches!(self.channel, Some(LearnedChannel::Gaussian { .. }))
+        let is_prone = self.is_regression()
             && self.prior.as_ref().is_some_and(|prior| prior.density < 1.0)
             && cost::has_few_rows(shape);
         let can_refit = shape.rows >= 2 * FOLDS

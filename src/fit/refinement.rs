@@ -2,7 +2,7 @@
 
 use super::assessment::Findings;
 use super::rival::Rival;
-use super::{Covariance, Fit, LearnedChannel, Predictor, Withheld, cost, left_out, uneven_noise};
+use super::{Covariance, Fit, Predictor, Withheld, cost, left_out, uneven_noise};
 use crate::Result;
 use crate::numeric::vector::{dot, mean};
 use crate::operator::{Operator, Side, products};
@@ -83,9 +83,7 @@ impl Fit<'_> {
             self.diagonal_predictor(&posterior.variances, mean(&rows.variance))
         };
         let widened;
-        if let Some(LearnedChannel::Gaussian { .. }) = self.channel
-            && self.units.columns <= FULL_COVARIANCE
-        {
+        if self.is_regression() && self.units.columns <= FULL_COVARIANCE {
             let count = self.units.kept.len();
             let factors = uneven_noise::factors(matrix, y, &rows, &regression, count);
             widened = self.with_noisier_evidence(posterior, &factors);
