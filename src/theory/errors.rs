@@ -1,6 +1,6 @@
 //! How wrong an estimate is, and how wrong its predictions are.
 
-use super::output::{Features, Output};
+use super::output::Output;
 use crate::Result;
 
 /// The errors of one estimator, in the limit.
@@ -33,13 +33,6 @@ impl Alignment {
     /// A student whose beliefs are right.
     pub fn matched(overlap: f64, variance: f64) -> Self {
         Self { spread: overlap, gain: 1.0, residual: variance, variance }
-    }
-
-    /// The sharp features in `p` of the teacher's and the student's channels.
-    pub fn features(self, teacher: &Output<'_>, student: &Output<'_>) -> Result<Features> {
-        let (theirs, ours) =
-            (teacher.features(self.residual, self.gain)?, student.features(self.variance, 1.0)?);
-        Ok(Features { edges: theirs.edges.with(&ours.edges), width: theirs.width.min(ours.width) })
     }
 }
 
@@ -91,7 +84,7 @@ fn generalisation(
     alignment: Alignment,
 ) -> Result<[f64; 2]> {
     let Alignment { spread, gain, residual, variance } = alignment;
-    let features = alignment.features(teacher, student)?;
+    let features = teacher.features(residual, gain)?.with(&student.features(variance, 1.0)?);
     let tolerance = teacher.tolerance(residual, &features, [1e-28 * teacher.power.min(1.0), 1e-28]);
     let outputs = teacher.marginal();
     let labels = outputs.labels().unwrap_or_default();

@@ -5,16 +5,31 @@ use super::effort::Effort;
 use super::errors::{Alignment, Errors};
 use super::evolution::SEED_OVERLAP;
 use super::input::Input;
-use super::output::Output;
+use super::output::{Features, Output};
 use crate::channel::Score;
 use crate::ensemble::Ensemble;
 use crate::numeric::mix;
+use crate::numeric::vector::{dot, squared_norm};
 use crate::{Error, Model, Result};
 
 const MAX_ITERATIONS: usize = 20_000;
 
+/// Few searches need more iterations than this.
+const MANY_ITERATIONS: usize = 500;
+
 /// Under a noiseless channel, an error below this share of the power is exact recovery.
 const EXACT: f64 = 1e-13;
+
+/// A student with a noiseless channel can grow ever surer of a wrong estimate. Its variance acts as
+/// zero below this share of its error.
+const CERTAIN: f64 = 1e-10;
+
+/// A message this many of the prior's deviations away, with a precision to match, acts as a pure
+/// field. Further out, rounding spoils the posterior.
+const FARTHEST: f64 = 1e7;
+
+/// The search keeps this share of the power as overlap, as any finite instance does.
+const LEAST_OVERLAP: f64 = 1e-10;
 
 /// The theory of GAMP when it is given the `student`'s model and data from the `teacher`'s.
 ///
@@ -54,7 +69,8 @@ impl<'a> Party<'a> {
 pub struct MismatchedPoint {
     /// The student's errors.
     pub errors: Errors,
-    /// The student's own, mistaken, idea of its mean squared error.
+    /// The student's own, mistaken, idea of its mean squared error. Under a noiseless channel it
+    /// can be zero although the estimate is wrong.
     pub variance: f64,
     /// Whether GAMP's iterates settle here (the condition of de Almeida and Thouless). If not,
     /// they wander for ever with these errors.
@@ -80,6 +96,22 @@ impl State {
         let excess = if self.square > 0.0 { self.surplus / self.square } else { 0.0 };
         let residual = (self.mse - excess * self.surplus).max(0.0);
         Alignment { spread: self.square, gain: 1.0 - excess, residual, variance: self.variance }
+    }
+
+    /// The variance that the next iteration feels.
+    fn doubt(&self) -> f64 {
+        self.variance.max(CERTAIN * self.mse)
+    }
+
+    fn overlap(&self) -> f64 {
+        self.square - self.surplus
+    }
+
+    /// With an overlap that rounding cannot lose, for a signal of this `power`.
+    fn seeded(self, power: f64) -> Self {
+        let least = LEAST_OVERLAP * self.square.min(power);
+        let lack = if self.overlap().abs() < least { least - self.overlap() } else { 0.0 };
+        Self { mse: self.mse - 2.0 * lack, surplus: self.surplus - lack, ..self }
     }
 
     fn mixed(self, new: Self, damping: f64) -> Self {
@@ -115,10 +147,14 @@ impl<'a> Mismatched<'a> {
         Self::new(teacher, student)
     }
 
-    /// The fixed point that GAMP reaches with `alpha` observations for each unknown. A search that
-    /// needs too much work gives [`Error::TooCostly`].
+    /// The fixed point that GAMP reaches with `alpha` observations for each unknown. An iteration
+    /// that does not settle gives [`Error::Unsolved`], and integrals that need too much work give
+    /// [`Error::TooCostly`].
     pub fn at(&self, alpha: f64) -> Result<MismatchedPoint> {
-        let state = self.settle(check_alpha(alpha)?)?;
+        let mut state = self.settle(check_alpha(alpha)?)?;
+        if self.student.output.is_noiseless && state.variance < state.doubt() {
+            state.variance = 0.0;
+        }
         let alignment = state.alignment();
         let angle = alignment.residual.sqrt().atan2(alignment.gain * state.square.sqrt());
         let errors =
@@ -146,7 +182,9 @@ impl<'a> Mismatched<'a> {
 
     fn start(&self) -> State {
         let (teacher, student) = (self.teacher.input.moments, self.student.input.moments);
-        let is_stuck = student.mean == 0.0 && self.student.output.is_even;
+        // With no overlap, neither an even teacher nor an even student would ever gain one.
+        let is_blind = |party: &Party<'_>| party.input.moments.mean == 0.0 && party.output.is_even;
+        let is_stuck = is_blind(&self.teacher) || is_blind(&self.student);
         let seed = if is_stuck { SEED_OVERLAP * teacher.variance } else { 0.0 };
         let bias = student.mean - teacher.mean;
         State {
@@ -163,27 +201,39 @@ impl<'a> Mismatched<'a> {
     fn settle(&self, alpha: f64) -> Result<State> {
         let (mut state, mut damping) = (self.start(), 1.0);
         let (mut last_moves, effort) = ([0.0; 3], self.effort());
-        for _ in 0..MAX_ITERATIONS {
-            let new = self.advance(state, alpha, &effort)?;
+        for iteration in 0..MAX_ITERATIONS {
+            let new = match self.advance(state, alpha, &effort) {
+                // It is their number that has used up the allowance, and not the integrals.
+                Err(Error::TooCostly { .. }) if iteration >= MANY_ITERATIONS => break,
+                new => new?,
+            };
             let floor = EXACT * self.teacher.output.power;
             let change = |old: f64, new: f64, floor: f64| (new - old) / (new + old + floor);
             let moves = [
                 change(state.mse, new.mse, 0.0),
                 change(state.square, new.square, floor),
-                change(state.variance, new.variance, floor),
+                change(state.doubt(), new.doubt(), floor),
             ];
             let size = |moves: [f64; 3]| moves.iter().map(|step| step.abs()).sum::<f64>();
             let ratio = size(moves) / size(last_moves);
-            if new.mse == 0.0 || size(moves) < 1e-12 || size(moves) < 1e-9 * (1.0 - ratio) {
+            let is_still = size(moves) < 1e-12 || size(moves) < 1e-9 * (1.0 - ratio);
+            // An overlap can be growing long before it moves anything else.
+            let is_escaping = new.overlap() / state.overlap() > 1.0001;
+            if new.mse == 0.0 || is_still && !is_escaping {
                 return Ok(new);
             }
-            let turn: f64 = moves.iter().zip(last_moves).map(|(step, last)| step * last).sum();
+            let turn = dot(&moves, &last_moves);
             if turn < 0.0 && ratio > 0.7 {
-                damping = f64::max(0.7 * damping, 0.02);
+                damping = f64::max(0.7 * damping, 0.002);
+            } else if turn > 0.9999 * (squared_norm(&moves) * squared_norm(&last_moves)).sqrt() {
+                // A straight approach needs none of the damping that an early swing called for.
+                damping = f64::min(1.05 * damping, 1.0);
             }
-            (state, last_moves) = (state.mixed(new, damping), moves);
+            (state, last_moves) =
+                (state.mixed(new, damping).seeded(self.teacher.output.power), moves);
         }
-        Err(Error::Unsolved { what: "the fixed point of state evolution", last: state.mse })
+        let what = "a fixed point of state evolution, whose error diverges, cycles or only creeps";
+        Err(Error::Unsolved { what, last: state.mse })
     }
 
     fn advance(&self, state: State, alpha: f64, effort: &Effort) -> Result<State> {
@@ -191,21 +241,24 @@ impl<'a> Mismatched<'a> {
             return Ok(state);
         }
         let [signal, noise, precision, curvature_square] =
-            self.rows(state.alignment(), effort)?.map(|mean| alpha * mean);
-        // The solver's floor on a precision that is not log-concave.
+            self.rows(state, effort)?.map(|mean| alpha * mean);
+        let (teacher, student) = (&self.teacher.input, &self.student.input);
+        // The solver's floor, which sinks towards zero for as long as the precision is negative.
+        let faintest = (noise / student.moments.variance).sqrt() / FARTHEST;
+        let precision = if precision > 0.0 { precision } else { faintest };
         let precision = precision.max(0.3 * noise.min(state.precision)).max(1e-100);
 
         // The student's message is `gain` times a plain noisy look at the coefficient.
-        let (teacher, student) = (&self.teacher.input, &self.student.input);
         let look_variance = (noise / (signal * signal)).min(1e40 * teacher.moments.power());
         let gain = (noise / look_variance).sqrt().copysign(signal) / precision;
         let edges: Vec<f64> =
             student.edges(precision.recip()).iter().map(|edge| edge / gain).collect();
         let tiny = 1e-24 * teacher.moments.power();
+        let unfelt = tiny + 1e-3 * CERTAIN * state.mse;
         let [mse, square, surplus, variance, variance_square] = teacher.average(
             look_variance,
             &edges,
-            [0.0, tiny, 1e-12 * state.mse + 1e-15 * state.square, tiny, f64::INFINITY],
+            [0.0, tiny, 1e-12 * state.mse + 1e-15 * state.square, unfelt, f64::INFINITY],
             |seen, truth| {
                 let belief = student.prior.posterior(gain * seen, precision.recip());
                 let error = belief.mean - truth.mean;
@@ -226,29 +279,43 @@ impl<'a> Mismatched<'a> {
 
     /// The means over the rows of the student's score: times the teacher's, squared, its negated
     /// curvature, and that squared.
-    fn rows(&self, alignment: Alignment, effort: &Effort) -> Result<[f64; 4]> {
+    fn rows(&self, state: State, effort: &Effort) -> Result<[f64; 4]> {
         let (teacher, student) = (&self.teacher.output, &self.student.output);
-        let residual = alignment.residual.max(teacher.resolved_variance());
-        let variance =
-            alignment.variance.max(student.resolved_variance().max(1e-26 * student.power));
-        let features = Alignment { residual, variance, ..alignment }.features(teacher, student)?;
+        let Alignment { spread, gain, residual, .. } = state.alignment();
+        let residual = residual.max(teacher.resolved_variance());
+        let variance = state.doubt().max(student.resolved_variance().max(1e-26 * student.power));
+        let ours = student.features(variance, 1.0)?;
+        let mut features = teacher.features(residual, gain)?.with(&ours);
+        // How many times the student's error exceeds what it allows for at a kink.
+        let surprise = state.mse.sqrt() / ours.width;
+
         let tiny = teacher.slope_rounding(residual);
         // Near zero an even student's slope is mere rounding, which the teacher's does not square.
-        let rounding = 1e7 * (tiny * student.slope_rounding(variance)).sqrt();
+        let rounding = 1e7 * (tiny * student.slope_rounding(variance)).sqrt() * surprise.max(1.0);
         let crossed = if student.is_even { rounding.max(tiny) } else { tiny };
-        let tolerance =
-            teacher.tolerance(residual, &features, [crossed, tiny, tiny, f64::INFINITY]);
+        let absolute = [crossed, tiny, tiny.max(crossed * gain.abs()), f64::INFINITY];
+        let tolerance = teacher.tolerance(residual, &features, absolute);
         let tolerance = tolerance.resolving(teacher.power.sqrt(), residual.sqrt());
+
+        // A surprised student's slope jumps between rival explanations of `y`. The spike in its
+        // curvature is too thin to integrate, so its mean is taken by parts, in the projection.
+        let has_spikes = surprise > 3.0 && ours.width * ours.width < spread;
+        if has_spikes && student.is_even {
+            // The squared curvature needs only a glimpse of the spike between `z` and `-z`.
+            features = features.with(&Features::around(0.0, ours.width / surprise));
+        }
         let given_projection = |projection: f64| {
-            let (channel, mean) = (teacher.channel, alignment.gain * projection);
+            let (channel, mean) = (teacher.channel, gain * projection);
             let given_y = |y: f64, truth: Score| {
                 let Score { slope, curvature, .. } = student.channel.score(y, projection, variance);
-                [slope * truth.slope, slope.powi(2), -curvature, curvature.powi(2)]
+                let by_parts = slope * (gain * truth.slope - projection / spread);
+                let precision = if has_spikes { by_parts } else { -curvature };
+                [slope * truth.slope, slope.powi(2), precision, curvature.powi(2)]
             };
             let outputs = channel.outputs(mean, residual);
             effort.average_over(channel, outputs, mean, residual, tolerance, given_y)
         };
         let is_even = teacher.is_even && student.is_even;
-        teacher.average(alignment.spread, &features, is_even, tolerance, given_projection)
+        teacher.average(spread, &features, is_even, tolerance, given_projection)
     }
 }

@@ -46,6 +46,18 @@ pub(crate) struct Features {
     pub width: f64,
 }
 
+impl Features {
+    /// One bump.
+    pub fn around(centre: f64, width: f64) -> Self {
+        Self { edges: Points::around(centre, width), width }
+    }
+
+    /// These features and some more.
+    pub fn with(&self, more: &Self) -> Self {
+        Self { edges: self.edges.with(&more.edges), width: self.width.min(more.width) }
+    }
+}
+
 impl<'a> Output<'a> {
     pub fn new(model: Model<'a>, power: f64) -> Self {
         let channel = model.channel;

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use onsager::channel::{self, Absolute, Channel, Door, Likelihood, Probit, Relu, activation};
 use onsager::prior::{self, Density, GaussBernoulli, Prior, Rademacher, Sparse};
-use onsager::theory::{Bayes, Mismatched, Phase};
+use onsager::theory::{Bayes, Mismatched, MismatchedPoint, Phase};
 use onsager::{Error, Model};
 
 use crate::assert_close;
@@ -252,6 +252,54 @@ fn a_gaussian_student_matches_ridge_regression() {
     assert_close(point.errors.mse, mse, 1e-7);
     assert_close(point.errors.test_mse, mse + truth, 1e-7);
     assert_close(point.variance, variance, 1e-7);
+}
+
+fn atoms(values: [f64; 2]) -> prior::Mixture {
+    prior::Mixture::discrete(&values, &[1.0; 2]).unwrap()
+}
+
+fn mismatched(priors: [&dyn Prior; 2], channel: &dyn Channel, alpha: f64) -> MismatchedPoint {
+    let [teacher, student] = priors.map(|prior| Model::new(prior, channel));
+    Mismatched::new(teacher, student).unwrap().at(alpha).unwrap()
+}
+
+#[test]
+fn a_student_can_grow_certain_of_a_wrong_estimate() {
+    // It takes the sign of `x` plus noise of variance `mse / alpha`.
+    let point = mismatched([&GAUSSIAN, &atoms([-0.4, 0.4])], &noise(0.0), 3.0);
+    let step = |mse: f64, _| 1.16 - 0.8 * (2.0 / PI / (1.0 + mse / 3.0)).sqrt();
+    assert_close(point.errors.mse, (0..50).fold(1.0, step), 1e-8);
+    assert!(point.variance == 0.0 && !point.is_stable);
+
+    // From state evolution by quasi-Monte Carlo.
+    let priors = [0.118, 0.0383].map(|size| atoms([-size, size]));
+    let point = mismatched([&priors[0], &priors[1]], &Relu::NOISELESS, 1.14);
+    assert_close(point.errors.mse, 0.009276, 2e-4);
+}
+
+/// Its precision is negative and it learns nothing, so it picks an atom at random.
+#[test]
+fn a_student_whose_precision_sinks_to_zero_has_a_fixed_point() {
+    let (teacher, student) = (prior::Gaussian::new(0.0, 0.0256).unwrap(), atoms([0.0, 0.111]));
+    let point = mismatched([&teacher, &student], &Door::new(0.21, 0.0).unwrap(), 1.44);
+    assert_close(point.errors.mse, 0.0256 + 0.5 * 0.111 * 0.111, 1e-6);
+    let point = mismatched([&GAUSSIAN, &atoms([-0.3, 0.3])], &Absolute::NOISELESS, 0.3);
+    assert_close(point.errors.mse, 1.09, 1e-6);
+}
+
+/// The value solves the equations at zero variance, where the spike is a delta function.
+#[test]
+fn the_spike_in_the_middle_of_a_door_counts() {
+    let (teacher, student) = (prior::Laplace::new(3.28), prior::Exponential::new(0.961));
+    let door = Door::new(2.3, 0.0).unwrap();
+    let point = mismatched([&teacher.unwrap(), &student.unwrap()], &door, 6.08);
+    assert_close(point.errors.mse, 29.559441, 1e-7);
+}
+
+#[test]
+fn a_student_with_a_false_mean_still_finds_a_signal_up_to_its_sign() {
+    let student = prior::Gaussian::new(1.0, 1.6).unwrap();
+    assert_eq!(mismatched([&GAUSSIAN, &student], &Absolute::NOISELESS, 4.0).errors.mse, 0.0);
 }
 
 #[test]
