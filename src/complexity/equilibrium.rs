@@ -56,6 +56,11 @@ impl Equilibrium {
         Self { energy: 0.0, free_energy: 0.0, susceptibility: f64::INFINITY, ..cold }
     }
 
+    /// The same where a bound on the norm of `A w` forces this `energy`.
+    pub(super) fn bounded(alpha: f64, state: &State, energy: f64) -> Self {
+        Self { energy, free_energy: energy, ..Self::satisfied(alpha, state) }
+    }
+
     /// The state at any temperature below that of a symmetric one whose entropy is zero.
     pub(super) fn frozen(alpha: f64, state: &State) -> Self {
         let beta = state.overlaps.beta;

@@ -144,11 +144,13 @@ fn broken(at: Functional<'_>, beta: f64, steps: usize) -> Result<Equilibrium> {
             (found, if is_final { None } else { at.refined(&state)? })
         }
         None => {
+            let floor = at.norm_bound()?.map_or(0.0, |bound| bound.0);
             // Unless the problem is convex, Gardner's capacity is too high. A step may then reveal
-            // some energy, even where the symmetric solution is stable.
-            let is_final = steps == 0 || has_convex_solutions(at.cost, at.margin);
-            let found = Equilibrium::satisfied(at.alpha, &at.warm(STRICT, None)?);
-            (found, if is_final { None } else { at.step_above(0.0, beta, NEAR_CAPACITY)? })
+            // more energy, even where the symmetric solution is stable.
+            let is_convex = floor == 0.0 && has_convex_solutions(at.cost, at.margin);
+            let is_final = steps == 0 || is_convex || at.attains_norm_bound();
+            let found = Equilibrium::bounded(at.alpha, &at.warm(STRICT, None)?, floor);
+            (found, if is_final { None } else { at.step_above(floor, beta, NEAR_CAPACITY)? })
         }
     };
     while let Some(state) = finer {

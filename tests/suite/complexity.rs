@@ -259,6 +259,9 @@ fn marchenko_pastur_gives_back_independent_entries() {
         (Weights::Spherical, 2.5, 0.0, 0.0),
         (Weights::Spherical, 20.0, 0.5, 0.0),
         (Weights::Spherical, 0.8, 1.0, 0.0),
+        (Weights::Spherical, 1.28, 1.3, 0.0),
+        (Weights::Spherical, 0.3, 6.0, 0.0),
+        (Weights::Spherical, 30.0, 3.0, 0.0),
         (Weights::Spherical, 8.0, -0.3, 0.1),
         (Weights::Binary, 0.9, 0.0, 0.0),
         (Weights::Binary, 5.0, 0.3, 0.0),
@@ -305,6 +308,37 @@ fn a_convex_problem_is_stable_for_every_spectrum() {
         assert!(state.energy == 0.0 && (0.0..1.0).contains(&state.replicon), "{state:?}");
     }
     assert_close(perceptron.capacity().unwrap(), 1.0, 1e-6);
+}
+
+/// `A w` is any vector of square norm N, so `N / margin^2` patterns can be stored.
+#[test]
+fn orthonormal_rows_store_as_many_patterns_as_the_norm_allows() {
+    let perceptron = spherical().with_margin(2.0).unwrap().with_spectrum(Spectrum::row_orthogonal);
+    for alpha in [0.5, 1.0] {
+        assert_close(perceptron.ground_state(alpha, 3).unwrap().energy, alpha - 0.25, 1e-9);
+    }
+}
+
+/// The energies maximise Parisi's functional for projections under `(alpha - 1) N` random linear
+/// constraints, in NumPy. It has no spectrum and no fold.
+#[test]
+fn orthonormal_columns_have_a_ground_state_under_a_large_margin() {
+    let at = |margin, steps| {
+        let perceptron = spherical().with_margin(margin).unwrap();
+        perceptron.with_spectrum(Spectrum::row_orthogonal).ground_state(1.28, steps).unwrap().energy
+    };
+    for (margin, energy) in [(0.8, 0.130824752), (0.9, 0.208332502), (1.3, 0.688577731)] {
+        assert_close(at(margin, 1), energy, 1e-8);
+    }
+    assert_close(at(1.3, 0), 1.28 - 1.3_f64.powi(-2), 1e-9);
+    assert!((1e-6..1e-4).contains(&(at(0.8, 2) - at(0.8, 1))));
+}
+
+#[test]
+fn the_symmetric_energy_rises_with_the_margin_under_a_skewed_spectrum() {
+    let skewed = spherical().with_spectrum(|alpha| Spectrum::geometric(alpha, 10.0));
+    let energy = |margin| skewed.clone().with_margin(margin)?.ground_state(4.0, 0);
+    assert!([1.3, 2.0, 4.0].map(|margin| energy(margin).unwrap().energy).is_sorted());
 }
 
 #[test]

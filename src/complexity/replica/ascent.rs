@@ -12,6 +12,9 @@ use crate::{Error, Result};
 
 const MAX_STEPS: usize = 150;
 
+/// A climb has stalled when this many steps together gain too little to matter.
+const PATIENCE: usize = 8;
+
 /// The spacing of the differences.
 const SPACING: f64 = 1e-4;
 
@@ -85,7 +88,13 @@ pub(super) fn ascend<S: Send + Sync>(
         point.iter().zip(step).map(|(from, by)| from + by).collect()
     };
     let mut radius = 0.5 * WIDEST;
+    let mut heights = Vec::new();
     for _ in 0..MAX_STEPS {
+        heights.push(site.value);
+        let earlier = heights.iter().nth_back(PATIENCE);
+        if earlier.is_some_and(|earlier| site.value - earlier <= site.flatness) {
+            return Ok(site);
+        }
         let neighbour = |index: usize| {
             let mut near = point.clone();
             near[index] += SPACING;

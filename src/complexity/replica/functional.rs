@@ -4,14 +4,11 @@ use super::ascent::Site;
 use super::cascade::Term;
 use super::entropy::Entropy;
 use super::hierarchy::Hierarchy;
-use super::pattern::Patterns;
-use super::rotation::Rotation;
+use super::pattern::{Patterns, least_cost};
+use super::rotation::{OVERLOADED, Rotation};
 use crate::complexity::{Cost, Weights};
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
-
-pub(super) const OVERLOADED: Error =
-    Error::NoTheory { reason: "weights of mean square 1 cannot give the patterns such fields" };
 
 /// What is missing from fields that no weights can leave.
 pub(super) const RISING: &str = "overlaps that rise from step to step";
@@ -53,22 +50,41 @@ pub(super) fn zero_below(tolerance: f64, residual: f64) -> f64 {
 }
 
 impl Functional<'_> {
+    /// The same with independent entries, at the margin that fields of this `power` feel.
+    pub(super) fn independent_at(&self, power: f64) -> Self {
+        Self { rotation: None, margin: self.margin / power.sqrt(), ..*self }
+    }
+
+    /// The energy that a bound on the norm of `A w` forces, and the susceptibility of the fields
+    /// that goes with it, unless it forces none.
+    pub fn norm_bound(&self) -> Result<Option<(f64, f64)>> {
+        let Some(rotation) = self.rotation else { return Ok(None) };
+        let least = least_cost(self.cost, self.margin, rotation.greatest_eigenvalue() / self.alpha);
+        Ok(least?.map(|(cost, susceptibility)| (self.alpha * cost, susceptibility)))
+    }
+
+    /// Whether `A w` can be any vector within that bound.
+    pub fn attains_norm_bound(&self) -> bool {
+        self.weights == Weights::Spherical
+            && self.rotation.is_some_and(Rotation::has_orthogonal_rows)
+    }
+
     /// The fields of this `shape` that go with weights of mean square 1, if any do.
     fn scaled(&self, shape: Hierarchy, near: Option<&State>) -> Result<Option<Hierarchy>> {
         let Some(rotation) = self.rotation else { return Ok(Some(shape)) };
-        let lack = |ln_scale: f64| {
+        let lack = |ln_scale: f64| -> Result<f64> {
             let fields = shape.scaled(ln_scale.exp());
             let term = Patterns::new(self.cost, self.margin, &fields)?.term;
-            let overlaps = rotation.tie(&fields, &term)?.overlaps;
+            let overlaps = match rotation.tie(&fields, &term) {
+                // Every pattern is pinned, so the scale is far too large.
+                Err(error) if error == OVERLOADED => return Ok(-10.0),
+                tied => tied?.overlaps,
+            };
             // An overlap below zero is refused once there is a scale.
             Ok(-overlaps.total().max(overlaps.freedom(0)).max(1e-300).ln())
         };
-        let guess = near.map_or_else(|| rotation.row_power(), |near| Ok(near.fields.total()))?.ln();
-        // The weights may condense at the guess and not at the answer.
-        let first = |shift: f64| Ok((guess + shift, lack(guess + shift)?));
-        let (start, gap) = [1.0, -1.0, 3.0, -3.0]
-            .into_iter()
-            .fold(first(0.0), |found: Result<(f64, f64)>, shift| found.or_else(|_| first(shift)))?;
+        let start = near.map_or(rotation.row_power(), |near| near.fields.total()).ln();
+        let gap = lack(start)?;
         let step = (1.1 * gap.abs()).clamp(1e-11, 1.0);
         let lack = |ln_scale: f64| {
             let lack = if ln_scale == start { gap } else { lack(ln_scale)? };
@@ -80,7 +96,11 @@ impl Functional<'_> {
 
     /// The state whose fields have this `shape`. Any inner search starts from the state `near` it.
     pub fn state(&self, shape: Hierarchy, near: Option<&State>) -> Result<State> {
-        let fields = self.scaled(shape, near)?.ok_or(OVERLOADED)?;
+        self.evaluate(self.scaled(shape, near)?.ok_or(OVERLOADED)?, near)
+    }
+
+    /// The state with these `fields`, whatever mean square they leave the weights.
+    pub(super) fn evaluate(&self, fields: Hierarchy, near: Option<&State>) -> Result<State> {
         let Patterns { term, energy, response } = Patterns::new(self.cost, self.margin, &fields)?;
         let tied = self.rotation.map(|rotation| rotation.tie(&fields, &term)).transpose()?;
         let overlaps = tied.as_ref().map_or(&fields, |tied| &tied.overlaps).clone();
@@ -107,6 +127,25 @@ impl Functional<'_> {
     pub fn pressure(&self, state: &State) -> f64 {
         let asked = self.alpha * state.patterns.slopes_squared[0];
         (asked / -state.weights.term.slopes_squared[0]).clamp(1e-300, 1e300).ln()
+    }
+
+    /// What vanishes at a solution: the logarithm of the weights' mean square, the pressure on each
+    /// level's variance, and the free energy's slope in each exponent. They are scaled so that they
+    /// do not fade with a step's variance.
+    pub(super) fn residuals(&self, state: &State) -> Vec<f64> {
+        let (overlaps, patterns, weights) = (&state.overlaps, &state.patterns, &state.weights.term);
+        let rise = |term: &Term, level: usize| {
+            let sums = &term.slopes_squared;
+            sums[level] - level.checked_sub(1).map_or(0.0, |outer| sums[outer])
+        };
+        let pressure = |level| (self.alpha * rise(patterns, level) / -rise(weights, level)).ln();
+        let slope = |step: usize| {
+            (self.alpha * patterns.by_exponent[step] + weights.by_exponent[step])
+                / (overlaps.variances[step + 1] * rise(weights, step + 1))
+        };
+        let (pressures, slopes) =
+            ((0..=overlaps.steps()).map(pressure), (0..overlaps.steps()).map(slope));
+        [overlaps.total().ln()].into_iter().chain(pressures).chain(slopes).collect()
     }
 
     /// A state as a site to climb from, in the logarithms of `1 - q` and of the exponents.

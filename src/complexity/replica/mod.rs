@@ -2,6 +2,7 @@
 
 mod ascent;
 mod cascade;
+mod continuation;
 mod entropy;
 mod functional;
 mod hierarchy;

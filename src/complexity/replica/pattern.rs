@@ -9,6 +9,7 @@ use crate::complexity::Cost;
 use crate::error::require;
 use crate::numeric::convex::proximal_step;
 use crate::numeric::normal::REACH;
+use crate::numeric::roots::find_falling_root;
 use crate::{Points, Proximal, Result};
 
 /// What one pattern adds, on average.
@@ -40,6 +41,15 @@ pub(in crate::complexity) fn can_vanish(cost: &dyn Cost) -> Result<bool> {
         [1e15, 1e30].map(|reach| Pattern::new(cost, f64::INFINITY, reach).minimum(0.0));
     require("the least cost of a pattern", far.cost, far.cost.abs() < 1e-9, "zero")?;
     Ok((far.proximal.point - near.proximal.point).abs() < 1.0)
+}
+
+/// The least mean cost of projections whose mean square is at most `power`, and the inverse of
+/// that constraint's multiplier, unless it does not bind.
+pub(super) fn least_cost(cost: &dyn Cost, margin: f64, power: f64) -> Result<Option<(f64, f64)>> {
+    let minimum = |ln: f64| Pattern::new(cost, f64::INFINITY, ln.exp()).minimum(-margin);
+    let room = |ln: f64| Ok(power - (minimum(ln).proximal.point + margin).powi(2));
+    let found = find_falling_root(0.0, 1.0, (-30.0, 30.0), 1e-13, room)?;
+    Ok(found.map(|ln| (minimum(ln).value - 0.5 * power / ln.exp(), ln.exp())))
 }
 
 struct Pattern<'a> {

@@ -14,10 +14,13 @@ use crate::ensemble::{Scope, Spectrum};
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
 
-pub(super) const CONDENSED: Error = Error::NoTheory {
-    reason: "the weights would condense on an extreme singular vector of the matrix",
-};
+pub(super) const OVERLOADED: Error =
+    Error::NoTheory { reason: "weights of mean square 1 cannot give the patterns such fields" };
 
+/// The positions at which the ridge is minus the greatest eigenvalue, and minus the least.
+const EDGES: (f64, f64) = (-25.0, 150.0);
+
+#[derive(Clone)]
 pub(in crate::complexity) struct Rotation {
     alpha: f64,
     /// The masses of the positive eigenvalues, which add up to `rank`, and their values.
@@ -26,6 +29,11 @@ pub(in crate::complexity) struct Rotation {
     range: (f64, f64),
     /// `max(1, alpha)`, unless the nodes are those of a covariance that the columns sample.
     longer_side: Option<f64>,
+    /// Bounds on the positive eigenvalues of `A^T A`, whatever the nodes are.
+    bounds: (f64, f64),
+    row_power: f64,
+    /// 1 for the matrix itself, and 0 for independent entries whose rows are as long.
+    strength: f64,
 }
 
 /// The tie at one leverage `u`.
@@ -62,7 +70,24 @@ impl Rotation {
         let range = if is_sampled { hull } else { spectrum.range() };
         let (rank, longer_side) =
             (nodes.iter().map(|node| node.0).sum(), (!is_sampled).then_some(alpha.max(1.0)));
-        Ok(Self { alpha, nodes, rank, range, longer_side })
+        let bounds = spectrum.range();
+        let rotation =
+            Self { alpha, nodes, rank, range, longer_side, bounds, row_power: 1.0, strength: 1.0 };
+        Ok(Self { row_power: rotation.link(0.0)?.transfer, ..rotation })
+    }
+
+    /// A tie of this `strength`, from 0 to 1.
+    pub(super) fn weakened(&self, strength: f64) -> Self {
+        Self { strength, ..self.clone() }
+    }
+
+    pub(super) fn greatest_eigenvalue(&self) -> f64 {
+        self.bounds.1
+    }
+
+    /// Whether the rows are orthogonal and equally long, so that only its norm limits `A w`.
+    pub(super) fn has_orthogonal_rows(&self) -> bool {
+        self.alpha <= 1.0 && self.bounds.0 == self.bounds.1
     }
 
     /// The mean of a function of `lambda` and `(ridge + least) / (ridge + lambda)`. `inverse` is
@@ -77,12 +102,12 @@ impl Rotation {
     fn link(&self, leverage: f64) -> Result<Link> {
         let width = (self.range.1 - self.range.0).max(1e-6 * self.range.1);
         let inverse_at = |position: f64| position.exp_m1() / width;
-        let lack = |position: f64| {
-            let inverse = inverse_at(position);
-            Ok(leverage - self.rank * inverse * self.mean(inverse, |lambda, share| lambda * share))
-        };
-        let position = find_falling_root(0.0, 0.5, (-8.0, 150.0), 1e-22, lack)?.ok_or(CONDENSED)?;
-        let inverse = inverse_at(position);
+        let leverage_at =
+            |inverse: f64| self.rank * inverse * self.mean(inverse, |lambda, share| lambda * share);
+        let lack = |position: f64| Ok(leverage - leverage_at(inverse_at(position)));
+        let position = find_falling_root(0.0, 0.5, EDGES, 1e-22, lack)?;
+        let edge = if leverage < 0.0 { EDGES.0 } else { EDGES.1 };
+        let inverse = inverse_at(position.unwrap_or(edge));
         let mean = |function: &dyn Fn(f64, f64) -> f64| self.mean(inverse, function);
         let (plain, weighted) = (mean(&|_, share| share), mean(&|lambda, share| lambda * share));
         let loss = |lambda: f64, share: f64| (lambda - self.range.0) * share * share;
@@ -94,17 +119,28 @@ impl Rotation {
             rate: drift / (self.rank * mean(&|lambda, share| lambda * share * share)),
             potential: -0.5 * self.rank * mean(&|_, share| (plain / share).ln()),
         };
+        if position.is_none() {
+            // The ridge stays at the spectrum's edge, and the weights condense on the vectors there.
+            let reached = leverage_at(inverse);
+            let growth = (self.rank - leverage) / (self.rank - reached);
+            link.transfer *= leverage / (reached * growth);
+            link.rate = 1.0 / leverage + 1.0 / (self.rank - leverage);
+            link.potential -= 0.5 * self.rank * growth.ln();
+        }
         if let Some(side) = self.longer_side {
             link.transfer /= side - leverage;
             link.rate += 1.0 / (side - leverage);
             link.potential -= 0.5 * (side * (-leverage / side).ln_1p() + leverage);
         }
-        if link.potential.is_finite() { Ok(link) } else { Err(CONDENSED) }
+        link.transfer *= (link.transfer / self.row_power).powf(self.strength - 1.0);
+        link.rate *= self.strength;
+        link.potential *= self.strength;
+        if link.potential.is_finite() { Ok(link) } else { Err(OVERLOADED) }
     }
 
     /// The ratio of the fields' variance to the weights' when there are no patterns to fit.
-    pub(super) fn row_power(&self) -> Result<f64> {
-        Ok(self.link(0.0)?.transfer)
+    pub(super) fn row_power(&self) -> f64 {
+        self.row_power
     }
 
     /// The overlaps that leave these `fields`, given one pattern's `term` in them.

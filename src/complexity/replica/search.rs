@@ -1,9 +1,9 @@
 //! The solutions of the replica equations: symmetric, frozen, and with one more step than another.
 
 use super::ascent::ascend;
-use super::functional::{Functional, OVERLOADED, RISING, State, zero_below};
+use super::functional::{Functional, RISING, State, zero_below};
 use super::hierarchy::Hierarchy;
-use super::rotation::CONDENSED;
+use super::rotation::OVERLOADED;
 use crate::numeric::roots::find_falling_root;
 use crate::{Error, Result};
 
@@ -13,6 +13,12 @@ const BOUNDLESS: f64 = 70.0;
 /// An inverse temperature at which a violated pattern is as good as forbidden.
 pub(in crate::complexity) const STRICT: f64 = 1e6;
 
+/// Fields whose variance is below the rows' power by this logarithm leave the norm bound's energy.
+const FADED: f64 = 16.0;
+
+/// A search that ends under more pressure than this has met a fold or a jump, and no solution.
+const UNBALANCED: f64 = 1e-3;
+
 /// A climb has run off when its eigenvalues leave this range, as shares of those that it began with.
 const PLAUSIBLE: (f64, f64) = (1e-5, 2e3);
 
@@ -20,9 +26,18 @@ const PLAUSIBLE: (f64, f64) = (1e-5, 2e3);
 const FIRST_STEPS: [[f64; 2]; 4] = [[0.85, 0.02], [0.3, 0.2], [0.04, 0.2], [0.002, 0.12]];
 
 impl Functional<'_> {
-    /// The symmetric solution. In a ground state there is none below the capacity.
+    /// The symmetric solution. In a ground state there is none below the capacity, or if the
+    /// [`norm_bound`](Self::norm_bound) is all that the symmetric energy comes to.
     pub fn symmetric(&self, beta: f64, near: Option<&State>) -> Result<Option<State>> {
-        let range = (-BOUNDLESS, BOUNDLESS.min(beta.ln() + 25.0));
+        let mut range = (-BOUNDLESS, BOUNDLESS.min(beta.ln() + 25.0));
+        if let Some(state) = self.can_continue(beta).then(|| self.continued(0)).flatten() {
+            return Ok(Some(state));
+        }
+        if let Some(rotation) = self.rotation.filter(|_| beta.is_infinite())
+            && let Some((_, susceptibility)) = self.norm_bound()?
+        {
+            range.1 = (susceptibility / rotation.row_power()).ln() + FADED;
+        }
         let mut trail = Trail::new(near, |parameter, near| {
             self.state(Hierarchy::decode(beta, &[parameter]), near)
         });
@@ -40,15 +55,26 @@ impl Functional<'_> {
         };
         let lack = |parameter| Ok(zero_below(tolerance, -pressure(parameter)?));
         let found = find_falling_root(start, step, range, 1e-10, lack)?;
+        if let Some(at) = found.filter(|_| beta.is_infinite()) {
+            return self.checked(trail.at(at)?.clone()).map(Some);
+        }
         // An even cost can leave the replicas with no overlap at all.
         found.or(beta.is_finite().then_some(range.1)).map(|at| trail.at(at).cloned()).transpose()
+    }
+
+    /// Passes on the end of a search, if it is a solution.
+    fn checked(&self, state: State) -> Result<State> {
+        if self.rotation.is_none() || self.pressure(&state).abs() < UNBALANCED {
+            return Ok(state);
+        }
+        Err(Error::Unsolved { what: "the overlaps", last: state.free_energy })
     }
 
     /// The logarithm of this ratio over the one at which the symmetric susceptibility diverges.
     pub fn overload(&self) -> Result<f64> {
         match self.state(Hierarchy::decode(f64::INFINITY, &[BOUNDLESS]), None) {
             // More patterns then press on the weights than there are directions to hold them.
-            Err(error) if error == OVERLOADED || error == CONDENSED => Ok(1.0),
+            Err(error) if error == OVERLOADED => Ok(1.0),
             state => Ok(self.pressure(&state?)),
         }
     }
@@ -81,16 +107,27 @@ impl Functional<'_> {
     /// spherical weights that count errors with no margin, every spectrum shares it.
     fn independent_seed(&self, coarse: &State) -> Option<Hierarchy> {
         let total = self.rotation.and(Some(coarse.fields.total()))?;
-        let plain = Self { rotation: None, margin: self.margin / total.sqrt(), ..*self };
+        let plain = self.independent_at(total);
         let coarse = plain.state(coarse.fields.scaled(total.recip()), None).ok()?;
         Some(plain.refined(&coarse).ok()??.fields)
     }
 
     /// The solution with one more step, unless no such step raises the free energy.
     pub fn refined(&self, coarse: &State) -> Result<Option<State>> {
-        let beta = coarse.fields.beta;
+        let (beta, steps) = (coarse.fields.beta, coarse.fields.steps());
+        if steps == 0
+            && let Some(state) = self.can_continue(beta).then(|| self.continued(1)).flatten()
+            && state.free_energy > coarse.free_energy
+        {
+            return Ok(Some(state));
+        }
+        let solves_quenched = steps > 0 && self.can_continue(beta);
         let visit = |parameters: &[f64], near: &State| {
-            let mut site = self.site(self.state(Hierarchy::decode(beta, parameters), Some(near))?);
+            let mut site = self.site(if solves_quenched {
+                self.balanced_state(parameters, near)?
+            } else {
+                self.state(Hierarchy::decode(beta, parameters), Some(near))?
+            });
             if has_run_off(&site.state, coarse) {
                 site.flatness = f64::INFINITY;
             }
@@ -99,9 +136,14 @@ impl Functional<'_> {
         let (mut starts, mut failure) = (Vec::new(), None);
         // A skewed spectrum can turn a bold split into overlaps that do not rise.
         for boldness in [1.0, 0.25, 0.05] {
-            let shared = (boldness == 1.0).then(|| self.independent_seed(coarse)).flatten();
+            // With no margin that seed is the answer. With one it costs more than it saves.
+            let is_useful = boldness == 1.0 && (!solves_quenched || self.margin == 0.0);
+            let shared = is_useful.then(|| self.independent_seed(coarse)).flatten();
             for seed in seeds(&coarse.fields, boldness).into_iter().chain(shared) {
-                let parameters = seed.encode();
+                let mut parameters = seed.encode();
+                if solves_quenched {
+                    parameters.remove(1);
+                }
                 match visit(&parameters, coarse) {
                     Ok(site) => starts.push((parameters, site)),
                     Err(error) => failure = Some(error),
@@ -116,9 +158,18 @@ impl Functional<'_> {
         for (parameters, site) in starts {
             match ascend("the free energy's maximum", parameters, site, visit) {
                 Ok(top) if top.value > coarse.free_energy + top.flatness => {
-                    return Ok(Some(top.state));
+                    match self.checked(top.state) {
+                        Ok(state) => return Ok(Some(state)),
+                        Err(error) => failure = Some(error),
+                    }
                 }
                 Ok(_) => has_converged = true,
+                // Rounding can stop a climb whose step has merged with another.
+                Err(Error::Unsolved { last, .. })
+                    if (last - coarse.free_energy).abs() < 1e-9 * coarse.free_energy =>
+                {
+                    has_converged = true;
+                }
                 Err(error) => failure = Some(error),
             }
         }
