@@ -205,7 +205,7 @@ impl<'a> Mismatched<'a> {
             let new = match self.advance(state, alpha, &effort) {
                 // It is their number that has used up the allowance, and not the integrals.
                 Err(Error::TooCostly { .. }) if iteration >= MANY_ITERATIONS => break,
-                new => new?,
+                new => new?.seeded(self.teacher.output.power),
             };
             let floor = EXACT * self.teacher.output.power;
             let change = |old: f64, new: f64, floor: f64| (new - old) / (new + old + floor);
@@ -229,8 +229,7 @@ impl<'a> Mismatched<'a> {
                 // A straight approach needs none of the damping that an early swing called for.
                 damping = f64::min(1.05 * damping, 1.0);
             }
-            (state, last_moves) =
-                (state.mixed(new, damping).seeded(self.teacher.output.power), moves);
+            (state, last_moves) = (state.mixed(new, damping), moves);
         }
         let what = "a fixed point of state evolution, whose error diverges, cycles or only creeps";
         Err(Error::Unsolved { what, last: state.mse })
