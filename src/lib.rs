@@ -34,6 +34,7 @@
 pub mod channel;
 pub mod complexity;
 pub mod conformance;
+mod debug;
 pub mod denoiser;
 pub mod ensemble;
 mod error;

@@ -22,7 +22,7 @@ pub fn log_grid(from: f64, to: f64, count: u32) -> Vec<f64> {
 }
 
 /// What a chart shows of an experiment.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Quantity {
     /// The mean squared error.
     Mse,

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{FRAC_2_PI, PI};
 
+use crate::debug::debug_fields;
 use crate::error::{positive, require};
 use crate::numeric::roots::{find_maximum, find_root};
 use crate::theory::output::{Gain, Output};
@@ -23,6 +24,8 @@ pub struct Committee {
     /// The load from which it is the best one.
     pub transition: f64,
 }
+
+debug_fields!(Committee { spinodal, transition });
 
 /// The best solution at one load.
 #[derive(Clone, Copy, Debug, PartialEq)]

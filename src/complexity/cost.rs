@@ -1,5 +1,6 @@
 //! What it costs to store a pattern badly.
 
+use crate::debug::debug_fields;
 use crate::loss::Loss;
 use crate::{Derivatives, Points};
 
@@ -51,6 +52,8 @@ impl Cost for Step {
 /// distance by which a pattern falls short.
 #[derive(Clone, Copy)]
 pub struct Shortfall<'a>(pub &'a dyn Loss);
+
+debug_fields!(Shortfall<'_> {});
 
 impl Cost for Shortfall<'_> {
     fn value(&self, excess: f64) -> f64 {

@@ -4,6 +4,7 @@ use super::cost::{Violation, has_convex_solutions, jumps};
 use super::replica::{Functional, Rotation, STRICT, can_vanish};
 use super::{Cost, Equilibrium, Step, Weights};
 use crate::Result;
+use crate::debug::debug_fields;
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::require;
 use crate::numeric::roots::find_falling_root;
@@ -23,6 +24,8 @@ pub struct Perceptron<'a> {
     margin: f64,
     spectra: Option<Spectra<'a>>,
 }
+
+debug_fields!(Perceptron<'_> { weights, margin });
 
 impl<'a> Perceptron<'a> {
     /// With the [`Step`] cost, no margin, and independent entries of variance 1/N.

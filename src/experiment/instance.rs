@@ -1,5 +1,6 @@
 use std::f64::consts::FRAC_PI_2;
 
+use crate::debug::debug_fields;
 use crate::ensemble::Ensemble;
 use crate::numeric::vector::{dot, squared_norm, sum_over};
 use crate::operator::{Operator, Shape, Side, products};
@@ -16,6 +17,8 @@ pub struct Instance {
     pub observations: Vec<f64>,
     pub(super) is_sign_symmetric: bool,
 }
+
+debug_fields!(Instance { signal, observations });
 
 impl Instance {
     /// Draws a matrix, a signal and observations. A seed gives the same on any number of threads.

@@ -1,3 +1,4 @@
+use crate::debug::debug_fields;
 use crate::ensemble::Spectrum;
 use crate::loss::Loss;
 use crate::operator::Operator;
@@ -28,6 +29,8 @@ pub struct Minimiser<'a> {
     weights: Option<Vec<f64>>,
     groups: Option<Vec<usize>>,
 }
+
+debug_fields!(Minimiser<'_> { strength, weights, groups });
 
 impl<'a> Minimiser<'a> {
     /// The student with this loss and this penalty, at a strength of 1.

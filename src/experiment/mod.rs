@@ -28,6 +28,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use crate::debug::debug_fields;
 use crate::ensemble::{Ensemble, Iid};
 use crate::error::{at_least_one, positive, require};
 use crate::operator::{Shape, Side, products};
@@ -61,6 +62,8 @@ pub struct Experiment<'a> {
     seed: u64,
     is_traced: bool,
 }
+
+debug_fields!(Experiment<'_> { teacher, shape, solver, trials, seed });
 
 impl<'a> Experiment<'a> {
     /// One trial on a Gaussian matrix, with this many `unknowns` and `alpha` observations for each,

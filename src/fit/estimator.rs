@@ -1,6 +1,5 @@
 //! The choice of a model for a user's data.
 
-use std::fmt;
 use std::ops::ControlFlow;
 
 use super::flexible::Flexible;
@@ -10,6 +9,7 @@ use super::standardised::{Standardised, Units};
 use super::target::{self, Scaling};
 use super::{Fit, wild};
 use crate::channel::{Channel, Gaussian, Probit};
+use crate::debug::debug_fields;
 use crate::error::same_length;
 use crate::operator::Operator;
 use crate::prior::Prior;
@@ -180,8 +180,4 @@ impl<'a> Estimator<'a> {
     }
 }
 
-impl fmt::Debug for Estimator<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Estimator").field("solver", &self.solver).finish_non_exhaustive()
-    }
-}
+debug_fields!(Estimator<'_> { solver });

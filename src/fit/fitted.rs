@@ -1,13 +1,12 @@
 //! What the estimator returns.
 
-use std::fmt;
-
 use super::parts::Parts;
 use super::standardised::{Standardised, Units};
 use super::target::Scaling;
 use super::wild::Doubts;
 use super::{Covariance, Estimator, LearnedChannel, LearnedPrior, Predictor, WildCell};
 use crate::Model;
+use crate::debug::debug_fields;
 use crate::numeric::vector::{dot, mean, product, scaled};
 use crate::operator::Operator;
 use crate::solver::{Method, Solution, Stop};
@@ -131,16 +130,4 @@ impl<'a> Fit<'a> {
     }
 }
 
-impl fmt::Debug for Fit<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (formatter.debug_struct("Fit"))
-            .field("coefficients", &self.coefficients)
-            .field("intercept", &self.intercept)
-            .field("method", &self.method)
-            .field("stop", &self.stop)
-            .field("prior", &self.prior)
-            .field("channel", &self.channel)
-            .field("wild_rows", &self.wild_rows)
-            .finish_non_exhaustive()
-    }
-}
+debug_fields!(Fit<'_> { coefficients, intercept, method, stop, prior, channel, wild_rows });

@@ -1,5 +1,4 @@
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
-use std::fmt;
 use std::sync::Arc;
 
 use rustdct::{DctPlanner, TransformType2And3};
@@ -7,6 +6,7 @@ use rustdct::{DctPlanner, TransformType2And3};
 use super::spares::Spares;
 use super::{Operator, Shape, Side};
 use crate::Result;
+use crate::debug::debug_fields;
 use crate::numeric::vector::write_scaled;
 
 /// The orthonormal discrete cosine transform (DCT-II) of any size, in O(N log N) time.
@@ -70,8 +70,4 @@ impl Operator for Dct {
     }
 }
 
-impl fmt::Debug for Dct {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Dct").field("shape", &self.shape).finish_non_exhaustive()
-    }
-}
+debug_fields!(Dct { shape });

@@ -1,6 +1,7 @@
 use super::profile::Profile;
 use super::propagation::Table;
 use super::{LinearStep, Objective};
+use crate::debug::debug_fields;
 use crate::denoiser::{
     ChannelDenoiser, ChannelLearner, Denoiser, PenaltyDenoiser, PriorDenoiser, PriorLearner,
 };
@@ -24,6 +25,8 @@ pub struct Problem<'a> {
     /// Whether the last unknown has a far wider prior than the others.
     pub(crate) has_intercept: bool,
 }
+
+debug_fields!(Problem<'_> { objective });
 
 impl<'a> Problem<'a> {
     /// The problem in which `input` knows about `x`, and `output` about `A x`.

@@ -1,6 +1,5 @@
 //! The Bayes-optimal theory of one model.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::coupling::Coupling;
@@ -8,6 +7,7 @@ use super::curve::Curve;
 use super::input::Look;
 use super::scalar::{Point, Scalar};
 use super::{Asymptotics, Spectra, StateEvolution, Thresholds, check_alpha, self_consistent};
+use crate::debug::debug_fields;
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::{non_negative, require};
 use crate::{Model, Result};
@@ -145,8 +145,4 @@ fn trace(model: Model<'_>, coupling: Coupling) -> Result<Curve<'_>> {
     scalar.run(|| Curve::trace(scalar.clone()))
 }
 
-impl fmt::Debug for Bayes<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Bayes").field("model", &self.model).finish_non_exhaustive()
-    }
-}
+debug_fields!(Bayes<'_> { model });

@@ -2,6 +2,7 @@
 
 use super::input::Look;
 use super::scalar::Scalar;
+use crate::debug::debug_fields;
 use crate::ensemble::Spectrum;
 use crate::operator::Side;
 use crate::precisions::LEAST_RIDGE;
@@ -34,6 +35,8 @@ pub struct StateEvolution<'a> {
     /// The variances of VAMP's messages into the linear step, from the rows and from the columns.
     sent: [f64; 2],
 }
+
+debug_fields!(StateEvolution<'_> { alpha });
 
 impl<'a> StateEvolution<'a> {
     pub(super) fn new(scalar: Scalar<'a>, alpha: f64) -> Self {

@@ -7,6 +7,7 @@ use super::evolution::SEED_OVERLAP;
 use super::input::Input;
 use super::output::{Features, Output};
 use crate::channel::Score;
+use crate::debug::debug_fields;
 use crate::ensemble::Ensemble;
 use crate::numeric::mix;
 use crate::numeric::vector::{dot, squared_norm};
@@ -48,6 +49,8 @@ pub struct Mismatched<'a> {
     teacher: Party<'a>,
     student: Party<'a>,
 }
+
+debug_fields!(Mismatched<'_> {});
 
 /// One model, ready to be integrated over.
 #[derive(Clone)]

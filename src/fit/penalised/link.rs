@@ -1,6 +1,7 @@
 //! From the projections of a penalised estimate to predicted observations.
 
 use crate::channel::Channel;
+use crate::debug::debug_fields;
 use crate::error::require;
 use crate::numeric::vector::scaled;
 use crate::solver::Beliefs;
@@ -40,6 +41,8 @@ pub struct Link<'a> {
     pub(super) channel: &'a dyn Channel,
     gain: f64,
 }
+
+debug_fields!(Link<'_> { gain });
 
 impl<'a> Link<'a> {
     /// The link that gives the `channel` each projection times the `gain`.

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::series::Series;
 use super::{PseudoLikelihood, Samples};
+use crate::debug::debug_fields;
 use crate::error::{non_negative, positive};
 use crate::loss::Loss;
 use crate::{Error, Result};
@@ -46,6 +47,8 @@ pub struct Learner<'a> {
     penalty: Option<[f64; 2]>,
     tolerance: f64,
 }
+
+debug_fields!(Learner<'_> { has_fields, penalty, tolerance });
 
 impl Default for Learner<'_> {
     fn default() -> Self {

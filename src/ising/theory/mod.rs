@@ -14,6 +14,7 @@ pub use prediction::{Prediction, SpinError, Truncation};
 use rayon::prelude::*;
 
 use super::{Graph, Signs};
+use crate::debug::debug_fields;
 use crate::error::require;
 use crate::loss::Loss;
 use crate::{Error, Result};
@@ -36,6 +37,8 @@ pub struct Learning<'a> {
     loss: &'a dyn Loss,
     least_alpha: f64,
 }
+
+debug_fields!(Learning<'_> { least_alpha });
 
 impl<'a> Learning<'a> {
     /// The largest `alpha` that [`at`](Self::at) takes.

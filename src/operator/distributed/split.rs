@@ -1,8 +1,8 @@
-use std::fmt;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
 use super::Ranks;
+use crate::debug::debug_fields;
 use crate::operator::Block;
 
 /// Vectors are gathered together until they hold this many values.
@@ -103,8 +103,4 @@ fn fingerprint(values: &[f64]) -> f64 {
     (values.iter().map(bits).fold(0, hash) >> 32) as f64
 }
 
-impl fmt::Debug for Split<'_> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Split").field("shares", &self.shares).finish_non_exhaustive()
-    }
-}
+debug_fields!(Split<'_> { shares });

@@ -2,6 +2,7 @@
 
 use super::regulariser::Regulariser;
 use crate::Result;
+use crate::debug::debug_fields;
 use crate::denoiser::LossDenoiser;
 use crate::error::{each_non_negative, positive, same_length};
 use crate::loss::Loss;
@@ -36,6 +37,8 @@ pub struct Objective<'a> {
     pub(crate) strength: f64,
     pub(crate) has_intercept: bool,
 }
+
+debug_fields!(Objective<'_> { strength, has_intercept });
 
 impl<'a> Objective<'a> {
     /// The objective for these data, for each observation of which the loss must be defined.

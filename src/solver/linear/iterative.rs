@@ -1,6 +1,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::LinearStep;
+use crate::debug::debug_fields;
 use crate::numeric::vector::{add_scaled, dot, rescale, scaled, squared_norm};
 use crate::operator::{Block, Operator, Shape, Side, Sums, products};
 use crate::random::{signs, stream};
@@ -25,6 +26,8 @@ pub struct ConjugateGradients<'a> {
     /// Run only as far as the ridges so far have needed.
     probes: Mutex<Vec<Lanczos>>,
 }
+
+debug_fields!(ConjugateGradients<'_> { least_ridge });
 
 impl<'a> ConjugateGradients<'a> {
     /// The step for this matrix.

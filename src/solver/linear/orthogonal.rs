@@ -1,4 +1,5 @@
 use super::LinearStep;
+use crate::debug::debug_fields;
 use crate::numeric::vector::rescale;
 use crate::operator::{Operator, Shape};
 
@@ -7,6 +8,8 @@ pub struct Orthogonal<'a> {
     matrix: &'a dyn Operator,
     eigenvalue: f64,
 }
+
+debug_fields!(Orthogonal<'_> { eigenvalue });
 
 impl<'a> Orthogonal<'a> {
     /// `None` unless the matrix has a [common singular value](Operator::common_singular_value).
