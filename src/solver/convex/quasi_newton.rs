@@ -24,6 +24,11 @@ const LINES_FOR_A_READ_IF_SQUARE: f64 = 14.0;
 const MEMORY: [usize; 2] = [8, 40];
 const ROWS_FOR_A_STEP: usize = 24;
 
+/// The run goes on while it expects to finish within this share of Newton's cost, as its rate tends
+/// to slow. It expects nothing before so many iterations.
+const HOPEFUL: f64 = 0.6;
+const FEWEST_TO_JUDGE: usize = 10;
+
 /// A step must achieve this share of the fall that its slope promises.
 const ENOUGH: f64 = 1e-4;
 
@@ -150,17 +155,16 @@ impl Minimisation<'_> {
         let capacity = (rows / ROWS_FOR_A_STEP).clamp(least, most);
         let mut history = History { secants: VecDeque::new(), capacity };
         let mut point = Point::at(self.task(), self.best.iterate.estimate.clone(), false);
-        let (budget, first, mut reads) = (self.budget(), point.gap, 1);
-        let (mut goal, mut nearest, mut stop) = (0.9 * self.solver.tolerance, first, None);
-        while stop.is_none()
-            && (nearest / first).ln() / (goal / first).ln() > reads as f64 / budget - 0.2
-        {
+        let (budget, mut reads, mut gaps) = (self.budget(), 1, vec![point.gap]);
+        let (mut goal, mut stop) = (0.9 * self.solver.tolerance, None);
+        while stop.is_none() && (reads as f64) < budget && outlook(&gaps, goal) < HOPEFUL * budget {
             let Some(next) = search(self.task(), &point, &history.direction(&point), &mut reads)
             else {
                 break;
             };
             history.remember(&point, &next);
-            (nearest, point) = (nearest.min(next.gap), next);
+            gaps.push(next.gap.min(gaps[gaps.len() - 1]));
+            point = next;
             stop =
                 self.tally.count(Progress::of_descent(&point.iterate.estimate, point.gap.sqrt()));
             if point.gap <= goal {
@@ -175,6 +179,16 @@ impl Minimisation<'_> {
         self.has_crawled = !self.is_certified();
         if self.has_crawled { stop } else { Some(Stop::Converged) }
     }
+}
+
+/// The iterations that the least `gaps` so far need to reach the `goal`, at their later half's rate.
+fn outlook(gaps: &[f64], goal: f64) -> f64 {
+    if gaps.len() <= FEWEST_TO_JUDGE {
+        return 0.0;
+    }
+    let later = &gaps[gaps.len() / 2..];
+    let (first, last) = (later[0], later[later.len() - 1]);
+    (later.len() - 1) as f64 * (last / goal).ln() / (first / last).ln()
 }
 
 /// The first point along a `direction` that is low enough, unless rounding hides the fall.
