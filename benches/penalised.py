@@ -215,15 +215,36 @@ def real() -> Iterator[Case]:
                 yield Case(f"{label}, logistic, l2 1", matrix, y, "logistic", "l2", 1.0)
 
 
+def tuned_ridges(folder: Path) -> None:
+    """The search for a ridge's strength, beside RidgeCV on as many strengths."""
+    for rows, columns in [(500, 100), (3000, 900), (700, 3000), (2000, 4000), (30_000, 300)]:
+        matrix, y = design(rows, columns, 0.9)
+        np.save(folder / "X.npy", matrix)
+        np.save(folder / "y.npy", y)
+        peer, seconds = linear_model.RidgeCV(np.logspace(-3, 3, 31)), []
+        for _ in range(3):
+            start = time.perf_counter()
+            peer.fit(matrix, y)
+            seconds.append(time.perf_counter() - start)
+        time.sleep(0.3)
+        files, model = [folder / "X.npy", folder / "y.npy"], ["--loss=square", "--penalty=l2"]
+        command = [str(part) for part in (PROGRAM, "fit", *files, *model, "--json", "--no-errors")]
+        own = min(json.loads(subprocess.check_output(command))["solve_seconds"] for _ in range(3))
+        print(f"{rows} x {columns}: {1e3 * own:.1f} ms, {min(seconds) / own:.1f}x RidgeCV")
+
+
 SUITES = {suite.__name__: suite for suite in (lasso, classifiers, correlated, real)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", choices=list(SUITES))
+    parser.add_argument("suites", nargs="*", choices=[*SUITES, "tuning"])
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        for name in parser.parse_args().suites or SUITES:
+        for name in parser.parse_args().suites or [*SUITES, "tuning"]:
+            if name == "tuning":
+                tuned_ridges(Path(folder))
+                continue
             ratios = [compare(case, Path(folder)) for case in SUITES[name]()]
             print(f"{name}: {np.exp(np.mean(np.log(ratios))):.1f}x in geometric mean\n")
 

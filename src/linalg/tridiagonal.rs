@@ -4,6 +4,7 @@ use fearless_simd::Level;
 
 use super::bisection;
 use super::kernel::{self, GROUP, Lines};
+use super::lq::{self, Chain};
 use super::product::{Combine, View};
 use super::reflection::{Reflection, Sequence};
 use super::symmetric::Symmetric;
@@ -19,6 +20,14 @@ pub(crate) struct Tridiagonal {
     /// The diagonal of `T / scale`. The entries beside it are the reflections' images.
     diagonal: Vec<f64>,
     scale: f64,
+}
+
+/// A tridiagonal matrix as `L D L^T`, where `L` has ones on its diagonal.
+pub(crate) struct Shifted {
+    /// The entry before the diagonal in each row of `L`, which is zero for the first.
+    pub ratios: Vec<f64>,
+    /// The diagonal of `D`.
+    pub pivots: Vec<f64>,
 }
 
 impl Tridiagonal {
@@ -54,22 +63,46 @@ impl Tridiagonal {
         values
     }
 
+    /// `Q^T`, row by row.
+    pub fn rotation(&self) -> Vec<f64> {
+        let (size, Sequence { reflections, storage, start, stride, .. }) =
+            (self.diagonal.len(), &self.basis);
+        let mut rotation = vec![0.0; size * size];
+        rotation.iter_mut().step_by(size + 1).for_each(|entry| *entry = 1.0);
+        // From the last panel back, each chain meets only the rows and columns after its first.
+        for (index, reflections) in reflections.chunks(lq::PANEL).enumerate().rev() {
+            let first = index * lq::PANEL;
+            let row = |at: usize| &storage[start - 1 + at * stride..][..size];
+            let panel: Vec<f64> =
+                (first..first + reflections.len()).flat_map(row).copied().collect();
+            Chain::new(&panel, size, first + 1, reflections)
+                .inverse()
+                .apply(&mut rotation[(first + 1) * size..]);
+        }
+        rotation
+    }
+
+    /// The factors of `T + shift I`, which must be positive definite and so needs no pivoting.
+    pub fn shifted(&self, shift: f64) -> Shifted {
+        let (mut ratios, mut pivots) = (vec![0.0], vec![self.diagonal[0] * self.scale + shift]);
+        for (index, reflection) in self.basis.reflections.iter().enumerate() {
+            let beside = reflection.image * self.scale;
+            ratios.push(beside / pivots[index]);
+            pivots.push(self.diagonal[index + 1] * self.scale + shift - ratios[index + 1] * beside);
+        }
+        Shifted { ratios, pivots }
+    }
+
     /// Multiplies `vector` by `(G + shift I)^-1`, which must be positive definite.
     pub fn solve(&self, shift: f64, vector: &mut [f64]) {
         self.basis.apply(vector);
-        // `T + shift I = L D L^T` needs no pivoting. These are the entries below `L`'s diagonal.
-        let mut ratios = Vec::with_capacity(vector.len());
-        let mut pivot = self.diagonal[0] * self.scale + shift;
-        for (index, reflection) in self.basis.reflections.iter().enumerate() {
-            let beside = reflection.image * self.scale;
-            ratios.push(beside / pivot);
-            vector[index + 1] -= ratios[index] * vector[index];
-            vector[index] /= pivot;
-            pivot = self.diagonal[index + 1] * self.scale + shift - ratios[index] * beside;
+        let Shifted { ratios, pivots } = self.shifted(shift);
+        for index in 1..vector.len() {
+            vector[index] -= ratios[index] * vector[index - 1];
         }
-        vector[ratios.len()] /= pivot;
-        for (index, ratio) in ratios.iter().enumerate().rev() {
-            vector[index] -= ratio * vector[index + 1];
+        vector.iter_mut().zip(pivots).for_each(|(entry, pivot)| *entry /= pivot);
+        for index in (1..vector.len()).rev() {
+            vector[index - 1] -= ratios[index] * vector[index];
         }
         self.basis.undo(vector);
     }

@@ -162,6 +162,11 @@ impl Start {
         }
     }
 
+    /// A minimiser that was found by other means, with its rows' `scores`.
+    pub(crate) fn at_minimum(estimate: Vec<f64>, intercept: f64, scores: Vec<f64>) -> Self {
+        Self { intercept, scores, ..Self::guess(estimate, 1.0) }
+    }
+
     /// A start that keeps every message of a `solution`.
     pub(crate) fn resuming(solution: &Solution) -> Self {
         let messages = [solution.projections.clone(), solution.evidence.clone()];

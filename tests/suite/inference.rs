@@ -301,3 +301,37 @@ fn leaving_one_out_holds_where_only_corners_stop_a_coefficient() {
         assert_agrees_with_refitting(&matrix, &y, &loss::Hinge, &ridge, 0.1);
     }
 }
+
+#[test]
+fn a_tuned_ridge_has_the_loss_of_refitting_without_each_row() {
+    let (prior, noise) = (onsager::prior::Gaussian::STANDARD, crate::tables::noise(0.3));
+    let ridge = ElasticNet::ridge(2.0).unwrap();
+    for (shape, has_intercept) in
+        [((90, 70), true), ((40, 1), false), ((70, 90), true), ((9, 9), false)]
+    {
+        let mut data =
+            crate::tables::Data::draw(shape, 0.7, onsager::Model::new(&prior, &noise), 0);
+        data.rows.iter_mut().flatten().for_each(|entry| *entry += 0.3);
+        let matrix = data.matrix();
+        let plain = Objective::new(&matrix, &data.y, &onsager::loss::Square, &ridge).unwrap();
+        let objective = if has_intercept { plain.with_intercept() } else { plain };
+        let tuned = tune(&Solver::new(), &objective, |_| ()).unwrap();
+        let newton =
+            Solver::new().with_method(onsager::solver::Method::Newton).with_tolerance(1e-12);
+        for point in [tuned.tried[0], tuned.tried[tuned.tried.len() - 1]] {
+            let loss = |row: usize| {
+                let weights: Vec<f64> = (0..shape.0).map(|at| f64::from(at != row)).collect();
+                let without = objective.clone().with_sample_weights(&weights).unwrap();
+                let found =
+                    newton.minimise(&without.with_strength(point.strength).unwrap()).unwrap();
+                0.5 * (data.y[row]
+                    - found.intercept
+                    - crate::tables::dot(&data.rows[row], &found.estimate))
+                .powi(2)
+            };
+            assert_close(point.loss, (0..shape.0).map(loss).sum::<f64>() / shape.0 as f64, 1e-6);
+        }
+        let least = tuned.tried.iter().map(|point| point.loss).fold(f64::INFINITY, f64::min);
+        assert_close(tuned.leave_one_out.unwrap().loss, least, 1e-3);
+    }
+}

@@ -399,7 +399,7 @@ fn the_dual_ascent_agrees_with_newton() {
 fn quasi_newton_finds_newtons_minimum_on_correlated_columns() {
     let (prior, ridge) = (onsager::prior::Gaussian::STANDARD, ElasticNet::ridge(0.5).unwrap());
     let model = onsager::Model::new(&prior, &onsager::channel::Logistic);
-    let data = crate::tables::Data::draw((700, 400), 0.9, model, 0);
+    let data = crate::tables::Data::draw((800, 600), 0.9, model, 0);
     let (matrix, counts) =
         (data.matrix(), data.y.iter().map(|y| 3.0 + 3.0 * y).collect::<Vec<_>>());
     let cases: [(&dyn Loss, &[f64]); 2] =

@@ -17,7 +17,7 @@ use crate::{Error, Proximal, Result};
 
 /// The most lines of a system that is factorised, and the most entries that are copied for it.
 pub(super) const LARGEST_SYSTEM: usize = 8000;
-const LARGEST_COPY: usize = 1 << 29;
+pub(super) const LARGEST_COPY: usize = 1 << 29;
 
 /// Past this many operations, independent entries are left to their law of large numbers.
 const CHEAP_OPERATIONS: usize = 1 << 30;

@@ -64,15 +64,25 @@ impl LeaveOneOut {
     ///
     /// [`Error::Unsupported`] says why there are none.
     pub fn of(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
+        Self::with_projections(objective, solution, None)
+    }
+
+    /// The same, given the projections if they are `known`.
+    pub(super) fn with_projections(
+        objective: &Objective<'_>,
+        solution: &Solution,
+        known: Option<Beliefs>,
+    ) -> Result<Self> {
         let (curvature, costs) = (Curvature::of(objective, solution)?, &objective.costs);
         let fitted = solution.project_means(objective.matrix);
         let pinning = Pinning::of(objective, &curvature, &fitted);
-        let projections = match pinning.variances(&curvature, &solution.scores)? {
-            Some(variance) => {
-                let step = |row: usize| fitted[row] - variance[row] * solution.scores[row];
-                Beliefs { mean: (0..fitted.len()).map(step).collect(), variance }
-            }
-            None => refit_folds(objective, solution, &fitted)?,
+        let projections = if let Some(exact) = known {
+            exact
+        } else if let Some(variance) = pinning.variances(&curvature, &solution.scores)? {
+            let step = |row: usize| fitted[row] - variance[row] * solution.scores[row];
+            Beliefs { mean: (0..fitted.len()).map(step).collect(), variance }
+        } else {
+            refit_folds(objective, solution, &fitted)?
         };
 
         let loss = sum_over(fitted.len(), |row| costs.value(row, projections.mean[row]))

@@ -6,6 +6,7 @@ mod debias;
 mod leave_one_out;
 mod link;
 mod release;
+mod ridge;
 mod tuning;
 
 pub use debias::{Debiased, debias};

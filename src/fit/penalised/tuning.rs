@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::LeaveOneOut;
+use super::ridge::RidgePath;
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Side, products};
 use crate::solver::convex::Design;
@@ -64,6 +65,12 @@ pub fn tune(
     let strengths: Vec<f64> = falling.take_while(|&strength| strength > 1e-60).collect();
 
     let design = Design::new(objective.matrix, objective.has_intercept);
+    if let Some(tuned) =
+        tune_ridge(solver, objective, &design, &strengths, Trend::new(objective, stride))
+    {
+        tuned.tried.iter().for_each(observer);
+        return Ok(tuned);
+    }
     let (mut trend, mut tried) = (Trend::new(objective, stride), Vec::new());
     let reason = "the columns are too small for any strength to be tried";
     let mut best = Err(Error::Unsupported { reason });
@@ -88,7 +95,7 @@ pub fn tune(
         tried.push(point);
 
         let is_best = found.loss < trend.least;
-        trend.record(&found);
+        trend.record(found.loss, found.parameters);
         let is_over = trend.is_past_least() && !leaves_signal(&design, &solution.scores);
         if is_best {
             best = Ok((strength, solution, Some(found)));
@@ -97,6 +104,40 @@ pub fn tune(
     })?;
     let (strength, solution, leave_one_out) = best?;
     Ok(Tuned { strength, solution, leave_one_out, tried })
+}
+
+/// The same search in closed form, which solves only at the best strength. There is none unless
+/// the objective is ridge regression, at strengths that one factorisation resolves.
+fn tune_ridge(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    design: &Design<'_>,
+    strengths: &[f64],
+    mut trend: Trend,
+) -> Option<Tuned> {
+    let (path, mut tried, mut best) = (RidgePath::new(objective, design)?, Vec::new(), None);
+    for &strength in strengths {
+        let point = path.at(strength)?;
+        let loss = point.loss();
+        tried.push(TuningPoint { strength, loss });
+        let is_best = loss < trend.least;
+        trend.record(loss, point.parameters());
+        let is_over = trend.is_past_least() && !leaves_signal(design, &point.residuals);
+        if is_best {
+            best = Some((strength, point));
+        }
+        if is_over {
+            break;
+        }
+    }
+    drop(path);
+    let (strength, point) = best?;
+    let left_out = point.left_out(objective.costs.observations());
+    let start = point.start(objective, design);
+    let objective = objective.clone().with_strength(strength).ok()?;
+    let solution = solver.clone().with_start(start).minimise(&objective).ok()?;
+    let found = LeaveOneOut::with_projections(&objective, &solution, Some(left_out)).ok()?;
+    Some(Tuned { strength, solution, leave_one_out: Some(found), tried })
 }
 
 /// How the leave-one-out loss has moved along the path.
@@ -120,15 +161,15 @@ impl Trend {
         Self { least: f64::INFINITY, floor, most_parameters, stride, rising: 0, flat: 0 }
     }
 
-    fn record(&mut self, found: &LeaveOneOut) {
-        let unit = self.least.min(found.loss) - self.floor;
-        let has_risen = found.loss > self.least + RISE * unit;
-        let has_fallen = found.loss < self.least - 1e-3 * unit;
+    fn record(&mut self, loss: f64, parameters: f64) {
+        let unit = self.least.min(loss) - self.floor;
+        let has_risen = loss > self.least + RISE * unit;
+        let has_fallen = loss < self.least - 1e-3 * unit;
         // Until the fit has nearly all its parameters, columns in small units may be waiting.
-        let is_saturated = found.parameters >= 0.9 * self.most_parameters;
+        let is_saturated = parameters >= 0.9 * self.most_parameters;
         self.rising = if has_risen { self.rising + self.stride } else { 0 };
         self.flat = if is_saturated && !has_fallen { self.flat + self.stride } else { 0 };
-        self.least = self.least.min(found.loss);
+        self.least = self.least.min(loss);
     }
 
     fn is_past_least(&self) -> bool {

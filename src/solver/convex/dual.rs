@@ -127,19 +127,6 @@ impl<'a> Ascent<'a> {
 }
 
 impl Minimisation<'_> {
-    /// The ridge on every coefficient, if that is the penalty.
-    fn common_ridge(&self) -> Option<f64> {
-        let regulariser = &self.columns.regulariser;
-        let factors = &regulariser.factors[..self.design.matrix.shape().columns];
-        let curvature = regulariser.penalty.derivatives(1.0).slope;
-        let is_parabola = [-30.0, 1e-3, 7.0]
-            .iter()
-            .all(|&x| regulariser.penalty.derivatives(x).slope == curvature * x);
-        let is_even = factors.iter().all(|&factor| factor == factors[0]);
-        Some(factors[0] * curvature)
-            .filter(|&ridge| regulariser.is_smooth() && is_parabola && is_even && ridge > 0.0)
-    }
-
     /// Ascends for as long as that promises to beat Newton's method. Gives the reason if there is
     /// nothing left for the safeguard.
     pub(super) fn ascend(&mut self) -> Option<Stop> {
@@ -149,7 +136,7 @@ impl Minimisation<'_> {
             && !self.rows.is_smooth
             && !self.rows.has_bounds
             && self.certifier.has_gap;
-        let ridge = self.common_ridge().filter(|_| suits)?;
+        let ridge = self.columns.regulariser.common_ridge(shape.columns).filter(|_| suits)?;
         let mut ascent = Ascent::new(self.design, &self.rows.costs, ridge, self.rows.intercept)?;
         let (mut rng, mut reads) = (stream(0, 0), 0.0);
         loop {

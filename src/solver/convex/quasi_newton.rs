@@ -10,9 +10,6 @@ use crate::numeric::vector::{add_scaled, dot, product, scaled, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
 use crate::solver::{Method, Progress, Stop};
 
-/// With fewer lines on the shorter side, Newton's method is as quick.
-const LEAST_LINES: usize = 200;
-
 /// Newton's method costs this many reads of the matrix, and one more for every so many lines. The
 /// square loss needs only one factorisation.
 const LEAST_READS: f64 = 15.0;
@@ -28,6 +25,9 @@ const ROWS_FOR_A_STEP: usize = 24;
 /// to slow. It expects nothing before so many iterations.
 const HOPEFUL: f64 = 0.6;
 const FEWEST_TO_JUDGE: usize = 10;
+
+/// Unless Newton's method costs this many reads, a run that gives up would waste too much of them.
+const WORTHWHILE_READS: f64 = 100.0;
 
 /// A step must achieve this share of the fall that its slope promises.
 const ENOUGH: f64 = 1e-4;
@@ -124,26 +124,28 @@ impl History {
 impl Minimisation<'_> {
     /// Whether this method can run, and is likely to beat Newton's.
     pub(super) fn suits_quasi_newton(&self) -> bool {
-        let shape = self.design.shape();
-        let is_large = shape.rows.min(shape.columns) >= LEAST_LINES && !self.has_crawled;
         let is_wanted = match self.solver.method {
-            Method::Automatic => is_large,
+            Method::Automatic => self.newtons_reads() >= WORTHWHILE_READS && !self.has_crawled,
             method => method == Method::QuasiNewton,
         };
         is_wanted && self.certifier.has_gap && self.task().is_smooth()
     }
 
-    /// The reads of the matrix after which Newton's method would have been quicker.
-    fn budget(&self) -> f64 {
+    /// The cost of Newton's method, in reads of the matrix.
+    fn newtons_reads(&self) -> f64 {
         let shape = self.design.shape();
-        let lines = shape.rows.min(shape.columns) as f64;
         let each =
             if self.rows.costs.is_square() { LINES_FOR_A_READ_IF_SQUARE } else { LINES_FOR_A_READ };
+        LEAST_READS + shape.rows.min(shape.columns) as f64 / each
+    }
+
+    /// The reads that may be spent, which leave iterations for the safeguard.
+    fn budget(&self) -> f64 {
         let half = 0.5 * (self.tally.limit - self.tally.done) as f64;
         if self.solver.method == Method::QuasiNewton {
             half
         } else {
-            half.min(LEAST_READS + lines / each)
+            half.min(self.newtons_reads())
         }
     }
 

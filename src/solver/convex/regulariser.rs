@@ -133,6 +133,15 @@ impl<'a> Regulariser<'a> {
         self.groups.iter().filter_map(shrink).collect()
     }
 
+    /// The ridge on each of the first `count` coefficients, if that is their penalty.
+    pub fn common_ridge(&self, count: usize) -> Option<f64> {
+        let (factors, slope) = (&self.factors[..count], |x| self.penalty.derivatives(x).slope);
+        let is_parabola = [-30.0, 1e-3, 7.0].iter().all(|&x| slope(x) == slope(1.0) * x);
+        let is_even = factors.iter().all(|&factor| factor == factors[0]);
+        Some(factors[0] * slope(1.0))
+            .filter(|&ridge| self.is_smooth() && is_parabola && is_even && ridge > 0.0)
+    }
+
     /// Moves the penalised coefficients inside the bounds.
     pub fn nearest_allowed(&self, mut coefficients: Vec<f64>) -> Vec<f64> {
         let (lower, upper) = self.penalty.domain();
