@@ -11,6 +11,9 @@ use crate::{Batch, Message, Moments, Result};
 const FIRST_DENSITY: f64 = 0.75;
 const EXTRA_NON_ZEROS: f64 = 3.0;
 
+/// How many times wider than expected a vague prior is.
+const VAGUE: f64 = 1e8;
+
 /// Another slab starts this many times wider or narrower than the others, and is kept if after so
 /// many rounds of learning it has raised the log-evidence by so much.
 const SPACING: f64 = 10.0;
@@ -41,6 +44,12 @@ impl Flexible {
     pub fn gaussian(reference: f64) -> Result<Self> {
         let only = Component { weight: 1.0, mean: 0.0, variance: reference };
         Ok(Self { mixture: Mixture::new(&[only])?, reference })
+    }
+
+    /// A prior so wide that learning starts from least squares. From a narrow one it would not find a
+    /// signal that is the small difference of large effects.
+    pub fn vague(&self) -> Result<Self> {
+        self.of(&[Component { weight: 1.0, mean: 0.0, variance: VAGUE * self.reference }])
     }
 
     /// A spike and one slab, with the variance of this prior.

@@ -111,10 +111,14 @@ impl Stages<'_> {
         spiked: &[Method],
         parts: Parts<'p>,
     ) -> Result<Outcome<'p>> {
-        if matches!(parts.prior, PriorPart::Given(_)) {
+        let Some(prior) = parts.learned_prior() else {
             return self.try_each(plain, &parts, None, Purpose::LastResort);
-        }
-        let mut ridge = self.try_each(plain, &parts, None, Purpose::Start)?;
+        };
+        let is_determined = plain[0] == Method::Propagation
+            && parts.model().channel.gaussian_noise().is_some()
+            && !has_few_rows(self.engines.matrix.shape());
+        let prior = PriorPart::Learned(if is_determined { prior.vague()? } else { prior.clone() });
+        let mut ridge = self.try_each(plain, &Parts { prior, ..parts }, None, Purpose::Start)?;
         let start = Some(&ridge.solution).filter(|solution| solution.converged());
         let parts = if start.is_some() { &ridge.parts } else { &parts };
         if self.end.is_none() {

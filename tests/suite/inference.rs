@@ -335,3 +335,39 @@ fn a_tuned_ridge_has_the_loss_of_refitting_without_each_row() {
         assert_close(tuned.leave_one_out.unwrap().loss, least, 1e-3);
     }
 }
+
+#[test]
+fn an_offset_in_the_target_does_not_change_the_best_strength() {
+    let (prior, noise) = (prior::Gaussian::STANDARD, crate::tables::noise(0.2));
+    for (seed, penalty) in (0..10)
+        .zip([ElasticNet::ridge(1.0), ElasticNet::lasso(1.0)].map(Result::unwrap).iter().cycle())
+    {
+        let data = crate::tables::Data::draw((200, 5), 0.0, Model::new(&prior, &noise), seed);
+        let [plain, shifted] = [0.0, 1e7].map(|offset| {
+            let (matrix, y): (_, Vec<f64>) =
+                (data.matrix(), data.y.iter().map(|y| y + offset).collect());
+            let objective = Objective::new(&matrix, &y, &Square, penalty).unwrap().with_intercept();
+            tune(&Solver::new(), &objective, |_| ()).unwrap()
+        });
+        assert!(shifted.solution.converged());
+        assert_close(shifted.strength, plain.strength, 1e-6);
+    }
+}
+
+#[test]
+fn a_signal_that_is_the_difference_of_two_alike_columns_is_found() {
+    let (prior, noise) = (prior::Gaussian::STANDARD, crate::tables::noise(1e-3));
+    let mut data = crate::tables::Data::draw((1300, 20), 0.0, Model::new(&prior, &noise), 0);
+    data.observe(0, |row, _, rng| noise.sample(row[1], rng));
+    data.rows.iter_mut().for_each(|row| row[1] = row[0] + 0.01 * row[1]);
+    let fresh = data.split_off(300);
+    assert_close(fresh.mse(&data.fit(&onsager::fit::Estimator::new())), 1e-3, 0.2);
+
+    let (matrix, ridge) = (data.matrix(), ElasticNet::ridge(1.0).unwrap());
+    let objective = Objective::new(&matrix, &data.y, &Square, &ridge).unwrap().with_intercept();
+    let tuned = tune(&Solver::new(), &objective, |_| ()).unwrap();
+    let free =
+        Objective::new(&matrix, &data.y, &Square, &ElasticNet::NONE).unwrap().with_intercept();
+    let least_squares = LeaveOneOut::of(&free, &Solver::new().minimise(&free).unwrap()).unwrap();
+    assert_close(tuned.leave_one_out.unwrap().loss, least_squares.loss, 0.01);
+}

@@ -90,6 +90,12 @@ impl RidgePath {
         })
     }
 
+    /// The parameters of a fit with no ridge, if the matrix has full rank.
+    pub fn most_parameters(&self) -> f64 {
+        let intercept = if self.is_wide { 0.0 } else { self.centring * self.targets.len() as f64 };
+        self.overlaps.len() as f64 + intercept
+    }
+
     /// The fit at this `strength`, unless that is too weak to resolve.
     pub fn at(&self, strength: f64) -> Option<RidgePoint> {
         let ridge = Some(self.unit * strength).filter(|&ridge| ridge >= self.least)?;

@@ -7,7 +7,7 @@ use super::ridge::RidgePath;
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Side, products};
 use crate::solver::convex::Design;
-use crate::solver::{Objective, Solution, Solver};
+use crate::solver::{Method, Objective, Solution, Solver};
 use crate::{Error, Result};
 
 /// The search has this many points in the default range of strengths, and goes on to three times
@@ -23,6 +23,9 @@ const TALL_STRIDE: usize = 3;
 const RISE: f64 = 0.03;
 const RISING_POINTS: usize = 4;
 const FLAT_POINTS: usize = 10;
+
+/// A search is as good as finished once only this share of the first loss is left.
+const UNEXPLAINED: f64 = 0.01;
 
 /// A bound on how often noise alone keeps it going.
 const FALSE_ALARMS: f64 = 0.1;
@@ -79,8 +82,8 @@ pub fn tune(
         let found = match at.and_then(|at| LeaveOneOut::of(&at, &solution)) {
             Ok(found) => found,
             Err(reason) => {
-                // With nothing better, a solution that stopped short is still worth reporting.
-                if tried.is_empty() {
+                // A search that the solver cuts short must not pass for one that found the least.
+                if tried.is_empty() || !solution.converged() && trend.is_unfinished() {
                     best = if solution.converged() {
                         Err(reason)
                     } else {
@@ -115,18 +118,26 @@ fn tune_ridge(
     strengths: &[f64],
     mut trend: Trend,
 ) -> Option<Tuned> {
-    let (path, mut tried, mut best) = (RidgePath::new(objective, design)?, Vec::new(), None);
+    let path =
+        (solver.method == Method::Automatic).then(|| RidgePath::new(objective, design))??;
+    let (mut tried, mut best, mut may_end) = (Vec::new(), None, false);
     for &strength in strengths {
-        let point = path.at(strength)?;
-        let loss = point.loss();
+        let Some(point) = path.at(strength) else {
+            if may_end {
+                break;
+            }
+            return None;
+        };
+        let (loss, parameters) = (point.loss(), point.parameters());
         tried.push(TuningPoint { strength, loss });
         let is_best = loss < trend.least;
-        trend.record(loss, point.parameters());
-        let is_over = trend.is_past_least() && !leaves_signal(design, &point.residuals);
+        trend.record(loss, parameters);
+        may_end = trend.is_past_least() && (may_end || !leaves_signal(design, &point.residuals));
         if is_best {
             best = Some((strength, point));
         }
-        if is_over {
+        // Strengths are cheap here, and signal may lie in the last direction to be freed.
+        if may_end && parameters > path.most_parameters() - 0.1 {
             break;
         }
     }
@@ -145,6 +156,9 @@ struct Trend {
     /// The least loss so far, and the least that any projections could have.
     least: f64,
     floor: f64,
+    /// The loss at the first strength, and whether it fell at the latest.
+    first: Option<f64>,
+    has_fallen: bool,
     most_parameters: f64,
     /// The points that each strength stands for.
     stride: usize,
@@ -158,18 +172,35 @@ impl Trend {
         let shape = objective.matrix.shape();
         let (floor, most_parameters) =
             (objective.least_mean_loss(), shape.rows.min(shape.columns) as f64);
-        Self { least: f64::INFINITY, floor, most_parameters, stride, rising: 0, flat: 0 }
+        Self {
+            least: f64::INFINITY,
+            floor,
+            first: None,
+            has_fallen: false,
+            most_parameters,
+            stride,
+            rising: 0,
+            flat: 0,
+        }
     }
 
     fn record(&mut self, loss: f64, parameters: f64) {
         let unit = self.least.min(loss) - self.floor;
         let has_risen = loss > self.least + RISE * unit;
-        let has_fallen = loss < self.least - 1e-3 * unit;
+        self.first = self.first.or(Some(loss));
+        self.has_fallen = loss < self.least - 1e-3 * unit;
         // Until the fit has nearly all its parameters, columns in small units may be waiting.
         let is_saturated = parameters >= 0.9 * self.most_parameters;
         self.rising = if has_risen { self.rising + self.stride } else { 0 };
-        self.flat = if is_saturated && !has_fallen { self.flat + self.stride } else { 0 };
+        self.flat = if is_saturated && !self.has_fallen { self.flat + self.stride } else { 0 };
         self.least = self.least.min(loss);
+    }
+
+    /// Whether the loss is still falling, with much of the way to go.
+    fn is_unfinished(&self) -> bool {
+        self.has_fallen
+            && self.least - self.floor
+                > UNEXPLAINED * (self.first.unwrap_or(self.least) - self.floor)
     }
 
     fn is_past_least(&self) -> bool {

@@ -4,11 +4,14 @@ use super::regulariser::Regulariser;
 use super::smoothed::Smoothed;
 use super::task::{Columns, Iterate, ROUNDING, Task};
 use crate::Proximal;
-use crate::numeric::vector::{dot, squared_norm, sum_over};
+use crate::numeric::vector::{squared_norm, sum_over};
 use crate::operator::{Side, products};
 
 /// Newton steps that are spent on balancing the dual variable.
 const BALANCING_STEPS: usize = 12;
+
+/// A free coefficient is taken to be within this many of the baseline's spreads of its best value.
+const FURTHEST: f64 = 10.0;
 
 #[derive(Clone)]
 pub(super) struct Certificate {
@@ -90,8 +93,13 @@ impl Certifier<'_> {
                 costs.total(|row| points[row])
                     + sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row]))
             };
-            let coupling = dot(&gradient, estimate)
-                + sum_over(pulls.len(), |at| (forgiven[at] * estimate[at]).abs());
+            let coupling = sum_over(pulls.len(), |at| {
+                // A free column's pull is rounding error, which acts only over the way to the minimum.
+                let reach = FURTHEST * task.rows.spread / task.columns.norms[at];
+                let is_free = regulariser.factors[at] == 0.0;
+                let lever = if is_free { estimate[at].clamp(-reach, reach) } else { estimate[at] };
+                gradient[at] * lever + (forgiven[at] * lever).abs()
+            });
             let gap = |share: f64| {
                 loss - share * tangent - (1.0 - share) * task.rows.floor
                     + (penalty + regulariser.conjugate(&pulls, share) + share * coupling)

@@ -159,7 +159,9 @@ impl Findings {
 
     fn list(&self, report: &mut Report, table: &Table) {
         let headings: &[&str] = match &self.bars {
-            Some(Bars { centres: Some(_), .. }) => &["estimate", "95% from", "to", "p-value"],
+            Some(Bars { centres: Some(_), .. }) => {
+                &["estimate", "debiased", "95% from", "to", "p-value"]
+            }
             Some(_) => &["estimate", "95% from", "to", "P(not zero)"],
             None => &["estimate"],
         };
@@ -169,11 +171,9 @@ impl Findings {
         {
             let bar =
                 self.interval(column).zip(self.bars.as_ref()).map(|((centre, reach), bars)| {
-                    [
-                        rounded(centre - reach, 4),
-                        rounded(centre + reach, 4),
-                        rounded(bars.chances[column], 3),
-                    ]
+                    let debiased = bars.centres.is_some().then_some(centre);
+                    let values = debiased.into_iter().chain([centre - reach, centre + reach]);
+                    values.map(|value| rounded(value, 4)).chain([rounded(bars.chances[column], 3)])
                 });
             let cells =
                 [digits(self.coefficients[column])].into_iter().chain(bar.into_iter().flatten());
