@@ -33,8 +33,8 @@ pub struct Fit<'a> {
     /// The rows that were left out as wild, in order and counted from zero. The fit is exactly that of
     /// the other rows.
     pub wild_rows: Vec<usize>,
-    /// The wild cells, by column. Unless their rows were left out, the error bars allow for their being
-    /// errors.
+    /// The wild cells that matter, a column's together. Unless their rows were left out, the error
+    /// bars allow for their being errors.
     pub wild_cells: Vec<WildCell>,
     pub(super) doubts: Doubts,
     /// The estimator that refits part of the table.

@@ -206,3 +206,24 @@ fn skewed_columns_that_obey_the_model_are_seldom_called_wild() {
     };
     assert!((0..40).filter(is_named).count() <= 4);
 }
+
+#[test]
+fn a_typo_is_found_beside_codes_in_other_columns_and_in_a_rare_dummy() {
+    let mut data = table((200, 7), &noise(1.0), 0);
+    data.signal[4..].fill(0.0);
+    data.observe(0, |_, z, rng| noise(1.0).sample(z, rng));
+    (0..24).for_each(|at| data.rows[100 + at][4 + at % 3] = -999.0);
+    data.rows[9][0] = 1000.0;
+    assert_eq!(data.fit(&Estimator::new()).wild_rows, [9]);
+
+    // No row of an even sample is in the group.
+    let mut data = with_group(640, 20, 0);
+    data.rows[0][2] = 0.0;
+    data.observe(0, |_, z, rng| noise(1.0).sample(z, rng));
+    data.rows[5][2] = 1000.0;
+    assert_is_fit_without(&data.fit(&Estimator::new()), &data, &[5]);
+
+    // Codes that are kept hide the group's effect, but its rows are no wilder for that.
+    (100..103).for_each(|row| data.rows[row][2] = -999.0);
+    assert_eq!(data.fit(&Estimator::new()).wild_rows, []);
+}

@@ -7,8 +7,7 @@ use crate::fit::Fit;
 /// Cells are wild only if they move their coefficient by this many of its standard errors.
 const CLEAR_MOVE: f64 = 2.5;
 
-/// An entry of the matrix that lies far from the rest of its column, and that the other rows
-/// contradict.
+/// An entry of the matrix that lies far from the rest of its column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct WildCell {
@@ -28,41 +27,71 @@ pub(in crate::fit) struct Doubts {
 }
 
 impl<'a> Trials<'_, 'a> {
-    /// The fit that also leaves out the rows with wild cells or else, if that predicts no better, the
-    /// `fit` with its doubts. There is none unless the other rows contradict such a cell.
-    pub fn allowing_for_wild_cells(&mut self, fit: &Fit<'a>) -> Option<Fit<'a>> {
-        let mut cells = detection::in_cells(self.matrix, &fit.units);
-        cells.retain(|(row, _)| fit.wild_rows.binary_search(row).is_err());
-        let suspects: Vec<usize> = cells.iter().map(|&(row, _)| row).collect();
-        let count = self.observations.len();
-        if cells.is_empty() || !detection::are_rare(count - self.kept(fit, &suspects).len(), count)
-        {
+    /// Tries the cells that are alone in their columns, which are likely errors, and then the rest.
+    pub fn allow_for_wild_cells(&mut self, mut fit: Fit<'a>) -> Fit<'a> {
+        let cells = detection::in_cells(self.matrix, &fit.units);
+        for are_lone in [true, false] {
+            let by_column = cells.chunk_by(|left, right| left.1 == right.1);
+            let alike = by_column.filter(|own| (own.len() == 1) == are_lone).flatten();
+            let left: Vec<_> = alike
+                .copied()
+                .filter(|(row, _)| fit.wild_rows.binary_search(row).is_err())
+                .collect();
+            fit = self.with_cells(&fit, &left, are_lone).unwrap_or(fit);
+        }
+        fit
+    }
+
+    /// The fit that also leaves out the rows of these `cells` or else, if that predicts no better, the
+    /// `fit` with its doubts. There is none unless the other rows contradict one of them.
+    fn with_cells(
+        &mut self,
+        fit: &Fit<'a>,
+        cells: &[(usize, usize)],
+        are_lone: bool,
+    ) -> Option<Fit<'a>> {
+        let (suspects, count): (Vec<usize>, _) =
+            (cells.iter().map(|&(row, _)| row).collect(), self.observations.len());
+        if cells.is_empty() || 2 * self.kept(fit, &suspects).len() < count {
             return None;
         }
         let trial = self.without(fit, &suspects)?;
+        let (doubts, variances) = (Doubts::between(fit, &trial), trial.variances());
+        let is_contradicted = |&&(_, at): &&(usize, usize)| {
+            doubts.coefficients[at] > CLEAR_MOVE.powi(2) * variances[at]
+        };
+        cells.iter().find(is_contradicted)?;
 
         // Once a column's only wild cell is left out, the two fits predict its row alike.
-        let by_column = cells.chunk_by(|left, right| left.1 == right.1);
-        let lone: Vec<usize> = by_column.filter(|own| own.len() == 1).map(|own| own[0].0).collect();
-        let (doubts, variances) = (Doubts::between(fit, &trial), trial.variances());
-        cells.retain(|&(_, at)| doubts.coefficients[at] > CLEAR_MOVE.powi(2) * variances[at]);
-        let describe = |(row, column): (usize, usize)| WildCell {
+        let compared = self.kept(fit, if are_lone { &suspects } else { &[] });
+        let is_better = detection::are_rare(trial.wild_rows.len(), count)
+            && self.predicts_better(&trial, fit, &compared)?;
+        let describe = |&(row, column): &(usize, usize)| WildCell {
             row,
             column,
             coefficient_without: trial.coefficients[column],
         };
-        let wild_cells: Vec<WildCell> = cells.into_iter().map(describe).collect();
-        if wild_cells.is_empty() {
-            None
-        } else if self.predicts_better(&trial, fit, &self.kept(fit, &lone))? {
-            Some(Fit { wild_cells, ..trial })
+        let mut wild_cells = fit.wild_cells.clone();
+        wild_cells
+            .extend(cells.iter().filter(|cell| is_better || is_contradicted(cell)).map(describe));
+        let (chosen, doubts) = if is_better {
+            (trial, fit.doubts.clone())
         } else {
-            Some(Fit { wild_cells, doubts, ..fit.clone() })
-        }
+            (fit.clone(), doubts.plus(&fit.doubts))
+        };
+        Some(Fit { wild_cells, doubts, ..chosen })
     }
 }
 
 impl Doubts {
+    fn plus(mut self, other: &Self) -> Self {
+        self.coefficients
+            .iter_mut()
+            .zip(&other.coefficients)
+            .for_each(|(own, other)| *own += other);
+        Self { intercept: self.intercept + other.intercept, ..self }
+    }
+
     fn between(one: &Fit<'_>, other: &Fit<'_>) -> Self {
         let pairs = one.coefficients.iter().zip(&other.coefficients);
         Self {

@@ -37,6 +37,9 @@ const RESOLUTION: f64 = 1e-4;
 const SAMPLED_ROWS: usize = 32;
 const BATCH_ENTRIES: usize = 1 << 20;
 
+/// A column whose variance seems to rest on fewer cells than this is in doubt.
+const FEW_CELLS: f64 = 4.0;
+
 /// The positions of some wild values.
 pub(super) struct Suspects {
     pub positions: Vec<usize>,
@@ -96,7 +99,7 @@ pub(super) fn are_rare(wild: usize, count: usize) -> bool {
     wild <= count.div_ceil(RARITY)
 }
 
-/// The columns in which a sample of rows varies, but far less than the whole.
+/// The columns in which a sample of rows varies far less than the whole.
 fn doubtful_columns(matrix: &dyn Operator, units: &Units) -> Vec<usize> {
     let Shape { rows, columns } = matrix.shape();
     let sample: Vec<usize> = (0..rows).step_by(rows.div_ceil(SAMPLED_ROWS)).collect();
@@ -107,7 +110,12 @@ fn doubtful_columns(matrix: &dyn Operator, units: &Units) -> Vec<usize> {
             entries[units.kept[*at]..].iter().step_by(columns).copied().collect();
         // The allowance of 2 is for the luck of the sample.
         let allowed = (2.0 * (1.0 - CELLS_SHARE) * units.squares[*at]).sqrt() / units.gains[*at];
-        deviation_of_column(&distances(&column), 1).is_some_and(|typical| typical < allowed)
+        let Some(typical) = deviation_of_column(&distances(&column), 1) else {
+            // The sample saw one value. The moments say in effect how many cells differ from it.
+            let shift = (units.mean(units.kept[*at]) - column[0]) * units.gains[*at];
+            return rows as f64 * shift * shift < FEW_CELLS * units.squares[*at];
+        };
+        typical < allowed
     };
     (0..units.kept.len()).filter(is_doubtful).map(|at| units.kept[at]).collect()
 }
@@ -182,7 +190,7 @@ fn deviation_of_column(distances: &[f64], fewest: usize) -> Option<f64> {
         .or_else(|| deviation_of_the_rest(distances, fewest))
 }
 
-fn quantile(values: &[f64], share: f64) -> f64 {
+pub(super) fn quantile(values: &[f64], share: f64) -> f64 {
     let rank = (share * (values.len() - 1) as f64).round() as usize;
     *values.to_vec().select_nth_unstable_by(rank, f64::total_cmp).1
 }

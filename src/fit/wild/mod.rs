@@ -1,7 +1,7 @@
 //! Fits that a few wild values would spoil.
 //!
-//! Rows with a wild residual, and then rows with a wild cell, are left out on trial. They stay out
-//! if the other rows are then predicted better, or if they are plainly errors.
+//! Rows with a wild cell or a wild residual are left out on trial. They stay out if the
+//! other rows are then predicted better, or if they are plainly errors.
 
 mod association;
 mod cells;
@@ -27,9 +27,12 @@ pub(super) fn resist<'r, 'a>(
     refit: Refit<'r, 'a>,
 ) -> Fit<'a> {
     let mut trials = Trials { matrix, observations, refit };
+    // A wild cell leaves its column's effect in the residuals, and a wild residual drowns a cell's.
+    fit = trials.allow_for_wild_cells(fit);
+    let before = fit.wild_rows.len();
     for _ in 0..ROUNDS {
         let Some(better) = trials.without_wild_residuals(&fit) else { break };
         fit = better;
     }
-    trials.allowing_for_wild_cells(&fit).unwrap_or(fit)
+    if fit.wild_rows.len() == before { fit } else { trials.allow_for_wild_cells(fit) }
 }

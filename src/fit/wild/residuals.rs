@@ -35,7 +35,12 @@ impl<'a> Trials<'_, 'a> {
         for _ in 0..REFITS {
             let guesses = self.beliefs(&trial)?.mean;
             let are_explained = |positions: &[usize]| {
-                association::are_explained(matrix, &guesses, &pick(rows, positions))
+                association::are_explained(
+                    matrix,
+                    &fit.wild_cells,
+                    &guesses,
+                    &pick(rows, positions),
+                )
             };
             let clearer =
                 detection::in_residuals(&residuals(&guesses), &observations, &are_explained)?;

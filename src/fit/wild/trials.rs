@@ -29,9 +29,14 @@ impl<'a> Trials<'_, 'a> {
     pub fn without(&mut self, fit: &Fit<'_>, rows: &[usize]) -> Option<Fit<'a>> {
         let kept = self.kept(fit, rows);
         let trial = (self.refit)(&*rows_of(self.matrix, &kept), &pick(self.observations, &kept))?;
+        let mut wild_cells = fit.wild_cells.clone();
+        wild_cells.retain(|cell| fit.wild_rows.binary_search(&cell.row).is_ok());
         // What is left of a target may pass for labels.
-        (trial.is_regression() == fit.is_regression())
-            .then(|| Fit { wild_rows: all_but(&kept, self.observations.len()), ..trial })
+        (trial.is_regression() == fit.is_regression()).then(|| Fit {
+            wild_rows: all_but(&kept, self.observations.len()),
+            wild_cells,
+            ..trial
+        })
     }
 
     /// What the other rows of a `fit` say of each row of the table, unless that overflows.

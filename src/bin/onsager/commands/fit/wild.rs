@@ -3,7 +3,6 @@
 use onsager::fit::{Fit, TestError, WildCell};
 use serde_json::{Value, json};
 
-use super::findings::name;
 use crate::input::Table;
 use crate::report::{Report, rounded};
 
@@ -17,8 +16,12 @@ pub fn describe(report: &mut Report, fit: &Fit<'_>, table: &Table) {
     }
     for cells in fit.wild_cells.chunk_by(|left, right| left.column == right.column).take(LISTED) {
         let rows: Vec<usize> = cells.iter().map(|cell| cell.row + 1).collect();
-        let (column, without) = (name(table, cells[0].column), cells[0].coefficient_without);
-        report.row("wild cells", format!("{}, rows {}", column.escape_debug(), listed(&rows)));
+        let WildCell { column, coefficient_without: without, .. } = cells[0];
+        let name = table.names.as_ref().map_or_else(
+            || (column + 1).to_string(),
+            |names| names[column].escape_debug().to_string(),
+        );
+        report.row(&format!("wild cells of column {name}"), format!("in row {}", listed(&rows)));
         if !fit.wild_rows.contains(&cells[0].row) {
             report.row(
                 "",
