@@ -24,6 +24,9 @@ const RISE: f64 = 0.03;
 const RISING_POINTS: usize = 4;
 const FLAT_POINTS: usize = 10;
 
+/// With fewer degrees of freedom left than this, a second fall in the loss may be luck.
+const LEAST_FREEDOM: f64 = 20.0;
+
 /// A search is as good as finished once only this share of the first loss is left.
 const UNEXPLAINED: f64 = 0.01;
 
@@ -129,6 +132,9 @@ fn tune_ridge(
             return None;
         };
         let (loss, parameters) = (point.loss(), point.parameters());
+        if may_end && parameters + LEAST_FREEDOM > point.residuals.len() as f64 {
+            break;
+        }
         tried.push(TuningPoint { strength, loss });
         let is_best = loss < trend.least;
         trend.record(loss, parameters);
