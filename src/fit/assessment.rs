@@ -113,10 +113,14 @@ impl Fit<'_> {
         same_length("observations", observations.len(), rows, "rows in the solution")
     }
 
+    /// The matrix as the solver saw it.
+    fn standardised<'m>(&self, raw: &'m dyn Operator) -> Standardised<'m> {
+        Standardised::new(raw, self.intercept.is_some(), self.prior.is_some())
+    }
+
     /// What the other rows say of each row, by linearising the fit.
     pub(super) fn left_out(&self, raw: &dyn Operator, observations: &[f64]) -> Result<Beliefs> {
-        let table =
-            Table::new(&Standardised::new(raw, self.intercept.is_some(), self.prior.is_some()))?;
+        let table = Table::new(&self.standardised(raw))?;
         let observations = self.scaling.apply(observations);
         let problem = self.parts.fixed(table.matrix(), &observations)?;
         Ok(self.scaling.restore(&left_out::beliefs(&self.solution, &problem, &table)?))
@@ -129,8 +133,7 @@ impl Fit<'_> {
             return Ok(self.withheld(Withheld::NotConverged));
         }
         let is_given = self.parts.is_exact();
-        let standardised = (!is_given)
-            .then(|| Standardised::new(raw, self.intercept.is_some(), self.prior.is_some()));
+        let standardised = (!is_given).then(|| self.standardised(raw));
         let matrix = standardised.as_ref().map_or(raw, |own| own);
         let (found, expected) = (matrix.shape().columns, solution.estimate.len());
         same_length("unknowns for this matrix", found, expected, "in the fit")?;

@@ -25,7 +25,7 @@ const FULL_COVARIANCE: usize = 300;
 /// The posterior of a `problem` on a `table`, unless it does not settle from the `start` within the
 /// `limit` on iterations.
 pub(super) fn refine<'a>(
-    mut problem: Problem<'a>,
+    problem: &mut Problem<'a>,
     table: &'a Table,
     start: &Solution,
     limit: usize,
@@ -35,7 +35,7 @@ pub(super) fn refine<'a>(
         .with_method(Method::Propagation)
         .with_tolerance(AIM)
         .with_max_iterations(limit);
-    let solution = solver.with_start(Start::resuming(start)).solve(&problem)?;
+    let solution = solver.with_start(Start::resuming(start)).solve(problem)?;
     Ok(Some(solution).filter(|solution| solution.residual <= TRUSTED))
 }
 
@@ -49,7 +49,6 @@ impl Fit<'_> {
     ) -> Result<Findings> {
         let table = Table::new(matrix)?;
         let mut problem = self.parts.fixed(table.matrix(), y)?;
-        problem.table = Some(&table);
         // The rows are left out of the estimate that was reported, before it is refined.
         let rows = left_out::beliefs(&self.solution, &problem, &table)?;
         if !rows.mean.iter().chain(&rows.variance).all(|value| value.is_finite()) {
@@ -61,8 +60,7 @@ impl Fit<'_> {
         let propagated;
         let mut posterior = &self.solution;
         if self.method != Method::Propagation {
-            let problem = self.parts.fixed(table.matrix(), y)?;
-            let Some(found) = refine(problem, &table, posterior, limit)? else {
+            let Some(found) = refine(&mut problem, &table, posterior, limit)? else {
                 let predictor =
                     self.diagonal_predictor(&self.solution.variances, mean(&rows.variance));
                 return Ok(Findings {

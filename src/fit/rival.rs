@@ -52,8 +52,8 @@ impl Rival {
             return Ok(());
         }
         let mut parts = Parts { prior: PriorPart::Learned(self.prior.clone()), ..*parts };
-        let problem = parts.learning(table.matrix(), observations)?;
-        if let Some(settled) = refine(problem, table, start, limit.min(ITERATIONS))? {
+        let mut problem = parts.learning(table.matrix(), observations)?;
+        if let Some(settled) = refine(&mut problem, table, start, limit.min(ITERATIONS))? {
             self.posterior = Beliefs { mean: settled.estimate, variance: settled.variances };
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The matrix as the estimator sees it, without a copy.
 
-use crate::numeric::vector::{mean, product, rescale, scaled};
+use crate::numeric::vector::{mean, product, rescale, scaled, scatter};
 use crate::operator::{Block, Operator, Shape, Side, Split, Sums, Update, products};
 use crate::solver::convex::Design;
 use crate::solver::profile::Profile;
@@ -28,9 +28,7 @@ impl Units {
 
     /// A value for each of the user's columns, from one for each unknown. The others get zero.
     pub fn scatter(&self, values: &[f64]) -> Vec<f64> {
-        let mut out = vec![0.0; self.columns];
-        self.kept.iter().zip(values).for_each(|(&column, &value)| out[column] = value);
-        out
+        scatter(values, &self.kept, self.columns)
     }
 
     /// The `deviations` of the user's coefficients, but infinite for those with no unknown.

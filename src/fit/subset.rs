@@ -1,7 +1,7 @@
 //! The table without some of its rows, for refitting.
 
 use crate::linalg::with_entries;
-use crate::numeric::vector::pick;
+use crate::numeric::vector::{pick, scatter};
 use crate::operator::{Dense, Element, Margin, Operator, Order, Shape, Side, products};
 
 /// The indices below `count` that are not among those `omitted`.
@@ -42,9 +42,7 @@ impl View<'_> {
 
     /// A value for each row of the whole matrix, which is zero for those left out.
     fn scatter(&self, values: &[f64]) -> Vec<f64> {
-        let mut out = vec![0.0; self.matrix.shape().rows];
-        self.rows.iter().zip(values).for_each(|(&row, &value)| out[row] = value);
-        out
+        scatter(values, self.rows, self.matrix.shape().rows)
     }
 }
 

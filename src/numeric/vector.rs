@@ -44,6 +44,13 @@ pub(crate) fn pick<T: Copy>(values: &[T], indices: &[usize]) -> Vec<T> {
     indices.iter().map(|&at| values[at]).collect()
 }
 
+/// So many zeros, but for the `values` at these `indices`.
+pub(crate) fn scatter(values: &[f64], indices: &[usize], count: usize) -> Vec<f64> {
+    let mut all = vec![0.0; count];
+    indices.iter().zip(values).for_each(|(&at, &value)| all[at] = value);
+    all
+}
+
 pub(crate) fn scaled(values: &[f64], factor: f64) -> Vec<f64> {
     values.iter().map(|value| value * factor).collect()
 }

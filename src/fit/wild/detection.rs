@@ -37,6 +37,8 @@ const RESOLUTION: f64 = 1e-4;
 const SAMPLED_ROWS: usize = 32;
 const BATCH_ENTRIES: usize = 1 << 20;
 
+const COLUMNS_FOR_A_THREAD: usize = 512;
+
 /// A column whose variance seems to rest on fewer cells than this is in doubt.
 const FEW_CELLS: f64 = 4.0;
 
@@ -117,7 +119,8 @@ fn doubtful_columns(matrix: &dyn Operator, units: &Units) -> Vec<usize> {
         };
         typical < allowed
     };
-    (0..units.kept.len()).filter(is_doubtful).map(|at| units.kept[at]).collect()
+    let places = (0..units.kept.len()).into_par_iter().with_min_len(COLUMNS_FOR_A_THREAD);
+    places.filter(is_doubtful).map(|at| units.kept[at]).collect()
 }
 
 /// The most `distances` that stand apart, or failing that all of those beyond reach, provided that

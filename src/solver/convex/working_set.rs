@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::task::Columns;
+use crate::numeric::vector::scatter;
 use crate::operator::{Dense, Element, Operator, Order, Shape, Side, can_copy_columns};
 
 /// The most entries that are copied from a matrix that is not stored densely, or from any.
@@ -133,9 +134,7 @@ impl<'a, T: Element> WorkingSet<'a, T> {
 
     /// A value for every column, which is zero outside the set.
     pub fn expand(&self, values: &[f64]) -> Vec<f64> {
-        let mut all = vec![0.0; self.is_chosen.len()];
-        self.chosen.iter().zip(values).for_each(|(&at, &value)| all[at] = value);
-        all
+        scatter(values, &self.chosen, self.is_chosen.len())
     }
 }
 
