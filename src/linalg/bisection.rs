@@ -2,11 +2,12 @@
 //!
 //! It does more arithmetic than QR sweeps do, but every eigenvalue has a lane of its own.
 
+use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::kernel::load;
+use super::simd_level;
 
 /// Vectors that are in flight together, to hide the latency of a division.
 const WAYS: usize = 4;
@@ -46,7 +47,7 @@ fn count_below(rows: &[(f64, f64)], mut points: Vec<f64>) -> Vec<f64> {
     points.resize(count.next_multiple_of(BATCH), 0.0);
     points
         .par_chunks_mut(BATCH)
-        .for_each(|batch| dispatch!(Level::new(), simd => count_batch(simd, rows, batch)));
+        .for_each(|batch| dispatch!(simd_level(), simd => count_batch(simd, rows, batch)));
     points.truncate(count);
     points
 }

@@ -301,19 +301,7 @@ fn measure_group<S: Simd, T: Element, const R: usize>(
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    /// Every instruction set that this processor can run.
-    fn levels() -> Vec<Level> {
-        let best = Level::new();
-        let mut levels = vec![best, Level::baseline()];
-        #[cfg(target_arch = "x86_64")]
-        levels.extend(
-            [best.as_avx2().map(Level::Avx2), best.as_sse4_2().map(Level::Sse4_2)]
-                .into_iter()
-                .flatten(),
-        );
-        levels
-    }
+    use crate::linalg::instructions::every_level;
 
     /// Small integers, for which every order of summation is exact.
     fn integers(count: usize, salt: usize) -> Vec<f64> {
@@ -373,7 +361,7 @@ mod tests {
 
     #[test]
     fn every_instruction_set_agrees_with_plain_loops_at_every_size() {
-        for level in levels() {
+        for level in every_level() {
             for count in 0..=3 * GROUP + 1 {
                 for length in 0..=70 {
                     check_against_plain_loops(level, count, length, |entry| entry);

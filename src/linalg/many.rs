@@ -3,11 +3,12 @@
 //! A vector has a SIMD lane to itself, so its product does not depend on the others. The matrix is
 //! read in place: with so few vectors, packing it as a general product does would double the time.
 
+use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::kernel::{Lines, load, prefetch};
+use super::simd_level;
 use super::{Element, Stored, aligned_zeros, with_entries};
 
 /// The number of vectors is rounded up to a multiple of this, which suits every instruction set.
@@ -52,7 +53,7 @@ fn interleaved<T: Element>(
     inputs: &[f64],
     width: usize,
 ) -> Vec<f64> {
-    let (level, depth) = (Level::new(), inputs.len() / width);
+    let (level, depth) = (simd_level(), inputs.len() / width);
     let mut outputs = vec![0.0; lines.entries.len() / depth * width];
     let (height, step) = TILES[usize::from(is_across)];
     let strides = if is_across { [1, lines.length] } else { [lines.length, 1] };

@@ -4,6 +4,7 @@ mod bidiagonal;
 mod bisection;
 pub(crate) mod cholesky;
 pub(crate) mod gram;
+mod instructions;
 pub(crate) mod kernel;
 mod lq;
 pub(crate) mod many;
@@ -17,6 +18,8 @@ pub(crate) mod testing;
 pub(crate) mod tridiagonal;
 pub(crate) mod vector;
 pub(crate) mod wide;
+
+pub(crate) use instructions::simd_level;
 
 /// A type in which a matrix can be stored. The solvers' results have the accuracy of `f64` for any.
 ///

@@ -1,11 +1,12 @@
 //! A symmetric matrix, of which one triangle is kept.
 
+use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::kernel::{GROUP, Group, Lines, load};
 use super::product::{Combine, View, gemm, in_bands};
+use super::simd_level;
 use super::vector::{add_scaled, scale_of};
 use crate::numeric::vector::rescale;
 
@@ -106,7 +107,7 @@ impl Symmetric {
         if stripes == 1 {
             let lines = Lines { entries: &self.storage[self.start..], length: self.stride };
             out.fill(0.0);
-            return dispatch!(Level::new(), simd => for first in (top..bottom).step_by(GROUP) {
+            return dispatch!(simd_level(), simd => for first in (top..bottom).step_by(GROUP) {
                 let (group, skipped) = (Group::new(lines, first), first - top);
                 multiply_group(simd, group, first, &input[skipped..], &mut out[skipped..]);
             });

@@ -1,12 +1,11 @@
 //! The tridiagonal form of a positive semi-definite matrix, and shifted solves with it.
 
-use fearless_simd::Level;
-
 use super::bisection;
 use super::kernel::{self, GROUP, Lines};
 use super::lq::{self, Chain};
 use super::product::{Combine, View};
 use super::reflection::{Reflection, Sequence};
+use super::simd_level;
 use super::symmetric::Symmetric;
 use super::vector::{add_scaled, dot};
 use crate::numeric::vector::rescale;
@@ -133,7 +132,7 @@ impl Pending {
     /// Adds each line to `out`, weighted by `overlap` of its partner.
     fn add_to(&self, out: &mut [f64], overlap: impl Fn(usize) -> f64) {
         let weights: Vec<f64> = (0..self.count()).map(|line| overlap(line ^ 1)).collect();
-        kernel::accumulate(Level::new(), self.lines(), &weights, out, &[]);
+        kernel::accumulate(simd_level(), self.lines(), &weights, out, &[]);
     }
 
     fn update_row(&self, index: usize, row: &mut [f64]) {
@@ -154,7 +153,7 @@ impl Pending {
         let skipped = done / GROUP * GROUP;
         matrix.multiply(self.first + skipped, &vector[skipped..], &mut partner[skipped..]);
         let mut overlaps = vec![0.0; self.count()];
-        kernel::multiply(Level::new(), self.lines(), &vector, &mut overlaps);
+        kernel::multiply(simd_level(), self.lines(), &vector, &mut overlaps);
         self.add_to(&mut partner, |line| overlaps[line]);
         partner[..done].fill(0.0);
         rescale(&mut partner, -reflection.weight);

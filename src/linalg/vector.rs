@@ -4,16 +4,15 @@
 //! the processor. Their namesakes in [`numeric::vector`](crate::numeric::vector) are inlined, which
 //! suits short vectors, and round alike everywhere.
 
-use fearless_simd::Level;
-
 use super::kernel::{self, Lines};
+use super::simd_level;
 use crate::numeric::vector::rescale;
 
 /// The dot product, over the length of `left`.
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     let mut product = [0.0];
     kernel::multiply(
-        Level::new(),
+        simd_level(),
         Lines { entries: left, length: left.len() },
         right,
         &mut product,
@@ -24,7 +23,7 @@ pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
 /// `target += factor * source`.
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
     let line = Lines { entries: source, length: source.len() };
-    kernel::accumulate(Level::new(), line, &[factor], target, &[]);
+    kernel::accumulate(simd_level(), line, &[factor], target, &[]);
 }
 
 /// A power of two near the largest of the values, by which they can be divided exactly.

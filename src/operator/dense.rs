@@ -1,6 +1,5 @@
 use std::borrow::Cow;
 
-use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::spares::Spares;
@@ -12,6 +11,7 @@ use crate::Result;
 use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
 use crate::linalg::aligned_zeros;
 use crate::linalg::kernel::{self, Arithmetic, GROUP, Lines};
+use crate::linalg::simd_level;
 use crate::numeric::vector::add_scaled;
 
 /// Lines are fused in blocks of about this size, which fits in the first-level cache.
@@ -153,7 +153,7 @@ impl<'a, T: Element> Dense<'a, T> {
         let [along, across] = self.stripes.measure(lines.length, |first, along, across| {
             let count = along.sums.len();
             let scales = (&scales[self.major][first..][..count], scales[self.major.other()]);
-            kernel::measure(Level::new(), lines.range(first, count), scales, along, across);
+            kernel::measure(simd_level(), lines.range(first, count), scales, along, across);
         });
         if self.major == Side::Rows { [along, across] } else { [across, along] }
     }
@@ -185,7 +185,7 @@ fn fuse<T: Element, A: Arithmetic>(
     update: Update<'_>,
     output: &mut [A],
 ) -> Sums {
-    let (level, is_streamed) = (Level::new(), size_of_val(lines.entries) > CACHE_BYTES);
+    let (level, is_streamed) = (simd_level(), size_of_val(lines.entries) > CACHE_BYTES);
     let group = if is_streamed { GROUP.min(32 / size_of::<T>()) } else { GROUP };
     let block_lines =
         (BLOCK_BYTES / (lines.length * size_of::<T>() * group)).clamp(1, 256 / group) * group;
@@ -210,7 +210,7 @@ fn fuse_across<T: Element>(
     update: Update<'_>,
     output: &mut [f64],
 ) -> Sums {
-    let (level, mut sums) = (Level::new(), Sums::default());
+    let (level, mut sums) = (simd_level(), Sums::default());
     let width = (TILE_BYTES / (input.len() * size_of::<T>())).next_multiple_of(64).min(2048);
     let products = &mut [0.0; FEW_LINES][..input.len()];
     while !stripe.work.is_empty() {
@@ -239,7 +239,7 @@ impl<T: Element> Operator for Dense<'_, T> {
 
     fn multiply(&self, side: Side, input: &[f64], out: &mut [f64]) {
         self.shape.assert_matches(side, input, out);
-        let (level, lines) = (Level::new(), self.lines());
+        let (level, lines) = (simd_level(), self.lines());
         if side == self.major {
             self.stripes.multiply(out, |first, products| {
                 kernel::multiply(level, lines.range(first, products.len()), input, products);

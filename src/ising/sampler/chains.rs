@@ -6,10 +6,11 @@
 use std::f64::consts::{LN_2, LOG2_E};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, i32x16, u32x16};
+use fearless_simd::{dispatch, f32x16, i32x16, u32x16};
 use rand::RngExt;
 
 use crate::ising::Network;
+use crate::linalg::simd_level;
 use crate::random::Generator;
 
 pub const LANES: usize = 16;
@@ -115,7 +116,7 @@ impl<'a> Chains<'a> {
     /// Makes some sweeps, and then offers to turn each component over as a whole. Only its fields
     /// resist that, so with none it is the toss of a coin.
     pub fn advance(&mut self, sweeps: usize) {
-        dispatch!(Level::new(), simd => self.advance_with(simd, sweeps));
+        dispatch!(simd_level(), simd => self.advance_with(simd, sweeps));
     }
 
     #[inline(always)]
@@ -148,7 +149,7 @@ impl<'a> Chains<'a> {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        dispatch!(Level::new(), simd => self.snapshot_with(simd))
+        dispatch!(simd_level(), simd => self.snapshot_with(simd))
     }
 
     #[inline(always)]
@@ -227,7 +228,7 @@ mod tests {
     #[test]
     fn powers_of_two_are_accurate() {
         for exponent in (0..6400).map(|step| -0.01 * step as f32) {
-            let found = dispatch!(Level::new(), simd => power_of_two(simd, f32x16::splat(simd, exponent))[0]);
+            let found = dispatch!(simd_level(), simd => power_of_two(simd, f32x16::splat(simd, exponent))[0]);
             assert!((f64::from(found) / f64::from(exponent).exp2() - 1.0).abs() < 4e-7);
         }
     }
@@ -235,7 +236,7 @@ mod tests {
     #[test]
     fn the_instruction_set_does_not_change_the_states() {
         let wiring = Wiring::new(&Graph::Complete.draw(30, 0.8, Signs::Random, 0.1, 0).unwrap());
-        let [best, plain] = [Level::new(), Level::baseline()].map(|level| {
+        let [best, plain] = [simd_level(), fearless_simd::Level::baseline()].map(|level| {
             let mut chains = Chains::new(&wiring, stream(0, 0));
             dispatch!(level, simd => chains.advance_with(simd, 100));
             chains.snapshot().down

@@ -3,7 +3,6 @@
 //! The estimate is a sum of the rows, each weighted by its slope. Under a loss with a corner most
 //! slopes soon stop changing, and the later sweeps read only the other rows.
 
-use fearless_simd::Level;
 use rand::seq::SliceRandom;
 
 use super::design::Design;
@@ -11,6 +10,7 @@ use super::minimisation::Minimisation;
 use super::task::Iterate;
 use crate::denoiser::LossDenoiser;
 use crate::linalg::kernel::{self, Lines};
+use crate::linalg::simd_level;
 use crate::linalg::with_entries;
 use crate::loss::Loss;
 use crate::numeric::vector::{add_scaled, dot, mean, squared_norm};
@@ -93,7 +93,7 @@ impl<'a> Ascent<'a> {
     /// Maximises over each of the `rows` in turn, and keeps those that moved. Returns the squared
     /// size of the moves.
     fn sweep(&mut self, rows: &mut Vec<usize>) -> f64 {
-        let (level, length, mut moved) = (Level::new(), self.sum.len(), 0.0);
+        let (level, length, mut moved) = (simd_level(), self.sum.len(), 0.0);
         with_entries!(self.entries, |entries| rows.retain(|&row| {
             let (line, mut product) = (Lines { entries, length }.range(row, 1), [0.0]);
             kernel::multiply(level, line, &self.sum, &mut product);
