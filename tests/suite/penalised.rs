@@ -408,9 +408,12 @@ fn quasi_newton_finds_newtons_minimum_on_correlated_columns() {
         let objective = Objective::new(&matrix, y, loss, &ridge).unwrap().with_intercept();
         let solve = |solver: Solver| solver.solve(&Problem::convex(objective.clone())).unwrap();
         assert_eq!(solve(Solver::new()).method, Method::QuasiNewton);
-        let [found, expected] = [Method::QuasiNewton, Method::Newton]
-            .map(|method| solve(Solver::new().with_method(method).with_tolerance(1e-12)));
-        assert!(found.converged() && found.method == Method::QuasiNewton);
-        crate::tables::assert_near(&found.estimate, &expected.estimate, 1e-4);
+        // The last steps to these gaps lower the objective by less than its rounding.
+        for tolerance in [1e-12, 1e-13] {
+            let [found, expected] = [Method::QuasiNewton, Method::Newton]
+                .map(|method| solve(Solver::new().with_method(method).with_tolerance(tolerance)));
+            assert!(found.converged() && found.method == Method::QuasiNewton);
+            crate::tables::assert_near(&found.estimate, &expected.estimate, 1e-4);
+        }
     }
 }

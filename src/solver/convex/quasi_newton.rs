@@ -32,6 +32,10 @@ const WORTHWHILE_READS: f64 = 100.0;
 /// A step must achieve this share of the fall that its slope promises.
 const ENOUGH: f64 = 1e-4;
 
+/// A fall below this share of the objective is too near the rounding of its many terms to be read
+/// from two values.
+const FAINT: f64 = 1e-10;
+
 /// An iterate, with what one read of the matrix says of it.
 struct Point {
     iterate: Iterate,
@@ -193,18 +197,24 @@ fn outlook(gaps: &[f64], goal: f64) -> f64 {
     (later.len() - 1) as f64 * (last / goal).ln() / (first / last).ln()
 }
 
-/// The first point along a `direction` that is low enough, unless rounding hides the fall.
+/// The first point along a `direction` that is low enough, if there is one.
 fn search(task: Task<'_>, from: &Point, direction: &[f64], reads: &mut usize) -> Option<Point> {
     let (mut length, descent) = (1.0, -dot(&from.gradient, direction));
-    while descent.is_finite()
-        && length * descent > f64::EPSILON * from.value.abs()
-        && length > 1e-12
-    {
+    // The terms may cancel, so the value alone can understate their size.
+    let faint = FAINT * (from.value.abs() + task.rows.excess);
+    while descent.is_finite() && descent > 0.0 && length > 1e-12 {
         let mut estimate = from.iterate.estimate.clone();
         add_scaled(&mut estimate, length, direction);
         *reads += 1;
         let next = Point::at(task, estimate, reads.is_multiple_of(2));
-        let (rise, promise) = (next.value - from.value, length * descent);
+        let promise = length * descent;
+        // Slopes keep their digits where values lose them, and so short a step is on a parabola:
+        // the approximate Wolfe condition of Hager and Zhang (2005).
+        let rise = if promise > faint {
+            next.value - from.value
+        } else {
+            0.5 * (length * dot(&next.gradient, direction) - promise)
+        };
         if rise <= -ENOUGH * promise && next.gap.is_finite() {
             return Some(next);
         }
