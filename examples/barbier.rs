@@ -18,7 +18,7 @@ use onsager::prior::{GaussBernoulli, Rademacher};
 use onsager::random::{derive_seed, stream};
 use onsager::solver::{Problem, Solver};
 use onsager::theory::{Bayes, PenalisedPoint, Thresholds};
-use onsager::{Model, Result};
+use onsager::{DynModel, Model, Result};
 use rayon::prelude::*;
 
 const UNKNOWNS: usize = 2000;
@@ -104,7 +104,7 @@ fn phase_diagrams() -> Result<[Chart; 3]> {
 /// GAMP's error on new rows and, given a named penalty, that of logistic regression.
 fn learning_curve(
     title: &str,
-    model: Model<'_>,
+    model: DynModel<'_>,
     penalty: Option<(&str, &ElasticNet)>,
 ) -> Result<Chart> {
     let theory = Bayes::new(model)?;
@@ -147,9 +147,13 @@ fn mean_label(projection: f64) -> f64 {
 }
 
 /// Logistic regression at the strength whose error on a new row is least by theory, and that error.
-fn tune<'a>(model: Model<'a>, penalty: &'a ElasticNet, alpha: f64) -> Result<(Minimiser<'a>, f64)> {
+fn tune<'a>(
+    model: DynModel<'a>,
+    penalty: &'a ElasticNet,
+    alpha: f64,
+) -> Result<(Minimiser<'a>, f64)> {
     let candidate = |strength| {
-        let student = Minimiser::new(&Logistic, penalty).with_strength(strength);
+        let student = Minimiser::new(Logistic, penalty).with_strength(strength);
         let point = student.theory(model, Spectrum::marchenko_pastur)?.at(alpha)?;
         Ok((student, logistic_error(model, &point)?))
     };
@@ -160,7 +164,7 @@ fn tune<'a>(model: Model<'a>, penalty: &'a ElasticNet, alpha: f64) -> Result<(Mi
 }
 
 /// The squared error of the [`mean_label`], averaged over a new row's Gaussian projection.
-fn logistic_error(model: Model<'_>, point: &PenalisedPoint) -> Result<f64> {
+fn logistic_error(model: DynModel<'_>, point: &PenalisedPoint) -> Result<f64> {
     let (across, along) = point.errors.angle.sin_cos();
     let power = model.prior.moments().power();
     let (mut total, mut mass) = (0.0, 0.0);
@@ -177,7 +181,7 @@ fn logistic_error(model: Model<'_>, point: &PenalisedPoint) -> Result<f64> {
 
 /// The squared errors of GAMP's predictions for fresh rows, and of logistic regression's.
 fn test_errors(
-    model: Model<'_>,
+    model: DynModel<'_>,
     regression: Option<&Minimiser<'_>>,
     alpha: f64,
     seed: u64,

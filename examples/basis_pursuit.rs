@@ -30,7 +30,7 @@ fn main() -> Fallible {
     save("thesis-2.7.svg", lines.to_svg()?)?;
 
     let lasso = ElasticNet::lasso(1.0)?;
-    let minimiser = Some(Minimiser::new(&Exact, &lasso));
+    let minimiser = Some(Minimiser::new(Exact, lasso));
     // With only a few rows, VAMP can use up the iterations before Newton's method takes over.
     let solver = Solver::new().with_method(Method::Newton);
     let pursuit = Recovery { unknowns: 256, solver, minimiser };

@@ -2,7 +2,7 @@
 //!
 //! Run it with `cargo run --release --example conditioning`. It takes a few minutes.
 
-use onsager::channel::Gaussian;
+use onsager::channel::{Channel, Gaussian};
 use onsager::ensemble::{Ensemble, Rotational};
 use onsager::experiment::Average;
 use onsager::operator::Shape;
@@ -35,7 +35,11 @@ fn main() -> Result<()> {
 }
 
 /// The error on a signal with exactly `NON_ZEROS` entries. A random rotation does not care which.
-fn error(model: Model<'_>, ensemble: &dyn Ensemble, seed: u64) -> Result<f64> {
+fn error(
+    model: Model<impl Prior, impl Channel>,
+    ensemble: &dyn Ensemble,
+    seed: u64,
+) -> Result<f64> {
     let (matrix, mut rng) = (ensemble.draw(SHAPE, seed)?, stream(seed, u64::MAX));
     let mut signal = vec![0.0; SHAPE.columns];
     signal[..NON_ZEROS].fill_with(|| prior::Gaussian::STANDARD.sample(&mut rng));

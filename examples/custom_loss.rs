@@ -40,7 +40,7 @@ fn main() -> Fallible {
         check_loss(&loss, &[-1.3, 0.0, 2.0])?;
         let places = [grid(0.1, 4.0, 40), grid(0.25, 4.0, 11)];
         chart = beside(chart, &format!("half-width {width}"), Quantity::Mse, places, |alpha| {
-            let student = Minimiser::new(&loss, &ridge);
+            let student = Minimiser::new(&loss, ridge);
             Ok(Experiment::new(teacher, 300, alpha)?.with_minimiser(student).with_trials(20))
         })?;
     }

@@ -53,7 +53,7 @@ fn dct_errors() -> Result<Vec<Cell>> {
     let recovery = vamp(UNKNOWNS, 200);
     let cell = |(rho, alpha): (f64, f64)| {
         let prior = GaussBernoulli::new(rho)?;
-        let experiment = recovery.experiment(&prior, alpha)?.with_ensemble(&Subsampled::Dct);
+        let experiment = recovery.experiment(&prior, alpha)?.with_ensemble(Subsampled::Dct);
         let outcome = experiment.with_trials(TRIALS).with_seed(rho.to_bits()).run()?;
         Ok(Cell { rho, alpha, errors: outcome.trials.iter().map(|trial| trial.mse).collect() })
     };

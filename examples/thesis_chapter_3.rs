@@ -18,13 +18,13 @@ use onsager::plot::Chart;
 use onsager::prior::GaussBernoulli;
 use onsager::solver::{Problem, Solver};
 use onsager::theory::Penalised;
-use onsager::{Model, Result};
+use onsager::{DynModel, Model, Result};
 use peaked::Peaked;
 
 fn main() -> Fallible {
     let (prior, lasso) = (GaussBernoulli::new(0.3)?, ElasticNet::lasso(1.0)?);
     let (quiet, noisy) = (Gaussian::new(0.01)?, Gaussian::new(0.05)?);
-    let student = Minimiser::new(&Square, &lasso);
+    let student = Minimiser::new(Square, lasso);
     save("thesis-3.3.svg", oracle(Model::new(&prior, &quiet))?.to_svg()?)?;
     save("thesis-3.4.svg", strengths(Model::new(&prior, &quiet), &student)?.to_svg()?)?;
     save("thesis-3.5.svg", double_descent(Model::new(&prior, &noisy), &student)?.to_svg()?)
@@ -32,14 +32,14 @@ fn main() -> Fallible {
 
 /// How a ridge makes Oracle VAMP converge. The thesis follows the steps of a message, and this
 /// those of the estimate.
-fn oracle(teacher: Model<'_>) -> Result<Chart> {
+fn oracle(teacher: DynModel<'_>) -> Result<Chart> {
     let shape = Shape::new(100, 1000);
     let data = Instance::draw(teacher, &Iid::Gaussian, shape, 0)?;
     let title = "Oracle VAMP on the elastic net, 100 x 1000, l1 = 0.1";
     let mut chart = Chart::new(title, "iteration", "root mean square step of the estimate");
     for ridge in [0.0, 0.1, 0.2, 0.3, 1.0] {
         let penalty = ElasticNet::new(0.1, ridge)?;
-        let precisions = Penalised::new(teacher, &Square, &penalty)?.at(shape.alpha())?.precisions;
+        let precisions = Penalised::new(teacher, Square, penalty)?.at(shape.alpha())?.precisions;
         let problem = Problem::penalised(&*data.matrix, &data.observations, &Square, &penalty)?;
         let (mut last, mut steps) = (vec![0.0; shape.columns], Vec::new());
         let solver =
@@ -56,7 +56,7 @@ fn oracle(teacher: Model<'_>) -> Result<Chart> {
 }
 
 /// The lasso's error against its strength.
-fn strengths(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
+fn strengths(teacher: DynModel<'_>, student: &Minimiser<'_>) -> Result<Chart> {
     let ensembles: [(&str, &dyn Ensemble); 2] =
         [("Gaussian", &Iid::Gaussian), ("row-orthogonal", &Rotational::ROW_ORTHOGONAL)];
     let mut chart =
@@ -72,7 +72,7 @@ fn strengths(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
 }
 
 /// The peak in the error at `alpha = 1`, which a stronger penalty removes.
-fn double_descent(teacher: Model<'_>, student: &Minimiser<'_>) -> Result<Chart> {
+fn double_descent(teacher: DynModel<'_>, student: &Minimiser<'_>) -> Result<Chart> {
     let mut chart =
         Chart::new("Double descent of the lasso, N = 250", "alpha", Quantity::Mse.label());
     for strength in [1e-4, 0.1] {

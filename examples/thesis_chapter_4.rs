@@ -35,7 +35,7 @@ fn angles(title: &str, ensemble: &dyn Ensemble) -> Result<Chart> {
         let places = [grid(0.05, 3.0, 119), grid(first, first + 2.7, 10)];
         chart = beside(chart, name, Quantity::Angle, places, |alpha| {
             let experiment = Experiment::new(teacher, UNKNOWNS, alpha)?.with_ensemble(ensemble);
-            Ok(experiment.with_minimiser(Minimiser::new(loss, &ridge)).with_trials(20))
+            Ok(experiment.with_minimiser(Minimiser::new(loss, ridge)).with_trials(20))
         })?;
     }
     Ok(chart)

@@ -2,8 +2,8 @@
 
 /// Implements `Debug` by showing these fields alone.
 macro_rules! debug_fields {
-    ($name:ident $(<$lifetime:lifetime>)? { $($field:ident),* }) => {
-        impl std::fmt::Debug for $name $(<$lifetime>)? {
+    ($name:ident $(<$lifetime:lifetime $(, $part:ident)*>)? { $($field:ident),* }) => {
+        impl $(<$($part),*>)? std::fmt::Debug for $name $(<$lifetime $(, $part)*>)? {
             fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 formatter
                     .debug_struct(stringify!($name))

@@ -51,6 +51,7 @@ pub mod operator;
 pub mod penalty;
 #[cfg(feature = "plot")]
 pub mod plot;
+mod pointer;
 mod precisions;
 pub mod prior;
 pub mod random;
@@ -59,9 +60,10 @@ pub mod theory;
 
 pub use error::{Error, Result};
 pub use memory::require_room;
-pub use model::Model;
+pub use model::{DynModel, Model};
 pub use numeric::convex::{Derivatives, Proximal};
 pub use numeric::{Batch, Message, Moments, Points, Variance};
+pub use pointer::Lent;
 pub use precisions::Precisions;
 // Samplers are written against these versions.
 pub use {rand, rand_distr};

@@ -1,6 +1,7 @@
 //! A prior and a channel together.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::channel::Channel;
 use crate::prior::Prior;
@@ -8,18 +9,55 @@ use crate::prior::Prior;
 /// A generalised linear model: `x` comes from the prior, and `y` from `A x` through the channel.
 ///
 /// The same description drives the solvers, the theory and the experiments.
+///
+/// A model owns whatever it is given: values, boxes, or references, with which it is `Copy`.
+///
+/// ```
+/// use onsager::{Model, channel::Probit, prior::GaussBernoulli, theory::Bayes};
+///
+/// fn perceptron(density: f64) -> onsager::Result<Model<GaussBernoulli, Probit>> {
+///     Ok(Model::new(GaussBernoulli::new(density)?, Probit::SIGN))
+/// }
+///
+/// let model = perceptron(0.2)?;
+/// let lent = Bayes::new(model.as_dyn())?.algorithm_mse(1.0)?;
+/// let owner: Bayes<'static> = Bayes::new(model)?;
+/// assert_eq!(owner.algorithm_mse(1.0)?, lent);
+/// # Ok::<(), onsager::Error>(())
+/// ```
 #[derive(Clone, Copy)]
-pub struct Model<'a> {
+pub struct Model<P, C> {
     /// The law of each coefficient.
-    pub prior: &'a dyn Prior,
+    pub prior: P,
     /// The law of each observation, given its projection.
-    pub channel: &'a dyn Channel,
+    pub channel: C,
 }
 
-impl<'a> Model<'a> {
+/// A model that borrows parts of any types. Code that takes one is compiled only once.
+///
+/// [`Model::as_dyn`] lends one, and `DynModel::new(&prior, &channel)` makes one.
+pub type DynModel<'a> = Model<&'a dyn Prior, &'a dyn Channel>;
+
+/// What the theory and the experiments keep: it owns any parts, and is cheap to clone.
+pub(crate) type SharedModel<'a> = Model<Arc<dyn Prior + 'a>, Arc<dyn Channel + 'a>>;
+
+impl<P: Prior, C: Channel> Model<P, C> {
     /// The model with this prior and this channel.
-    pub fn new(prior: &'a dyn Prior, channel: &'a dyn Channel) -> Self {
+    pub fn new(prior: P, channel: C) -> Self {
         Self { prior, channel }
+    }
+
+    /// Lends the model, without the types of its parts.
+    pub fn as_dyn(&self) -> DynModel<'_> {
+        Model { prior: &self.prior, channel: &self.channel }
+    }
+
+    pub(crate) fn shared<'a>(self) -> SharedModel<'a>
+    where
+        P: 'a,
+        C: 'a,
+    {
+        Model { prior: Arc::new(self.prior), channel: Arc::new(self.channel) }
     }
 
     /// Whether the model cannot tell `x` from `-x`, so that errors are taken up to a global sign.
@@ -31,9 +69,12 @@ impl<'a> Model<'a> {
     /// assert!(!Model::new(&Rademacher::FAIR, &channel::Probit::SIGN).is_sign_symmetric());
     /// ```
     pub fn is_sign_symmetric(&self) -> bool {
-        self.has_even_prior() && self.has_even_channel()
+        let model = self.as_dyn();
+        model.has_even_prior() && model.has_even_channel()
     }
+}
 
+impl DynModel<'_> {
     fn has_even_prior(&self) -> bool {
         let scale = self.prior.moments().power().sqrt();
         let probes = self.prior.support().landmarks().with(&PROBES.map(|probe| probe * scale));
@@ -63,7 +104,7 @@ fn are_close(left: f64, right: f64) -> bool {
     left == right || (left - right).abs() <= 1e-8 * (1.0 + left.abs().min(right.abs()))
 }
 
-impl fmt::Debug for Model<'_> {
+impl<P: Prior, C> fmt::Debug for Model<P, C> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Model")

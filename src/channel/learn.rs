@@ -2,6 +2,7 @@
 
 use super::{Channel, Gaussian, Probit};
 use crate::numeric::vector::{mean, squared_norm};
+use crate::pointer::forward;
 use crate::{Batch, Message};
 
 /// A channel with parameters that a solver can learn as it goes: see
@@ -11,6 +12,10 @@ pub trait Learn: Channel {
     /// other rows say of their `projections`. Data that are of no use should leave them as they are.
     fn learn(&mut self, y: &[f64], projections: Message<'_>);
 }
+
+forward!(Learn for [&mut T, Box<T>] {
+    fn learn(self: &mut Self, y: &[f64], projections: Message<'_>);
+});
 
 /// The least variance of learned additive noise, relative to the observations' mean square.
 const LEAST_NOISE: f64 = 1e-14;

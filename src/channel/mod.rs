@@ -35,6 +35,7 @@ use rand::Rng;
 
 use crate::error::ensure;
 use crate::numeric::Tilted;
+use crate::pointer::forward;
 use crate::{Batch, Message, Moments, Result};
 
 /// The law of one observation `y`, given `z`.
@@ -88,6 +89,18 @@ pub trait Channel: Send + Sync {
         });
     }
 }
+
+forward!(Channel {
+    fn score(self: &Self, y: f64, mean: f64, variance: f64) -> Score;
+    fn outputs(self: &Self, mean: f64, variance: f64) -> Outputs;
+    fn sample(self: &Self, z: f64, rng: &mut dyn Rng) -> f64;
+    fn kinks(self: &Self) -> &[f64];
+    fn is_additive(self: &Self) -> bool;
+    fn gaussian_noise(self: &Self) -> Option<f64>;
+    fn validate(self: &Self, y: f64) -> Result<(), String>;
+    fn predict(self: &Self, mean: f64, variance: f64) -> Result<Moments>;
+    fn scores(self: &Self, y: &[f64], message: Message<'_>, out: Batch<'_>);
+});
 
 /// How well a Gaussian belief about `z` explains one observation.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -48,8 +48,10 @@ fn of_sums(freedom: f64) -> (f64, f64) {
 impl Committee {
     /// Finds the spinodal and the transition.
     pub fn new() -> Result<Self> {
-        let output =
-            Output::new(Model::new(&prior::Gaussian::STANDARD, &channel::Probit::SIGN), 1.0);
+        let output = Output::new(
+            &Model::new(prior::Gaussian::STANDARD, channel::Probit::SIGN).shared(),
+            1.0,
+        );
         let mut theory = Self { output, turn: 0.0, spinodal: 0.0, transition: 0.0 };
         let lightness = |ln_freedom: f64| Ok(-theory.branch(ln_freedom)?.0);
         let [tight, middle, loose] = [-8.0, -2.0, -0.1].map(|at| Ok((at, lightness(at)?)));

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
@@ -15,7 +17,7 @@ use crate::{Message, Variance};
 /// of its evidence, its sampler against its density, and its tails.
 pub fn check_prior(prior: &dyn Prior) -> Result<(), Faults> {
     let mut faults = Faults::default();
-    if let Some(input) = faults.accept(Property::Moments, Input::new(prior)) {
+    if let Some(input) = faults.accept(Property::Moments, Input::new(Arc::new(prior))) {
         let mut rng = stream(0, 0);
         let draws: Vec<f64> = (0..DRAWS).map(|_| prior.sample(&mut rng)).collect();
         for noise in [1e-3, 0.1, 10.0].map(|share| share * input.moments.variance) {

@@ -6,18 +6,18 @@ use crate::{Batch, Message, Moments, Result};
 
 /// The posterior mean and variance under a prior.
 #[derive(Debug)]
-pub struct PriorDenoiser<'a, P: ?Sized> {
-    prior: &'a P,
+pub struct PriorDenoiser<P> {
+    prior: P,
 }
 
-impl<'a, P: Prior + ?Sized> PriorDenoiser<'a, P> {
+impl<P: Prior> PriorDenoiser<P> {
     /// The denoiser for coefficients drawn independently from `prior`.
-    pub fn new(prior: &'a P) -> Self {
+    pub fn new(prior: P) -> Self {
         Self { prior }
     }
 }
 
-impl<P: Prior + ?Sized> Denoiser for PriorDenoiser<'_, P> {
+impl<P: Prior> Denoiser for PriorDenoiser<P> {
     fn denoise(&self, _first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
         self.prior.posteriors(message, Batch::new(mean, variance));
     }
@@ -29,20 +29,20 @@ impl<P: Prior + ?Sized> Denoiser for PriorDenoiser<'_, P> {
 
 /// The posterior of the projections, given what a channel made of them.
 #[derive(Debug)]
-pub struct ChannelDenoiser<'a, C: ?Sized> {
-    channel: &'a C,
+pub struct ChannelDenoiser<'a, C> {
+    channel: C,
     observations: &'a [f64],
 }
 
-impl<'a, C: Channel + ?Sized> ChannelDenoiser<'a, C> {
+impl<'a, C: Channel> ChannelDenoiser<'a, C> {
     /// The denoiser for these observations, each of which the channel must be able to produce.
-    pub fn new(channel: &'a C, observations: &'a [f64]) -> Result<Self> {
+    pub fn new(channel: C, observations: &'a [f64]) -> Result<Self> {
         each_element("observation", observations, |y| channel.validate(y))?;
         Ok(Self { channel, observations })
     }
 }
 
-impl<C: Channel + ?Sized> Denoiser for ChannelDenoiser<'_, C> {
+impl<C: Channel> Denoiser for ChannelDenoiser<'_, C> {
     fn denoise(&self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
         denoise_by_score(self, first, message, mean, variance);
     }

@@ -83,7 +83,7 @@ pub struct ChannelLearner<'a, C: ?Sized> {
 impl<'a, C: channel::Learn + ?Sized> ChannelLearner<'a, C> {
     /// The denoiser that starts from this `channel`, which must be able to produce each observation.
     pub fn new(channel: &'a mut C, observations: &'a [f64]) -> Result<Self> {
-        ChannelDenoiser::new(channel, observations)?;
+        ChannelDenoiser::new(&*channel, observations)?;
         Ok(Self { channel: Shared(RwLock::new(channel)), observations })
     }
 }

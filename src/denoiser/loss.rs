@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::{Denoiser, denoise_by_score};
@@ -5,59 +7,68 @@ use crate::error::{each_element, each_non_negative, require, same_length};
 use crate::loss::{Floor, Loss, sided_derivatives};
 use crate::numeric::convex::{WHOLE_LINE, beside, cost_within, one_sided_slope};
 use crate::numeric::vector::sum_over;
-use crate::{Batch, Derivatives, Message, Proximal, Result};
+use crate::{Batch, Derivatives, Lent, Message, Proximal, Result};
 
 /// Rows that are worth a thread.
 const PART: usize = 2048;
 
 /// The proximal step of a loss on each observation.
-#[derive(Debug)]
-pub struct LossDenoiser<'a, L: ?Sized> {
-    loss: &'a L,
-    observations: &'a [f64],
-    weights: Option<&'a [f64]>,
+#[derive(Clone, Debug)]
+pub struct LossDenoiser<'a, L> {
+    loss: L,
+    observations: Cow<'a, [f64]>,
+    weights: Option<Cow<'a, [f64]>>,
 }
 
-impl<L: ?Sized> Clone for LossDenoiser<'_, L> {
-    fn clone(&self) -> Self {
-        Self { ..*self }
-    }
-}
-
-impl<'a, L: Loss + ?Sized> LossDenoiser<'a, L> {
+impl<'a, L: Loss> LossDenoiser<'a, L> {
     /// The denoiser for these observations, for each of which the loss must be defined.
-    pub fn new(loss: &'a L, observations: &'a [f64]) -> Result<Self> {
-        each_element("observation", observations, |y| loss.validate(y))?;
+    pub fn new(loss: L, observations: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
+        let observations = observations.into();
+        each_element("observation", &observations, |y| loss.validate(y))?;
         Ok(Self { loss, observations, weights: None })
     }
 
     /// Multiplies the loss of each row by its weight. A row of weight zero is left out.
-    pub fn with_weights(self, weights: &'a [f64]) -> Result<Self> {
+    pub fn with_weights(self, weights: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
+        let weights = weights.into();
         same_length("sample weights", weights.len(), self.count(), "observations")?;
-        each_non_negative("sample weight", weights)?;
+        each_non_negative("sample weight", &weights)?;
         let total: f64 = weights.iter().sum();
         require("the sum of the sample weights", total, total > 0.0, "positive")?;
         Ok(Self { weights: Some(weights), ..self })
     }
+
+    pub(crate) fn as_dyn(&self) -> LossDenoiser<'_, &dyn Loss> {
+        let (observations, weights) = (self.observations().into(), self.weights().map(Cow::from));
+        LossDenoiser { loss: &self.loss, observations, weights }
+    }
+
+    pub(crate) fn into_dyn(self) -> LossDenoiser<'a, &'a dyn Loss>
+    where
+        L: Lent<'a, dyn Loss + 'a>,
+    {
+        let Self { loss, observations, weights } = self;
+        LossDenoiser { loss: loss.into_dyn(), observations, weights }
+    }
 }
 
 /// The weighted loss of each row, as the convex solvers and the error bars read it.
-impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
+impl<L: Loss> LossDenoiser<'_, L> {
     pub(crate) fn count(&self) -> usize {
         self.observations.len()
     }
 
     #[inline]
     pub(crate) fn weight(&self, row: usize) -> f64 {
-        self.weights.map_or(1.0, |weights| weights[row])
+        self.weights().map_or(1.0, |weights| weights[row])
     }
 
     pub(crate) fn weights(&self) -> Option<&[f64]> {
-        self.weights
+        self.weights.as_deref()
     }
 
     pub(crate) fn observations(&self) -> &[f64] {
-        self.observations
+        &self.observations
     }
 
     /// Whether the loss is for labels of -1 and +1.
@@ -70,7 +81,7 @@ impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
     }
 
     pub(crate) fn is_smooth(&self, row: usize) -> bool {
-        let (loss, y) = (self.loss, self.observations[row]);
+        let (loss, y) = (&self.loss, self.observations[row]);
         loss.domain(y) == WHOLE_LINE && loss.kinks(y).is_empty()
     }
 
@@ -106,12 +117,12 @@ impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
 
     fn derivatives(&self, row: usize, z: f64) -> Derivatives {
         let y = self.observations[row];
-        sided_derivatives(self.loss, y, &self.loss.kinks(y), z)
+        sided_derivatives(&self.loss, y, &self.loss.kinks(y), z)
     }
 
     /// The slope of a row's weighted loss, just above `z`.
     pub(crate) fn slope(&self, row: usize, z: f64) -> f64 {
-        let (loss, y) = (self.loss, self.observations[row]);
+        let (loss, y) = (&self.loss, self.observations[row]);
         self.weight(row) * one_sided_slope(loss.domain(y), z, 1.0, |z| self.derivatives(row, z))
     }
 
@@ -124,7 +135,7 @@ impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
 
     /// The distance from `z` to the nearest corner of a row's weighted loss, and the slope's jump there.
     pub(crate) fn nearest_corner(&self, row: usize, z: f64) -> Option<(f64, f64)> {
-        let (loss, y) = (self.loss, self.observations[row]);
+        let (loss, y) = (&self.loss, self.observations[row]);
         let corner = |&kink: &f64| {
             let [below, above] =
                 [-1.0, 1.0].map(|side| self.derivatives(row, beside(kink, side)).slope);
@@ -169,7 +180,7 @@ impl<L: Loss + ?Sized> LossDenoiser<'_, L> {
     }
 }
 
-impl<L: Loss + ?Sized> Denoiser for LossDenoiser<'_, L> {
+impl<L: Loss> Denoiser for LossDenoiser<'_, L> {
     fn denoise(&self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
         denoise_by_score(self, first, message, mean, variance);
     }
@@ -187,6 +198,6 @@ impl<L: Loss + ?Sized> Denoiser for LossDenoiser<'_, L> {
     }
 
     fn gaussian(&self) -> Option<(&[f64], f64)> {
-        (self.is_square() && self.weights.is_none()).then_some((self.observations, 1.0))
+        (self.is_square() && self.weights.is_none()).then_some((self.observations(), 1.0))
     }
 }

@@ -19,6 +19,7 @@ pub use loss::LossDenoiser;
 pub use monte_carlo::MonteCarlo;
 pub use penalty::PenaltyDenoiser;
 
+use crate::pointer::forward;
 use crate::{Message, Moments};
 
 /// Improves Gaussian beliefs about a vector with what the model says of it.
@@ -70,6 +71,16 @@ pub trait Denoiser: Sync {
         None
     }
 }
+
+forward!(Denoiser for [&T, &mut T, Box<T>] {
+    fn denoise(self: &Self, first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]);
+    fn score(self: &Self, first: usize, message: Message<'_>, slope: &mut [f64], curvature: &mut [f64]);
+    fn start(self: &Self) -> Moments;
+    fn length(self: &Self) -> Option<usize>;
+    fn gaussian(self: &Self) -> Option<(&[f64], f64)>;
+    fn is_separable(self: &Self) -> bool;
+    fn learner(self: &Self) -> Option<&dyn Learner>;
+});
 
 /// [`Denoiser::denoise`], for a denoiser that has its own [`Denoiser::score`].
 fn denoise_by_score(

@@ -15,18 +15,18 @@ use crate::{Batch, Message};
 /// # Ok::<(), onsager::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct PenaltyDenoiser<'a, P: ?Sized> {
-    penalty: &'a P,
+pub struct PenaltyDenoiser<P> {
+    penalty: P,
 }
 
-impl<'a, P: Penalty + ?Sized> PenaltyDenoiser<'a, P> {
+impl<P: Penalty> PenaltyDenoiser<P> {
     /// The denoiser that puts `penalty` on every coefficient.
-    pub fn new(penalty: &'a P) -> Self {
+    pub fn new(penalty: P) -> Self {
         Self { penalty }
     }
 }
 
-impl<P: Penalty + ?Sized> Denoiser for PenaltyDenoiser<'_, P> {
+impl<P: Penalty> Denoiser for PenaltyDenoiser<P> {
     fn denoise(&self, _first: usize, message: Message<'_>, mean: &mut [f64], variance: &mut [f64]) {
         Batch::new(mean, variance).fill(|index| {
             let step = message.variance.at(index);

@@ -18,6 +18,7 @@ pub use subsampled::Subsampled;
 pub use toeplitz::Toeplitz;
 
 use crate::operator::{Operator, Shape};
+use crate::pointer::forward;
 use crate::{Error, Result};
 
 /// A law of random matrices, from which experiments draw.
@@ -45,3 +46,10 @@ pub trait Ensemble: Send + Sync {
         8.0 * shape.rows as f64 * shape.columns as f64
     }
 }
+
+forward!(Ensemble {
+    fn draw(self: &Self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>>;
+    fn spectrum(self: &Self, alpha: f64) -> Result<Spectrum>;
+    fn has_independent_entries(self: &Self) -> bool;
+    fn bytes(self: &Self, shape: Shape) -> f64;
+});

@@ -1,9 +1,11 @@
 use std::f64::consts::FRAC_PI_2;
 
+use crate::channel::Channel;
 use crate::debug::debug_fields;
 use crate::ensemble::Ensemble;
 use crate::numeric::vector::{dot, squared_norm, sum_over};
 use crate::operator::{Operator, Shape, Side, products};
+use crate::prior::Prior;
 use crate::random::{derive_seed, stream};
 use crate::{Model, Result};
 
@@ -23,7 +25,7 @@ debug_fields!(Instance { signal, observations });
 impl Instance {
     /// Draws a matrix, a signal and observations. A seed gives the same on any number of threads.
     pub fn draw(
-        teacher: Model<'_>,
+        teacher: Model<impl Prior, impl Channel>,
         ensemble: &dyn Ensemble,
         shape: Shape,
         seed: u64,
@@ -32,7 +34,11 @@ impl Instance {
     }
 
     /// Draws a signal and observations for a given matrix.
-    pub fn on_matrix(teacher: Model<'_>, matrix: Box<dyn Operator>, seed: u64) -> Self {
+    pub fn on_matrix(
+        teacher: Model<impl Prior, impl Channel>,
+        matrix: Box<dyn Operator>,
+        seed: u64,
+    ) -> Self {
         let mut rng = stream(seed, 1);
         let signal: Vec<f64> =
             (0..matrix.shape().columns).map(|_| teacher.prior.sample(&mut rng)).collect();

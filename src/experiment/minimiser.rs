@@ -1,10 +1,14 @@
+use std::sync::Arc;
+
+use crate::channel::Channel;
 use crate::debug::debug_fields;
 use crate::ensemble::Spectrum;
 use crate::loss::Loss;
 use crate::operator::Operator;
 use crate::penalty::Penalty;
+use crate::prior::Prior;
 use crate::solver::Objective;
-use crate::theory::Penalised;
+use crate::theory::{Penalised, Spectra};
 use crate::{Error, Model, Result};
 
 /// A student who minimises `sum loss(y, A x) + strength * sum penalty(x)`.
@@ -23,8 +27,8 @@ use crate::{Error, Model, Result};
 #[derive(Clone)]
 #[must_use]
 pub struct Minimiser<'a> {
-    loss: &'a dyn Loss,
-    penalty: &'a dyn Penalty,
+    loss: Arc<dyn Loss + 'a>,
+    penalty: Arc<dyn Penalty + 'a>,
     strength: f64,
     weights: Option<Vec<f64>>,
     groups: Option<Vec<usize>>,
@@ -34,7 +38,8 @@ debug_fields!(Minimiser<'_> { strength, weights, groups });
 
 impl<'a> Minimiser<'a> {
     /// The student with this loss and this penalty, at a strength of 1.
-    pub fn new(loss: &'a dyn Loss, penalty: &'a dyn Penalty) -> Self {
+    pub fn new(loss: impl Loss + 'a, penalty: impl Penalty + 'a) -> Self {
+        let (loss, penalty) = (Arc::new(loss), Arc::new(penalty));
         Self { loss, penalty, strength: 1.0, weights: None, groups: None }
     }
 
@@ -54,12 +59,13 @@ impl<'a> Minimiser<'a> {
     }
 
     /// What it minimises on these data.
-    pub fn objective(
-        &self,
-        matrix: &'a dyn Operator,
-        observations: &'a [f64],
-    ) -> Result<Objective<'a>> {
-        let mut objective = Objective::new(matrix, observations, self.loss, self.penalty)?;
+    pub fn objective<'b>(
+        &'b self,
+        matrix: &'b dyn Operator,
+        observations: &'b [f64],
+    ) -> Result<Objective<'b>> {
+        let mut objective =
+            <Objective<'b>>::new(matrix, observations, &*self.loss, &*self.penalty)?;
         if let Some(weights) = &self.weights {
             objective = objective.with_penalty_weights(weights)?;
         }
@@ -72,7 +78,7 @@ impl<'a> Minimiser<'a> {
     /// Its theory on matrices with this `spectrum`. Weights or groups give [`Error::NoTheory`].
     pub fn theory(
         &self,
-        teacher: Model<'a>,
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
         spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
     ) -> Result<Penalised<'a>> {
         if self.weights.is_some() || self.groups.is_some() {
@@ -80,7 +86,8 @@ impl<'a> Minimiser<'a> {
                 reason: "it needs the same penalty on each coefficient, with no weights or groups",
             });
         }
-        let theory = Penalised::rotational(teacher, self.loss, self.penalty, spectrum)?;
+        let (loss, penalty) = (self.loss.clone(), self.penalty.clone());
+        let theory = Penalised::of_shared(teacher.shared(), loss, penalty, Spectra::new(spectrum))?;
         Ok(theory.with_strength(self.strength))
     }
 

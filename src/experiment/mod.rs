@@ -24,14 +24,18 @@ pub use prediction::Prediction;
 pub use crate::numeric::Average;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::Instant;
 
 use rayon::prelude::*;
 
+use crate::channel::Channel;
 use crate::debug::debug_fields;
 use crate::ensemble::{Ensemble, Iid};
 use crate::error::{at_least_one, positive, require};
+use crate::model::SharedModel;
 use crate::operator::{Shape, Side, products};
+use crate::prior::Prior;
 use crate::random::derive_seed;
 use crate::solver::{Problem, Solver, Stop, is_worth_threads};
 use crate::{Model, Result, require_room};
@@ -45,17 +49,19 @@ const VECTORS: f64 = 10.0;
 enum Student<'a> {
     /// One who knows the teacher's model.
     Matched,
-    Mismatched(Model<'a>),
+    Mismatched(SharedModel<'a>),
     Minimiser(Minimiser<'a>),
 }
 
 /// Independent trials of one model at one size.
+///
+/// It keeps its parts, so it is `'static` unless they are references.
 #[derive(Clone)]
 #[must_use]
 pub struct Experiment<'a> {
-    teacher: Model<'a>,
+    teacher: SharedModel<'a>,
     student: Student<'a>,
-    ensemble: &'a dyn Ensemble,
+    ensemble: Arc<dyn Ensemble + 'a>,
     shape: Shape,
     solver: Solver,
     trials: usize,
@@ -68,7 +74,11 @@ debug_fields!(Experiment<'_> { teacher, shape, solver, trials, seed });
 impl<'a> Experiment<'a> {
     /// One trial on a Gaussian matrix, with this many `unknowns` and `alpha` observations for each,
     /// to the nearest whole number. The student knows the teacher's model.
-    pub fn new(teacher: Model<'a>, unknowns: usize, alpha: f64) -> Result<Self> {
+    pub fn new(
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
+        unknowns: usize,
+        alpha: f64,
+    ) -> Result<Self> {
         at_least_one("the number of unknowns n", unknowns)?;
         let rows = (positive("alpha", alpha)? * unknowns as f64).round();
         require("alpha", alpha, rows >= 1.0, "large enough to give one observation")?;
@@ -76,9 +86,9 @@ impl<'a> Experiment<'a> {
             format!("even without its matrix, a problem of {rows} rows and {unknowns} unknowns")
         })?;
         Ok(Self {
-            teacher,
+            teacher: teacher.shared(),
             student: Student::Matched,
-            ensemble: &Iid::Gaussian,
+            ensemble: Arc::new(Iid::Gaussian),
             shape: Shape::new(rows as usize, unknowns),
             solver: Solver::new(),
             trials: 1,
@@ -88,8 +98,8 @@ impl<'a> Experiment<'a> {
     }
 
     /// Gives the solver this model instead of the teacher's.
-    pub fn with_student(self, student: Model<'a>) -> Self {
-        Self { student: Student::Mismatched(student), ..self }
+    pub fn with_student(self, student: Model<impl Prior + 'a, impl Channel + 'a>) -> Self {
+        Self { student: Student::Mismatched(student.shared()), ..self }
     }
 
     /// Has the solver minimise a loss and a penalty, instead of using any model.
@@ -98,8 +108,8 @@ impl<'a> Experiment<'a> {
     }
 
     /// Draws the matrices from this ensemble.
-    pub fn with_ensemble(self, ensemble: &'a dyn Ensemble) -> Self {
-        Self { ensemble, ..self }
+    pub fn with_ensemble(self, ensemble: impl Ensemble + 'a) -> Self {
+        Self { ensemble: Arc::new(ensemble), ..self }
     }
 
     /// Uses this solver.
@@ -149,7 +159,8 @@ impl<'a> Experiment<'a> {
     /// A trial's instance, whose errors ignore a sign that this student cannot tell.
     fn instance(&self, index: usize) -> Result<Instance> {
         let seed = derive_seed(self.seed, index as u64);
-        let mut instance = Instance::draw(self.teacher, self.ensemble, self.shape, seed)?;
+        let mut instance =
+            Instance::draw(self.teacher.as_dyn(), &*self.ensemble, self.shape, seed)?;
         match &self.student {
             Student::Matched => {}
             Student::Mismatched(model) => instance.is_sign_symmetric |= model.is_sign_symmetric(),
@@ -164,8 +175,8 @@ impl<'a> Experiment<'a> {
         let (matrix, observations) = (&*instance.matrix, &instance.observations);
         let clock = Instant::now();
         let problem = match &self.student {
-            Student::Matched => Problem::bayesian(matrix, observations, self.teacher)?,
-            Student::Mismatched(model) => Problem::bayesian(matrix, observations, *model)?,
+            Student::Matched => Problem::bayesian(matrix, observations, self.teacher.as_dyn())?,
+            Student::Mismatched(model) => Problem::bayesian(matrix, observations, model.as_dyn())?,
             Student::Minimiser(student) => {
                 Problem::convex(student.objective(matrix, observations)?)
             }

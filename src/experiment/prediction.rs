@@ -22,7 +22,8 @@ pub struct Prediction {
 impl Experiment<'_> {
     /// What theory predicts for the solver.
     pub fn predicted(&self) -> Result<Prediction> {
-        let (teacher, ensemble, alpha) = (self.teacher, self.ensemble, self.shape.alpha());
+        let (teacher, ensemble, alpha) =
+            (self.teacher.as_dyn(), &*self.ensemble, self.shape.alpha());
         let plain = |mse, angle| Prediction { mse, angle, sparsity: None, training_loss: None };
         Ok(match &self.student {
             Student::Matched => {
@@ -32,7 +33,9 @@ impl Experiment<'_> {
             }
             Student::Mismatched(student) => {
                 let Errors { mse, angle, .. } =
-                    Mismatched::for_ensemble(teacher, *student, ensemble)?.at(alpha)?.errors;
+                    Mismatched::for_ensemble(teacher, student.as_dyn(), ensemble)?
+                        .at(alpha)?
+                        .errors;
                 plain(mse, angle)
             }
             Student::Minimiser(student) => {
@@ -53,8 +56,9 @@ impl Experiment<'_> {
 
     /// The error that theory predicts after each of the first `iterations`. A minimiser has none.
     pub fn predicted_trace(&self, iterations: usize) -> Result<Vec<f64>> {
-        let (teacher, ensemble, alpha) = (self.teacher, self.ensemble, self.shape.alpha());
-        match self.student {
+        let (teacher, ensemble, alpha) =
+            (self.teacher.as_dyn(), &*self.ensemble, self.shape.alpha());
+        match &self.student {
             // On independent entries, VAMP takes other steps to the same end.
             Student::Matched if self.solver.method == Method::Vamp => {
                 Bayes::rotational(teacher, |alpha| ensemble.spectrum(alpha))
@@ -65,10 +69,12 @@ impl Experiment<'_> {
             Student::Matched => {
                 Bayes::for_ensemble(teacher, ensemble)?.evolution(alpha)?.take(iterations).collect()
             }
-            Student::Mismatched(student) => Mismatched::for_ensemble(teacher, student, ensemble)?
-                .evolution(alpha)?
-                .take(iterations)
-                .collect(),
+            Student::Mismatched(student) => {
+                Mismatched::for_ensemble(teacher, student.as_dyn(), ensemble)?
+                    .evolution(alpha)?
+                    .take(iterations)
+                    .collect()
+            }
             Student::Minimiser(_) => Err(Error::NoTheory {
                 reason: "it describes the minimiser, and not the solver's steps towards it",
             }),

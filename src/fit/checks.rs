@@ -7,7 +7,7 @@ use crate::operator::{Operator, Side};
 use crate::random::{normals, stream};
 use crate::solver::profile::Profile;
 use crate::solver::{Method, Solution};
-use crate::{Batch, Model};
+use crate::{Batch, DynModel};
 
 /// Why there are no error bars.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,7 +54,7 @@ pub(super) fn looks_independent(matrix: &dyn Operator, profile: &Profile) -> boo
 pub(super) fn can_share_variances(
     solution: &Solution,
     matrix: &dyn Operator,
-    model: Model<'_>,
+    model: DynModel<'_>,
     profile: &Profile,
 ) -> bool {
     let is_unscaled = solution.method == Method::Vamp && profile.scales[Side::Columns].is_some();
@@ -73,7 +73,7 @@ pub(super) fn is_exact_recovery(solution: &Solution) -> bool {
 pub(super) fn misfit(
     solution: &Solution,
     observations: &[f64],
-    model: Model<'_>,
+    model: DynModel<'_>,
 ) -> Option<Withheld> {
     let [mut slopes, mut curvatures] = [(); 2].map(|()| vec![0.0; observations.len()]);
     model.channel.scores(

@@ -5,7 +5,7 @@ use super::standardised::{Standardised, Units};
 use super::target::Scaling;
 use super::wild::Doubts;
 use super::{Covariance, Estimator, LearnedChannel, LearnedPrior, Predictor, WildCell};
-use crate::Model;
+use crate::DynModel;
 use crate::debug::debug_fields;
 use crate::numeric::vector::{dot, mean, product, scaled};
 use crate::operator::Operator;
@@ -79,7 +79,7 @@ impl<'a> Fit<'a> {
     }
 
     /// The fit of a model that was given in full.
-    pub(super) fn exact(model: Model<'a>, matrix: &dyn Operator, solution: Solution) -> Self {
+    pub(super) fn exact(model: DynModel<'a>, matrix: &dyn Operator, solution: Solution) -> Self {
         let units = Standardised::new(matrix, false, false).units;
         let estimator = Estimator::new().with_prior(model.prior).with_channel(model.channel);
         Self::new(estimator, Parts::exactly(model), units, Scaling::NONE, solution)

@@ -9,7 +9,7 @@ use crate::denoiser::{ChannelDenoiser, ChannelLearner, Denoiser, PriorDenoiser, 
 use crate::operator::Operator;
 use crate::prior::Prior;
 use crate::solver::Problem;
-use crate::{Model, Result};
+use crate::{DynModel, Model, Result};
 
 #[derive(Clone)]
 pub(super) enum PriorPart<'a> {
@@ -34,7 +34,7 @@ pub(super) struct Parts<'a> {
 }
 
 impl<'a> Parts<'a> {
-    pub fn exactly(model: Model<'a>) -> Self {
+    pub fn exactly(model: DynModel<'a>) -> Self {
         let (prior, channel) = (PriorPart::Given(model.prior), ChannelPart::Given(model.channel));
         Self { prior, channel, intercept: None }
     }
@@ -43,7 +43,7 @@ impl<'a> Parts<'a> {
         matches!((&self.prior, self.channel), (PriorPart::Given(_), ChannelPart::Given(_)))
     }
 
-    pub fn model(&self) -> Model<'_> {
+    pub fn model(&self) -> DynModel<'_> {
         let prior = match &self.prior {
             PriorPart::Given(prior) => *prior,
             PriorPart::Learned(prior) => prior,

@@ -4,6 +4,7 @@ use super::rival::Rival;
 use super::scaled::Scaled;
 use super::wild::Doubts;
 use super::{Fit, Withheld};
+use crate::channel::Channel;
 use crate::error::same_length;
 use crate::numeric::normal;
 use crate::numeric::vector::{add_scaled, dot, scaled};
@@ -12,7 +13,7 @@ use crate::prior::Prior;
 use crate::solver::profile::Profile;
 use crate::solver::{Beliefs, Solution};
 use crate::theory::Bayes;
-use crate::{Error, Model, Result};
+use crate::{DynModel, Error, Model, Result};
 
 /// How far a Bayesian estimate is likely to be from the truth, if the model is right.
 ///
@@ -60,8 +61,9 @@ impl Uncertainty {
         solution: &Solution,
         matrix: &dyn Operator,
         observations: &[f64],
-        model: Model<'_>,
+        model: Model<impl Prior, impl Channel>,
     ) -> Result<Result<Self, Withheld>> {
+        let model = model.as_dyn();
         let (columns, count) = (matrix.shape().columns, solution.estimate.len());
         same_length("columns in the matrix", columns, count, "coefficients")?;
         Ok(Fit::exact(model, matrix, solution.clone()).examine(matrix, observations)?.uncertainty)
@@ -135,7 +137,7 @@ impl Fit<'_> {
 }
 
 /// The theory's error for a matrix of independent entries.
-pub(super) fn predicted_mse(model: Model<'_>, shape: Shape, profile: &Profile) -> Result<f64> {
+pub(super) fn predicted_mse(model: DynModel<'_>, shape: Shape, profile: &Profile) -> Result<f64> {
     // Means shift the projections, which only an additive channel ignores.
     if profile.scales.iter().any(Option::is_some)
         || !(profile.offsets.is_empty() || model.channel.is_additive())

@@ -23,6 +23,7 @@ pub use quantile::Quantile;
 pub use square::Square;
 
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+use crate::pointer::{forward, lent};
 use crate::{Batch, Points};
 
 /// Where a loss is least, and its value there.
@@ -91,6 +92,20 @@ pub trait Loss: Send + Sync {
         false
     }
 }
+
+forward!(Loss {
+    fn value(self: &Self, y: f64, z: f64) -> f64;
+    fn derivatives(self: &Self, y: f64, z: f64) -> Derivatives;
+    fn kinks(self: &Self, y: f64) -> Points;
+    fn domain(self: &Self, y: f64) -> (f64, f64);
+    fn validate(self: &Self, y: f64) -> Result<(), String>;
+    fn proximal(self: &Self, y: f64, centre: f64, step: f64) -> Proximal;
+    fn derivatives_of_each(self: &Self, y: &[f64], z: &[f64], out: Batch<'_>);
+    fn floor(self: &Self, y: f64) -> Floor;
+    fn is_for_labels(self: &Self) -> bool;
+    fn is_square(self: &Self) -> bool;
+});
+lent!(Loss);
 
 /// The derivatives on the side of any kink that `z` is on. A loss that forms `z - y` cannot tell
 /// the side within the rounding of `y`, so a `z` as close as that is moved out.

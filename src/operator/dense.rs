@@ -9,9 +9,8 @@ use super::{
 };
 use crate::Result;
 use crate::error::{LARGEST_ENTRY, matrix_entry, same_length};
-use crate::linalg::aligned_zeros;
 use crate::linalg::kernel::{self, Arithmetic, GROUP, Lines};
-use crate::linalg::simd_level;
+use crate::linalg::{aligned_zeros, simd_level};
 use crate::numeric::vector::add_scaled;
 
 /// Lines are fused in blocks of about this size, which fits in the first-level cache.

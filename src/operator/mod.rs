@@ -10,7 +10,6 @@ mod gathering;
 mod haar_wavelet;
 pub(crate) mod hadamard;
 mod lines;
-mod pointer;
 mod product;
 mod reduction;
 mod room;
@@ -43,6 +42,7 @@ pub use sparse::Sparse;
 pub use transposed::Transposed;
 
 pub use crate::linalg::{Element, Stored};
+use crate::pointer::{forward, lent};
 
 /// The sum and the sum of squares of each line on one side of a matrix.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -127,6 +127,28 @@ pub trait Operator: Send + Sync {
         None
     }
 }
+
+forward!(Operator {
+    fn shape(self: &Self) -> Shape;
+    fn apply(self: &Self, x: &[f64], out: &mut [f64]);
+    fn apply_transpose(self: &Self, s: &[f64], out: &mut [f64]);
+    fn multiply(self: &Self, side: Side, input: &[f64], out: &mut [f64]);
+    fn fused_side(self: &Self) -> Option<Side>;
+    fn round_trip(
+        self: &Self,
+        side: Side,
+        input: &[f64],
+        block: Block<'_>,
+        update: Update<'_>,
+        output: &mut [f64],
+    ) -> Sums;
+    fn common_singular_value(self: &Self) -> Option<f64>;
+    fn stored(self: &Self) -> Option<(Stored<'_>, Order)>;
+    fn copy_lines(self: &Self, side: Side, indices: &[usize], out: &mut [f64]);
+    fn margins(self: &Self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]>;
+    fn split(self: &Self) -> Option<&Split<'_>>;
+});
+lent!(Operator);
 
 /// [`Operator::round_trip`] by two separate products.
 pub(crate) fn two_passes<O: Operator + ?Sized>(

@@ -7,6 +7,7 @@ pub use bounded::Bounded;
 pub use elastic_net::ElasticNet;
 
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+use crate::pointer::{forward, lent};
 
 /// A convex cost on one coefficient.
 pub trait Penalty: Send + Sync {
@@ -37,6 +38,16 @@ pub trait Penalty: Send + Sync {
         None
     }
 }
+
+forward!(Penalty {
+    fn value(self: &Self, x: f64) -> f64;
+    fn derivatives(self: &Self, x: f64) -> Derivatives;
+    fn kinks(self: &Self) -> &[f64];
+    fn domain(self: &Self) -> (f64, f64);
+    fn proximal(self: &Self, centre: f64, step: f64) -> Proximal;
+    fn conjugate(self: &Self) -> Option<&dyn Conjugate>;
+});
+lent!(Penalty);
 
 /// The convex conjugate of a penalty: the greatest value of `slope * x - cost(x)`.
 pub trait Conjugate {

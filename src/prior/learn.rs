@@ -3,6 +3,7 @@
 use super::{Component, Gaussian, Prior};
 use crate::Message;
 use crate::numeric::vector::sum_over;
+use crate::pointer::forward;
 
 /// A prior with parameters that a solver can learn as it goes: see
 /// [`Problem::learning`](crate::solver::Problem::learning).
@@ -11,6 +12,10 @@ pub trait Learn: Prior {
     /// coefficient plus Gaussian noise. Evidence that is of no use should leave them as they are.
     fn learn(&mut self, evidence: Message<'_>);
 }
+
+forward!(Learn for [&mut T, Box<T>] {
+    fn learn(self: &mut Self, evidence: Message<'_>);
+});
 
 /// A learned probability stays this far from zero, from which it could never return.
 const LEAST_SHARE: f64 = 1e-9;

@@ -30,6 +30,7 @@ pub use uniform::Uniform;
 use rand::Rng;
 
 use crate::numeric::{Tilted, Weight};
+use crate::pointer::forward;
 use crate::{Batch, Message, Moments, Points};
 
 /// The law of one coefficient `x`.
@@ -55,6 +56,14 @@ pub trait Prior: Send + Sync {
         });
     }
 }
+
+forward!(Prior {
+    fn posterior(self: &Self, mean: f64, variance: f64) -> Posterior;
+    fn moments(self: &Self) -> Moments;
+    fn support(self: &Self) -> Support;
+    fn sample(self: &Self, rng: &mut dyn Rng) -> f64;
+    fn posteriors(self: &Self, message: Message<'_>, out: Batch<'_>);
+});
 
 /// A prior's answer to one noisy look at `x`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -109,28 +118,6 @@ impl Support {
         self.atoms.iter_mut().for_each(|atom| atom.1 *= share);
         self.atoms.extend((at_zero > 0.0).then_some((0.0, at_zero)));
         self
-    }
-}
-
-impl<P: Prior + ?Sized> Prior for Box<P> {
-    fn posterior(&self, mean: f64, variance: f64) -> Posterior {
-        (**self).posterior(mean, variance)
-    }
-
-    fn moments(&self) -> Moments {
-        (**self).moments()
-    }
-
-    fn support(&self) -> Support {
-        (**self).support()
-    }
-
-    fn sample(&self, rng: &mut dyn Rng) -> f64 {
-        (**self).sample(rng)
-    }
-
-    fn posteriors(&self, message: Message<'_>, out: Batch<'_>) {
-        (**self).posteriors(message, out);
     }
 }
 

@@ -49,7 +49,9 @@ use std::ops::ControlFlow;
 use self::convex::Minimisation;
 use self::strategy::Run;
 use crate::error::{at_least_one, fraction, non_negative};
-use crate::operator::Shape;
+use crate::loss::Loss;
+use crate::operator::{Operator, Shape};
+use crate::penalty::Penalty;
 use crate::{Precisions, Result};
 
 /// The algorithm.
@@ -162,8 +164,11 @@ impl Solver {
     }
 
     /// Minimises a convex objective: [`solve`](Self::solve) on [`Problem::convex`].
-    pub fn minimise(&self, objective: &Objective<'_>) -> Result<Solution> {
-        self.solve(&Problem::convex(objective.clone()))
+    pub fn minimise(
+        &self,
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+    ) -> Result<Solution> {
+        self.solve(&Problem::convex(objective.as_dyn()))
     }
 
     /// Runs the solver. One that stops short still returns its best iterate, with the reason.

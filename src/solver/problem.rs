@@ -1,6 +1,7 @@
 use super::profile::Profile;
 use super::propagation::Table;
 use super::{LinearStep, Objective};
+use crate::channel::Channel;
 use crate::debug::debug_fields;
 use crate::denoiser::{
     ChannelDenoiser, ChannelLearner, Denoiser, PenaltyDenoiser, PriorDenoiser, PriorLearner,
@@ -9,7 +10,8 @@ use crate::error::same_length;
 use crate::loss::Loss;
 use crate::operator::{Operator, Side};
 use crate::penalty::Penalty;
-use crate::{Message, Model, Result, channel, prior};
+use crate::prior::Prior;
+use crate::{Lent, Message, Model, Result, channel, prior};
 
 /// A matrix with a denoiser on each side, which is all that a solver sees.
 pub struct Problem<'a> {
@@ -80,7 +82,7 @@ impl<'a> Problem<'a> {
     pub fn bayesian(
         matrix: &'a dyn Operator,
         observations: &'a [f64],
-        model: Model<'a>,
+        model: Model<impl Prior + 'a, impl Channel + 'a>,
     ) -> Result<Self> {
         Self::new(
             matrix,
@@ -112,8 +114,20 @@ impl<'a> Problem<'a> {
         Ok(Self::convex(Objective::new(matrix, observations, loss, penalty)?))
     }
 
-    /// Minimising any convex objective.
-    pub fn convex(objective: Objective<'a>) -> Self {
+    /// Minimising any convex objective whose parts are references. One that owns them is lent with
+    /// [`Objective::as_dyn`].
+    pub fn convex(
+        objective: Objective<
+            'a,
+            impl Operator + Lent<'a, dyn Operator + 'a>,
+            impl Loss + Lent<'a, dyn Loss + 'a>,
+            impl Penalty + Lent<'a, dyn Penalty + 'a>,
+        >,
+    ) -> Self {
+        Self::of_objective(objective.into_dyn())
+    }
+
+    fn of_objective(objective: Objective<'a>) -> Self {
         let input = Box::new(PenaltyDenoiser::new(objective.regulariser.penalty));
         let plain = Self::unchecked(objective.matrix, input, Box::new(objective.costs.clone()));
         Self { objective: Some(objective), ..plain }

@@ -7,18 +7,23 @@ use super::curve::Curve;
 use super::input::Look;
 use super::scalar::{Point, Scalar};
 use super::{Asymptotics, Spectra, StateEvolution, Thresholds, check_alpha, self_consistent};
+use crate::channel::Channel;
 use crate::debug::debug_fields;
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::{non_negative, require};
+use crate::model::SharedModel;
+use crate::prior::Prior;
 use crate::{Model, Result};
 
 /// The replica theory of a student who knows the teacher's model.
 ///
 /// For independent entries, making one traces the model's whole curve of fixed points, which then
 /// serves every `alpha`. A spectrum needs a curve for each.
+///
+/// It keeps its model, so it is `'static` if the model owns its parts.
 #[derive(Clone)]
 pub struct Bayes<'a> {
-    model: Model<'a>,
+    model: SharedModel<'a>,
     matrices: Matrices<'a>,
 }
 
@@ -30,11 +35,10 @@ enum Matrices<'a> {
 
 impl<'a> Bayes<'a> {
     /// The theory for matrices of independent entries with variance 1/N, where the algorithm is GAMP.
-    pub fn new(model: Model<'a>) -> Result<Self> {
-        Ok(Self {
-            model,
-            matrices: Matrices::Independent(Box::new(trace(model, Coupling::Independent)?)),
-        })
+    pub fn new(model: Model<impl Prior + 'a, impl Channel + 'a>) -> Result<Self> {
+        let model = model.shared();
+        let curve = trace(&model, Coupling::Independent)?;
+        Ok(Self { model, matrices: Matrices::Independent(Box::new(curve)) })
     }
 
     /// The theory for rotationally invariant matrices, where the algorithm is VAMP. `spectrum`
@@ -51,18 +55,21 @@ impl<'a> Bayes<'a> {
     /// # Ok::<(), onsager::Error>(())
     /// ```
     pub fn rotational(
-        model: Model<'a>,
+        model: Model<impl Prior + 'a, impl Channel + 'a>,
         spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
     ) -> Self {
-        Self { model, matrices: Matrices::Rotational(Spectra::new(spectrum)) }
+        Self { model: model.shared(), matrices: Matrices::Rotational(Spectra::new(spectrum)) }
     }
 
     /// Whichever of the two theories suits an ensemble.
-    pub fn for_ensemble(model: Model<'a>, ensemble: &'a dyn Ensemble) -> Result<Self> {
+    pub fn for_ensemble(
+        model: Model<impl Prior + 'a, impl Channel + 'a>,
+        ensemble: impl Ensemble + 'a,
+    ) -> Result<Self> {
         if ensemble.has_independent_entries() {
             Self::new(model)
         } else {
-            Ok(Self::rotational(model, |alpha| ensemble.spectrum(alpha)))
+            Ok(Self::rotational(model, move |alpha| ensemble.spectrum(alpha)))
         }
     }
 
@@ -82,7 +89,7 @@ impl<'a> Bayes<'a> {
         let coupling = self.coupling(alpha)?;
         let curve = match &self.matrices {
             Matrices::Independent(curve) => (**curve).clone(),
-            Matrices::Rotational(_) => trace(self.model, coupling)?,
+            Matrices::Rotational(_) => trace(&self.model, coupling)?,
         };
         curve.scalar.clone().run(|| job(curve))
     }
@@ -92,7 +99,7 @@ impl<'a> Bayes<'a> {
         if let Matrices::Independent(_) = self.matrices {
             return self.on_curve(1.0, |mut curve| Thresholds::by(true, |read| read(&mut curve)));
         }
-        let (mut independent, mut last) = (trace(self.model, Coupling::Independent)?, None);
+        let (mut independent, mut last) = (trace(&self.model, Coupling::Independent)?, None);
         Thresholds::by(independent.scalar.critical_alpha.is_some(), |read| {
             let guesses = [last, independent.scalar.clone().run(|| read(&mut independent))?];
             last = self_consistent::fixed_point(&guesses, |alpha| {
@@ -114,7 +121,7 @@ impl<'a> Bayes<'a> {
 
     /// The error of message passing after each iteration.
     pub fn evolution(&self, alpha: f64) -> Result<StateEvolution<'a>> {
-        Ok(StateEvolution::new(Scalar::new(self.model, self.coupling(alpha)?)?, alpha))
+        Ok(StateEvolution::new(Scalar::new(&self.model, self.coupling(alpha)?)?, alpha))
     }
 
     /// The replica potential, for an overlap `q` from zero to the prior's power and a precision `r`.
@@ -122,7 +129,7 @@ impl<'a> Bayes<'a> {
     /// For independent entries it is `psi(r) + alpha Psi(q) - r q / 2`, and the free entropy is its
     /// `sup_q inf_r`. A spectrum adds a term, which makes it equation 2.52 of the thesis.
     pub fn potential(&self, alpha: f64, overlap: f64, precision: f64) -> Result<f64> {
-        let scalar = Scalar::new(self.model, self.coupling(alpha)?)?;
+        let scalar = Scalar::new(&self.model, self.coupling(alpha)?)?;
         require(
             "the overlap",
             overlap,
@@ -140,7 +147,7 @@ impl<'a> Bayes<'a> {
     }
 }
 
-fn trace(model: Model<'_>, coupling: Coupling) -> Result<Curve<'_>> {
+fn trace<'a>(model: &SharedModel<'a>, coupling: Coupling) -> Result<Curve<'a>> {
     let scalar = Scalar::new(model, coupling)?;
     scalar.run(|| Curve::trace(scalar.clone()))
 }

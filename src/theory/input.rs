@@ -1,6 +1,7 @@
 //! Averages over a coefficient that is seen through Gaussian noise.
 
 use std::f64::consts::{E, TAU};
+use std::sync::Arc;
 
 use crate::error::{finite, positive};
 use crate::numeric::exp_in_place;
@@ -15,7 +16,7 @@ const DISTINCT: f64 = 68.0;
 /// A prior, with what the theory needs to integrate over it.
 #[derive(Clone)]
 pub(crate) struct Input<'a> {
-    pub prior: &'a dyn Prior,
+    pub prior: Arc<dyn Prior + 'a>,
     pub moments: Moments,
     pub support: Support,
     atoms: Points,
@@ -35,7 +36,7 @@ pub(crate) struct Look {
 }
 
 impl<'a> Input<'a> {
-    pub fn new(prior: &'a dyn Prior) -> Result<Self> {
+    pub fn new(prior: Arc<dyn Prior + 'a>) -> Result<Self> {
         let (moments, support) = (prior.moments(), prior.support());
         finite("the prior's mean", moments.mean)?;
         positive("the prior's variance", moments.variance)?;

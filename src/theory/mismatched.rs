@@ -6,11 +6,13 @@ use super::errors::{Alignment, Errors};
 use super::evolution::SEED_OVERLAP;
 use super::input::Input;
 use super::output::{Features, Output};
-use crate::channel::Score;
+use crate::channel::{Channel, Score};
 use crate::debug::debug_fields;
 use crate::ensemble::Ensemble;
+use crate::model::SharedModel;
 use crate::numeric::mix;
 use crate::numeric::vector::{dot, squared_norm};
+use crate::prior::Prior;
 use crate::{Error, Model, Result};
 
 const MAX_ITERATIONS: usize = 20_000;
@@ -60,8 +62,8 @@ struct Party<'a> {
 }
 
 impl<'a> Party<'a> {
-    fn new(model: Model<'a>) -> Result<Self> {
-        let input = Input::new(model.prior)?;
+    fn new(model: &SharedModel<'a>) -> Result<Self> {
+        let input = Input::new(model.prior.clone())?;
         Ok(Self { output: Output::new(model, input.moments.power()), input })
     }
 }
@@ -130,17 +132,20 @@ impl State {
 
 impl<'a> Mismatched<'a> {
     /// The theory of this pair. The student's channel must be able to produce the teacher's observations.
-    pub fn new(teacher: Model<'a>, student: Model<'a>) -> Result<Self> {
-        let (teacher, student) = (Party::new(teacher)?, Party::new(student)?);
+    pub fn new(
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
+        student: Model<impl Prior + 'a, impl Channel + 'a>,
+    ) -> Result<Self> {
+        let (teacher, student) = (Party::new(&teacher.shared())?, Party::new(&student.shared())?);
         teacher.output.examples(|y| student.output.channel.validate(y))?;
         Ok(Self { teacher, student })
     }
 
     /// [`new`](Self::new), if the theory covers this ensemble.
     pub fn for_ensemble(
-        teacher: Model<'a>,
-        student: Model<'a>,
-        ensemble: &dyn Ensemble,
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
+        student: Model<impl Prior + 'a, impl Channel + 'a>,
+        ensemble: impl Ensemble,
     ) -> Result<Self> {
         if !ensemble.has_independent_entries() {
             return Err(Error::NoTheory {
@@ -307,7 +312,7 @@ impl<'a> Mismatched<'a> {
             features = features.with(&Features::around(0.0, ours.width / surprise));
         }
         let given_projection = |projection: f64| {
-            let (channel, mean) = (teacher.channel, gain * projection);
+            let (channel, mean) = (&*teacher.channel, gain * projection);
             let given_y = |y: f64, truth: Score| {
                 let Score { slope, curvature, .. } = student.channel.score(y, projection, variance);
                 let by_parts = slope * (gain * truth.slope - projection / spread);

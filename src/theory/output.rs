@@ -1,15 +1,16 @@
 //! Averages over a projection, and the observation that a channel makes of it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use crate::channel::{Channel, Outputs, Score, average_over_outputs};
 use crate::error::require;
+use crate::model::SharedModel;
 use crate::numeric::normal::{self, REACH};
 use crate::numeric::quadrature::{NODES, Tolerance, integrate, integrate_pointwise, tabulate};
 use crate::random::stream;
-use crate::{Error, Model, Points, Result};
+use crate::{Error, Points, Result};
 
 /// Below this share of the power, the variance under a noiseless channel is lost in the rounding
 /// of the mean, and the integrals follow their power laws.
@@ -18,7 +19,7 @@ const RESOLVED: f64 = 1e-14;
 /// A channel, with what the theory needs to integrate over it.
 #[derive(Clone)]
 pub(crate) struct Output<'a> {
-    pub channel: &'a dyn Channel,
+    pub channel: Arc<dyn Channel + 'a>,
     /// The mean square of `z`.
     pub power: f64,
     pub is_even: bool,
@@ -59,13 +60,13 @@ impl Features {
 }
 
 impl<'a> Output<'a> {
-    pub fn new(model: Model<'a>, power: f64) -> Self {
-        let channel = model.channel;
+    pub fn new(model: &SharedModel<'a>, power: f64) -> Self {
+        let channel = &*model.channel;
         let outputs = channel.outputs(0.0, power);
         let mut output = Self {
-            channel,
+            channel: model.channel.clone(),
             power,
-            is_even: model.has_even_channel(),
+            is_even: model.as_dyn().has_even_channel(),
             is_noiseless: false,
             is_costly: !channel.is_additive()
                 && outputs.labels().is_none_or(|labels| labels.len() > 8),
@@ -145,7 +146,7 @@ impl<'a> Output<'a> {
                 absolute: [1e-12 / self.power.powi(2) + 1e-24 / variance.powi(2)],
             };
             let [sharpness] =
-                average_over_outputs(self.channel, kink, variance, rough, |_, score| {
+                average_over_outputs(&*self.channel, kink, variance, rough, |_, score| {
                     [score.curvature.powi(2) + score.slope.powi(4)]
                 })?;
             let width = sharpness.powf(-0.25).max(variance.sqrt());
@@ -273,7 +274,7 @@ impl<'a> Output<'a> {
                 let slack =
                     if spread > 0.0 { (0.25 * mean * mean / spread).exp().min(1e5) } else { 1.0 };
                 let tolerance = Tolerance { relative: slack * tolerance.relative, ..tolerance };
-                average_over_outputs(self.channel, mean, variance, tolerance, |_, score| {
+                average_over_outputs(&*self.channel, mean, variance, tolerance, |_, score| {
                     [score.slope * score.slope, score.ln_evidence]
                 })
             })?;
@@ -302,7 +303,7 @@ impl<'a> Output<'a> {
     pub fn symmetric_response(&self) -> Result<Option<f64>> {
         let absolute = [1e-22 / self.power, 1e-22 / (self.power * self.power)];
         let [fisher, response] = average_over_outputs(
-            self.channel,
+            &*self.channel,
             0.0,
             self.power,
             Tolerance::new(absolute),

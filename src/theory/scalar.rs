@@ -4,7 +4,8 @@ use super::coupling::{Coupling, Link};
 use super::input::{Input, Look};
 use super::output::{Gain, Output};
 use super::spectra::{check_scope, is_centred};
-use crate::{Model, Result};
+use crate::Result;
+use crate::model::SharedModel;
 
 #[derive(Clone)]
 pub(super) struct Scalar<'a> {
@@ -32,8 +33,8 @@ pub(super) struct Point {
 const LN_UNREACHABLE: f64 = 100.0;
 
 impl<'a> Scalar<'a> {
-    pub fn new(model: Model<'a>, coupling: Coupling) -> Result<Self> {
-        let input = Input::new(model.prior)?;
+    pub fn new(model: &SharedModel<'a>, coupling: Coupling) -> Result<Self> {
+        let input = Input::new(model.prior.clone())?;
         if let Some(spectrum) = coupling.spectrum() {
             check_scope(spectrum, input.moments, model.channel.gaussian_noise().is_some())?;
         }

@@ -135,7 +135,7 @@ fn draw(seed: u64) -> Case {
 impl Case {
     fn objective<'a>(&'a self, matrix: &'a Dense<'a>) -> onsager::Result<Objective<'a>> {
         let mut objective =
-            Objective::new(matrix, &self.observations, &*self.loss.1, &*self.penalty.1)?;
+            <Objective>::new(matrix, &self.observations, &*self.loss.1, &*self.penalty.1)?;
         if self.has_intercept {
             objective = objective.with_intercept();
         }

@@ -76,7 +76,7 @@ fn bad_parameters() {
     let linear = Model::new(&prior::Gaussian::STANDARD, &channel::Gaussian::NOISELESS);
     assert_says(Bayes::new(linear).unwrap().at(-1.0), "alpha is -1.0");
     assert_says(
-        Mismatched::new(linear, Model { channel: &channel::Probit::SIGN, ..linear }),
+        Mismatched::new(linear, Model::new(linear.prior, &channel::Probit::SIGN)),
         "it must be -1 or +1",
     );
 }

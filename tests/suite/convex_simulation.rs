@@ -6,8 +6,8 @@ use onsager::channel::{self, Probit};
 use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Spectrum, Subsampled};
 use onsager::experiment::{Average, Experiment, Instance, Minimiser};
 use onsager::loss::{Exact, Hinge, Huber, Logistic, Loss, Square};
-use onsager::operator::Shape;
-use onsager::penalty::ElasticNet;
+use onsager::operator::{Operator, Shape};
+use onsager::penalty::{ElasticNet, Penalty};
 use onsager::prior::{self, GaussBernoulli, Rademacher};
 use onsager::solver::{Damping, Objective, Problem, Solver, Stop};
 use onsager::theory::{Contraction, Curvature, Signs, donoho_tanner};
@@ -16,7 +16,7 @@ use onsager::{Derivatives, Error, Model, Points, Precisions, Result};
 /// Five cases make 13 comparisons at three standard errors. Chance alone would fail one of them
 /// for about one seed in twenty, and a longer list would fail more often.
 fn assert_on_theory(
-    teacher: Model<'_>,
+    teacher: Model<impl prior::Prior + Copy, impl channel::Channel + Copy>,
     student: Minimiser<'_>,
     ensemble: &dyn Ensemble,
     alpha: f64,
@@ -48,7 +48,7 @@ fn assert_on_theory(
 fn the_lasso_follows_its_theory() -> Result<()> {
     let (prior, noise) = (GaussBernoulli::new(0.2)?, channel::Gaussian::new(0.05)?);
     let lasso = ElasticNet::lasso(1.0)?;
-    let student = Minimiser::new(&Square, &lasso).with_strength(0.1);
+    let student = Minimiser::new(Square, lasso).with_strength(0.1);
     assert_on_theory(Model::new(&prior, &noise), student, &Rotational::geometric(10.0)?, 0.7)
 }
 
@@ -56,7 +56,7 @@ fn the_lasso_follows_its_theory() -> Result<()> {
 fn robust_regression_follows_its_theory() -> Result<()> {
     let (prior, noise) = (prior::Laplace::new(1.0)?, channel::Gaussian::new(0.1)?);
     let (loss, penalty) = (Huber::new(0.3)?, ElasticNet::new(0.1, 0.1)?);
-    let student = Minimiser::new(&loss, &penalty);
+    let student = Minimiser::new(loss, penalty);
     assert_on_theory(Model::new(&prior, &noise), student, &Rotational::ROW_ORTHOGONAL, 0.8)
 }
 
@@ -64,14 +64,14 @@ fn robust_regression_follows_its_theory() -> Result<()> {
 fn logistic_regression_follows_its_theory() -> Result<()> {
     let (teacher, ridge) =
         (Model::new(&prior::Gaussian::STANDARD, &Probit::SIGN), ElasticNet::ridge(0.1)?);
-    assert_on_theory(teacher, Minimiser::new(&Logistic, &ridge), &Iid::Gaussian, 2.0)
+    assert_on_theory(teacher, Minimiser::new(Logistic, ridge), &Iid::Gaussian, 2.0)
 }
 
 #[test]
 fn sparse_logistic_regression_follows_its_theory() -> Result<()> {
     let (prior, lasso) = (GaussBernoulli::new(0.2)?, ElasticNet::lasso(1.0)?);
     let (teacher, student) =
-        (Model::new(&prior, &channel::Logistic), Minimiser::new(&Logistic, &lasso));
+        (Model::new(&prior, &channel::Logistic), Minimiser::new(Logistic, lasso));
     assert_on_theory(teacher, student, &Rotational::uniform(2.0, 4.0)?, 1.0)
 }
 
@@ -79,7 +79,7 @@ fn sparse_logistic_regression_follows_its_theory() -> Result<()> {
 fn the_support_vector_machine_follows_its_theory() -> Result<()> {
     let (labels, ridge) = (Probit::new(0.1)?, ElasticNet::ridge(0.5)?);
     let teacher = Model::new(&Rademacher::FAIR, &labels);
-    assert_on_theory(teacher, Minimiser::new(&Hinge, &ridge), &Iid::Rademacher, 1.5)
+    assert_on_theory(teacher, Minimiser::new(Hinge, ridge), &Iid::Rademacher, 1.5)
 }
 
 /// The absolute error from `y + 0.2`. Where that kink is near zero, `z - y` rounds more than `z`.
@@ -106,7 +106,7 @@ fn a_kink_is_found_although_the_observation_rounds_it() -> Result<()> {
     );
     let (noise, ridge) = (channel::Gaussian::new(0.2)?, ElasticNet::ridge(0.5)?);
     let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, &noise), 100, 2.0)?;
-    experiment.with_minimiser(Minimiser::new(&Shifted, &ridge)).predicted().map(drop)
+    experiment.with_minimiser(Minimiser::new(&Shifted, ridge)).predicted().map(drop)
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn four_ensembles_share_the_donoho_tanner_line() -> Result<()> {
         for (shift, allowed) in [(-0.09, 0..=1), (0.09, 4..=5)] {
             let experiment = Experiment::new(teacher, 512, line + shift)?.with_ensemble(ensemble);
             let outcome =
-                experiment.with_minimiser(Minimiser::new(&Exact, &lasso)).with_trials(5).run()?;
+                experiment.with_minimiser(Minimiser::new(Exact, lasso)).with_trials(5).run()?;
             let recovered = outcome.trials.iter().filter(|trial| trial.mse < 1e-8).count();
             assert_eq!(outcome.converged(), 5, "ensemble {index}, at {shift}");
             assert!(allowed.contains(&recovered), "ensemble {index}, at {shift}: {recovered}");
@@ -134,7 +134,7 @@ fn four_ensembles_share_the_donoho_tanner_line() -> Result<()> {
 fn weights_and_groups_are_simulated_but_have_no_theory() -> Result<()> {
     let (noise, lasso) = (channel::Gaussian::new(0.1)?, ElasticNet::lasso(0.01)?);
     let experiment = Experiment::new(Model::new(&prior::Gaussian::STANDARD, &noise), 4, 10.0)?;
-    let student = Minimiser::new(&Square, &lasso);
+    let student = Minimiser::new(Square, lasso);
     let weighted = student.clone().with_penalty_weights(vec![0.0, 1e6, 1e6, 1e6]);
     let grouped =
         student.with_penalty_weights(vec![0.0, 0.0, 1e6, 1e6]).with_groups(vec![0, 0, 1, 1]);
@@ -149,8 +149,9 @@ fn weights_and_groups_are_simulated_but_have_no_theory() -> Result<()> {
 #[test]
 fn a_trial_with_no_minimiser_measures_nothing() -> Result<()> {
     let noise = channel::Gaussian::new(0.1)?;
-    let separable = (&Probit::SIGN as _, Minimiser::new(&Logistic, &ElasticNet::NONE));
-    let infeasible = (&noise as _, Minimiser::new(&Exact, &ElasticNet::NONE));
+    let separable =
+        (&Probit::SIGN as &dyn channel::Channel, Minimiser::new(Logistic, ElasticNet::NONE));
+    let infeasible = (&noise as &dyn channel::Channel, Minimiser::new(Exact, ElasticNet::NONE));
     for ((channel, student), stop) in
         [(separable, Stop::NoMinimiser), (infeasible, Stop::Contradiction)]
     {
@@ -164,15 +165,22 @@ fn a_trial_with_no_minimiser_measures_nothing() -> Result<()> {
 }
 
 /// The distance from the default solver's minimiser after each iteration, relative to its norm.
-fn distances(objective: &Objective<'_>, solver: Solver) -> Result<Vec<f64>> {
+fn distances(
+    objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+    solver: Solver,
+) -> Result<Vec<f64>> {
     let goal = Solver::new().with_tolerance(1e-14).minimise(objective)?.estimate;
     let power: f64 = goal.iter().map(|x| x * x).sum();
     let mut distances = Vec::new();
-    solver.with_tolerance(0.0).solve_observed(&Problem::convex(objective.clone()), |progress| {
-        let square: f64 = progress.estimate.iter().zip(&goal).map(|(x, y)| (x - y).powi(2)).sum();
-        distances.push((square / power).sqrt());
-        ControlFlow::Continue(())
-    })?;
+    solver.with_tolerance(0.0).solve_observed(
+        &Problem::convex(objective.as_dyn()),
+        |progress| {
+            let square: f64 =
+                progress.estimate.iter().zip(&goal).map(|(x, y)| (x - y).powi(2)).sum();
+            distances.push((square / power).sqrt());
+            ControlFlow::Continue(())
+        },
+    )?;
     Ok(distances)
 }
 
@@ -180,9 +188,14 @@ fn distances(objective: &Objective<'_>, solver: Solver) -> Result<Vec<f64>> {
 fn oracle_vamp_contracts_to_the_minimiser_as_fast_as_its_bound() -> Result<()> {
     let (prior, noise) = (GaussBernoulli::new(0.3)?, channel::Gaussian::new(0.01)?);
     let (penalty, kinked) = (ElasticNet::new(0.1, 2.0)?, Curvature::new(2.0, f64::INFINITY)?);
-    let one_layer = (&noise as _, Minimiser::new(&Square, &penalty), Curvature::SQUARE, 0.1);
-    let two_layers =
-        (&Probit::SIGN as _, Minimiser::new(&Logistic, &penalty), Curvature::new(0.0, 0.25)?, 0.5);
+    let one_layer =
+        (&noise as &dyn channel::Channel, Minimiser::new(Square, penalty), Curvature::SQUARE, 0.1);
+    let two_layers = (
+        &Probit::SIGN as &dyn channel::Channel,
+        Minimiser::new(Logistic, penalty),
+        Curvature::new(0.0, 0.25)?,
+        0.5,
+    );
     for (channel, student, curvature, alpha) in [one_layer, two_layers] {
         let (teacher, shape) =
             (Model::new(&prior, channel), Shape::new((500.0 * alpha) as usize, 500));

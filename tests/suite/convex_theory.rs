@@ -12,7 +12,7 @@ use onsager::rand::RngExt;
 use onsager::theory::{
     Contraction, Curvature, Penalised, PenalisedPoint, Signs, contracting_ridge, donoho_tanner,
 };
-use onsager::{Derivatives, Error, Model, Points, Precisions, Result, random};
+use onsager::{Derivatives, DynModel, Error, Model, Points, Precisions, Result, random};
 
 use crate::assert_close;
 
@@ -32,7 +32,7 @@ fn net(l1: f64, l2: f64) -> ElasticNet {
 }
 
 fn solve(
-    teacher: Model<'_>,
+    teacher: Model<impl Prior + Copy, impl Channel + Copy>,
     loss: &dyn Loss,
     penalty: &dyn Penalty,
     alpha: f64,
@@ -104,7 +104,7 @@ fn the_square_loss_follows_equation_3_20() {
         variance = (error - slope * slope * noise) / (1.0 - slope).powi(2);
     }
     let (teacher, penalty) = (Model::new(&prior, &channel), net(strengths.0, strengths.1));
-    let theory = Penalised::rotational(teacher, &loss::Square, &penalty, few_eigenvalues).unwrap();
+    let theory = Penalised::rotational(teacher, loss::Square, penalty, few_eigenvalues).unwrap();
     let point = theory.at(4.0 / 6.0).unwrap();
     assert_close(point.errors.mse, errors[299], 1e-8);
     assert_close(point.precisions.to_input, precision, 1e-8);
@@ -120,7 +120,7 @@ fn the_square_loss_solves_the_replica_equations() {
     let ensembles: [&dyn Ensemble; 3] =
         [&Iid::Gaussian, &Rotational::uniform(0.5, 2.0).unwrap(), &RandomFeatures::Tanh];
     for (ensemble, alpha) in ensembles.into_iter().flat_map(|each| [(each, 0.5), (each, 2.0)]) {
-        let theory = Penalised::for_ensemble(teacher, &loss::Square, &penalty, ensemble).unwrap();
+        let theory = Penalised::for_ensemble(teacher, loss::Square, penalty, ensemble).unwrap();
         let PenalisedPoint { errors, precisions, sparsity, .. } = theory.at(alpha).unwrap();
         let variance = 1.0 / (precisions.to_input + precisions.from_input);
         let spectrum = ensemble.spectrum(alpha).unwrap();
@@ -177,9 +177,13 @@ fn classifiers_match_their_reference_values() {
     let (prior, channel) = (sparse_teacher().0, Probit::new(NOISE).unwrap());
     let (orthogonal, uniform) =
         (Rotational::ROW_ORTHOGONAL, Rotational::uniform(0.5, 2.0).unwrap());
-    let check = |loss, penalty: ElasticNet, ensemble, alpha, [mse, angle]: [f64; 2]| {
+    let check = |loss: &dyn Loss,
+                 penalty: ElasticNet,
+                 ensemble: &dyn Ensemble,
+                 alpha,
+                 [mse, angle]: [f64; 2]| {
         let teacher = Model::new(&prior, &channel);
-        let theory = Penalised::for_ensemble(teacher, loss, &penalty, ensemble).unwrap();
+        let theory = Penalised::for_ensemble(teacher, loss, penalty, ensemble).unwrap();
         let errors = theory.at(alpha).unwrap().errors;
         assert_close(errors.mse, mse, 1e-7);
         assert_close(errors.angle, angle, 1e-7);
@@ -198,7 +202,7 @@ fn ridge_on_orthogonal_rows_is_hebbs_rule() {
     // At a ridge of 1, every row lands exactly on the hinge.
     for (loss, ridge) in losses.into_iter().flat_map(|loss| [0.3, 1.0, 4.0].map(|at| (loss, at))) {
         let penalty = net(0.0, ridge);
-        let theory = Penalised::rotational(teacher, loss, &penalty, Spectrum::row_orthogonal);
+        let theory = Penalised::rotational(teacher, loss, penalty, Spectrum::row_orthogonal);
         let point = theory.unwrap().at(0.5).unwrap();
         let (angle, margin) =
             ((1.0 / PI).sqrt().acos(), loss.proximal(1.0, 0.0, 1.0 / ridge).point);
@@ -221,8 +225,7 @@ fn the_objectives_slope_in_the_strength_is_the_mean_penalty() {
         (&Probit::SIGN, &loss::Exponential),
     ];
     for (channel, loss) in cases {
-        let theory =
-            Penalised::for_ensemble(Model::new(&prior, channel), loss, &penalty, &ensemble);
+        let theory = Penalised::for_ensemble(Model::new(&prior, channel), loss, penalty, &ensemble);
         let [below, at, above] = [0.9999, 1.0, 1.0001]
             .map(|strength| theory.clone().unwrap().with_strength(strength).at(1.3).unwrap());
         assert_close((above.objective - below.objective) / 2e-4, at.penalty, 1e-6);
@@ -240,7 +243,7 @@ fn basis_pursuit_recovers_the_signal_above_the_donoho_tanner_line() {
     let ensembles: [&dyn Ensemble; 2] = [&Iid::Gaussian, &Rotational::geometric(30.0).unwrap()];
     for (penalty, ensemble) in penalties.into_iter().flat_map(|one| ensembles.map(|all| (one, all)))
     {
-        let theory = Penalised::for_ensemble(teacher, &loss::Exact, penalty, ensemble).unwrap();
+        let theory = Penalised::for_ensemble(teacher, loss::Exact, penalty, ensemble).unwrap();
         let line = theory.recovery_threshold().unwrap().unwrap();
         let [below, above] = [0.999, 1.001].map(|near| theory.at(near * line).unwrap());
         assert!(below.errors.mse > 1e-9 && above.errors.mse == 0.0);
@@ -281,7 +284,8 @@ fn a_problem_with_no_unique_minimiser_is_refused() {
 #[test]
 fn the_best_ridge_is_known() {
     let ((prior, noise), ridge) = (sparse_teacher(), net(0.0, 1.0));
-    let best = |teacher| Penalised::new(teacher, &loss::Square, &ridge)?.optimal_strength(0.7);
+    let best =
+        |teacher: DynModel<'_>| Penalised::new(teacher, loss::Square, ridge)?.optimal_strength(0.7);
     assert_close(best(Model::new(&prior, &noise)).unwrap(), NOISE / SHARE, 1e-4);
     // A sign is a linear observation, with this ratio of noise to signal.
     assert_close(best(Model::new(&GAUSSIAN, &Probit::SIGN)).unwrap(), FRAC_PI_2 - 1.0, 1e-4);
@@ -290,7 +294,7 @@ fn the_best_ridge_is_known() {
 #[test]
 fn a_curve_agrees_with_its_points() {
     let (teacher, ridge) = (Model::new(&GAUSSIAN, &Probit::SIGN), net(0.0, 1e-3));
-    let theory = Penalised::new(teacher, &loss::Logistic, &ridge).unwrap();
+    let theory = Penalised::new(teacher, loss::Logistic, ridge).unwrap();
     let alphas = [0.1, 0.2, 0.9, 1.0, 1.1, 30.0, 0.5];
     for (point, alpha) in theory.curve(&alphas).unwrap().iter().zip(alphas) {
         assert_close(point.errors.mse, theory.at(alpha).unwrap().errors.mse, 1e-7);
@@ -438,7 +442,7 @@ fn oracle_vamp_converges_at_least_at_its_rate() {
     ];
     for (channel, loss, of_loss, ridge) in cases {
         let (teacher, penalty) = (Model::new(&prior, channel), net(0.1, ridge));
-        let theory = Penalised::rotational(teacher, loss, &penalty, few_eigenvalues).unwrap();
+        let theory = Penalised::rotational(teacher, loss, penalty, few_eigenvalues).unwrap();
         let precisions = theory.at(4.0 / 6.0).unwrap().precisions;
         let of_penalty = Curvature::new(ridge, f64::INFINITY).unwrap();
         let bounds = Contraction::new(precisions, &spectrum, of_penalty, of_loss).unwrap();

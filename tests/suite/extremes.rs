@@ -46,7 +46,7 @@ fn an_even_channel_teaches_a_linear_student_nothing() {
     let (ridge, signal) = (ElasticNet::ridge(1.0).unwrap(), prior::Gaussian::STANDARD);
     for noise in [1e-4, 1e-2, 0.3, 7.0] {
         let channel = Absolute::new(noise).unwrap();
-        let theory = Penalised::new(Model::new(&signal, &channel), &loss::Square, &ridge).unwrap();
+        let theory = Penalised::new(Model::new(&signal, &channel), loss::Square, ridge).unwrap();
         let point = theory.at(2.0).unwrap();
         // Ridge regression on pure noise of variance 1 + noise, from the Marchenko-Pastur law.
         assert_close(point.errors.mse, 1.0 + (1.0 + noise) * (0.5_f64.sqrt() - 0.5), 1e-7);

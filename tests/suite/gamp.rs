@@ -3,7 +3,6 @@
 use std::ops::ControlFlow;
 use std::sync::Mutex;
 
-use onsager::Model;
 use onsager::channel::{self, Absolute, Channel, Door, Probit, Relu};
 use onsager::ensemble::{Ensemble, Iid, Spectrum};
 use onsager::experiment::{Experiment, Instance, Outcome};
@@ -13,10 +12,15 @@ use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
 use onsager::random::derive_seed;
 use onsager::solver::{Method, Problem, Solution, Solver, Start, Stop};
 use onsager::theory::Bayes;
+use onsager::{DynModel, Model};
 
 use crate::{assert_close, on_threads};
 
-pub fn solve(solver: &Solver, instance: &Instance, model: Model<'_>) -> Solution {
+pub fn solve(
+    solver: &Solver,
+    instance: &Instance,
+    model: Model<impl Prior, impl Channel>,
+) -> Solution {
     solver
         .solve(&Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap())
         .unwrap()
@@ -44,7 +48,7 @@ fn the_log_error_follows_state_evolution_iteration_by_iteration() {
     let (sparse, noise) =
         (GaussBernoulli::new(0.2).unwrap(), channel::Gaussian::new(1e-4).unwrap());
     for (model, alpha) in
-        [(Model::new(&sparse, &noise), 0.5), (Model::new(&Rademacher::FAIR, &Probit::SIGN), 1.2)]
+        [(DynModel::new(&sparse, &noise), 0.5), (Model::new(&Rademacher::FAIR, &Probit::SIGN), 1.2)]
     {
         let solver = Solver::new().with_max_iterations(20).with_tolerance(0.0);
         let experiment = Experiment::new(model, 4000, alpha).unwrap().with_ensemble(&Single);
@@ -65,7 +69,7 @@ fn the_log_error_follows_state_evolution_iteration_by_iteration() {
 fn noiseless_recovery_is_exact_and_stays_so() {
     let prior = GaussBernoulli::new(0.2).unwrap();
     let models = [
-        (Model::new(&prior, &channel::Gaussian::NOISELESS), 0.5),
+        (DynModel::new(&prior, &channel::Gaussian::NOISELESS), 0.5),
         (Model::new(&Rademacher::FAIR, &Probit::SIGN), 2.0),
     ];
     for (model, alpha) in models {
@@ -179,7 +183,7 @@ fn every_family_reaches_its_predicted_error() {
         assert_matches_theory(
             Experiment::new(Model::new(prior, channel), 1000, alpha)
                 .unwrap()
-                .with_ensemble(&Iid::Rademacher),
+                .with_ensemble(Iid::Rademacher),
         );
     }
 }
@@ -189,7 +193,7 @@ fn a_mismatched_student_reaches_its_predicted_error() {
     let (sparse, probit) = (GaussBernoulli::new(0.3).unwrap(), Probit::new(0.05).unwrap());
     let (laplace, noise) =
         (prior::Laplace::new(0.4).unwrap(), channel::Gaussian::new(0.5).unwrap());
-    for student in [Model::new(&laplace, &channel::Logistic), Model::new(&sparse, &noise)] {
+    for student in [DynModel::new(&laplace, &channel::Logistic), Model::new(&sparse, &noise)] {
         assert_matches_theory(
             Experiment::new(Model::new(&sparse, &probit), 1000, 2.0).unwrap().with_student(student),
         );

@@ -19,6 +19,7 @@ mod learning;
 mod losses;
 mod matrices;
 mod models;
+mod ownership;
 mod penalised;
 mod random_models;
 mod rotational;

@@ -9,7 +9,7 @@ use onsager::rand::RngExt;
 use onsager::rand_distr::StandardNormal;
 use onsager::random::stream;
 use onsager::solver::{Method, Problem, Solution, Solver};
-use onsager::{Batch, Message, Model, Moments, channel};
+use onsager::{Batch, DynModel, Message, Model, Moments, channel};
 
 use crate::on_threads;
 
@@ -45,7 +45,11 @@ fn gamp() -> Solver {
     Solver::new().with_method(Method::Gamp)
 }
 
-fn solve(matrix: &dyn Operator, observations: &[f64], model: Model<'_>) -> Solution {
+fn solve(
+    matrix: &dyn Operator,
+    observations: &[f64],
+    model: Model<impl Prior, impl channel::Channel>,
+) -> Solution {
     gamp().solve(&Problem::bayesian(matrix, observations, model).unwrap()).unwrap()
 }
 
@@ -270,7 +274,7 @@ fn data_that_contradict_the_model_get_no_false_confidence() {
     let (prior, noise) =
         (onsager::prior::Gaussian::STANDARD, channel::Gaussian::new(0.01).unwrap());
     let tall = |seed| matrix(Shape::new(600, 100), seed, |_, _, normal| normal);
-    let objection = |instance: &Instance, model| {
+    let objection = |instance: &Instance, model: DynModel<'_>| {
         let problem = Problem::bayesian(&*instance.matrix, &instance.observations, model).unwrap();
         Uncertainty::of(
             &Solver::new().solve(&problem).unwrap(),
@@ -282,13 +286,13 @@ fn data_that_contradict_the_model_get_no_false_confidence() {
         .err()
     };
     for seed in 0..6 {
-        let model = Model::new(&prior, &channel::Probit::SIGN);
+        let model = DynModel::new(&prior, &channel::Probit::SIGN);
         let mut instance = Instance::on_matrix(model, Box::new(tall(seed)), seed);
         instance.observations[..30].iter_mut().for_each(|label| *label = -*label);
         assert_eq!(objection(&instance, model), Some(Withheld::NotConverged));
     }
 
-    let model = Model::new(&prior, &noise);
+    let model = DynModel::new(&prior, &noise);
     let instance = Instance::on_matrix(model, Box::new(tall(0)), 0);
     assert_eq!(objection(&instance, model), None);
     assert!(matches!(
@@ -296,7 +300,7 @@ fn data_that_contradict_the_model_get_no_false_confidence() {
         Some(Withheld::Misfit { .. })
     ));
 
-    let logistic = Model::new(&prior, &channel::Logistic);
+    let logistic = DynModel::new(&prior, &channel::Logistic);
     let narrow = matrix(Shape::new(2000, 4), 0, |_, _, normal| normal);
     assert_eq!(objection(&Instance::on_matrix(logistic, Box::new(narrow), 0), logistic), None);
 

@@ -6,7 +6,7 @@ use onsager::ensemble::{Ensemble, Iid, Subsampled, Toeplitz};
 use onsager::experiment::Instance;
 use onsager::loss::{self, Loss, Square};
 use onsager::operator::{Dense, Operator, Order, Shape, Side, Sparse};
-use onsager::penalty::{Bounded, ElasticNet};
+use onsager::penalty::{Bounded, ElasticNet, Penalty};
 use onsager::solver::{Method, Objective, Problem, Solution, Solver, Stop};
 use onsager::{Derivatives, Model, Points, channel, prior};
 
@@ -69,7 +69,10 @@ fn gradient(
     (gradient, slopes.iter().sum())
 }
 
-fn solve(solver: Solver, objective: &Objective<'_>) -> Solution {
+fn solve(
+    solver: Solver,
+    objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+) -> Solution {
     let solution = solver.minimise(objective).unwrap();
     assert!(solution.converged(), "{} {}: {:?}", solution.method, solution.stop, solution.gap);
     solution

@@ -8,7 +8,7 @@ use onsager::operator::Shape;
 use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
 use onsager::random::stream;
 use onsager::theory::Bayes;
-use onsager::{Error, Model};
+use onsager::{DynModel, Error, Model};
 use rayon::prelude::*;
 
 use crate::{assert_close, models};
@@ -162,11 +162,13 @@ fn values_match_the_reference_and_noiseless_transitions_ignore_the_spectrum() {
         assert_close(theory.evolution(2.0).unwrap().nth(100).unwrap().unwrap(), mse, 1e-7);
     }
     let sparse = GaussBernoulli::new(0.2).unwrap();
-    let thresholds = |model, ensemble| Bayes::for_ensemble(model, ensemble).unwrap().thresholds();
-    let noiseless = Model::new(&sparse, &channel::Gaussian::NOISELESS);
+    let thresholds = |model: DynModel<'_>, ensemble: &dyn Ensemble| {
+        Bayes::for_ensemble(model, ensemble).unwrap().thresholds()
+    };
+    let noiseless = DynModel::new(&sparse, &channel::Gaussian::NOISELESS);
     assert_close(thresholds(noiseless, &uniform).unwrap().algorithmic.unwrap(), 0.355410828, 1e-7);
     // Equation 11 gains the factor `1 - 1 / alpha` for orthonormal columns.
-    let phase_retrieval = Model::new(&prior::Gaussian::STANDARD, &Absolute::NOISELESS);
+    let phase_retrieval = DynModel::new(&prior::Gaussian::STANDARD, &Absolute::NOISELESS);
     assert_close(
         thresholds(phase_retrieval, &Rotational::ROW_ORTHOGONAL).unwrap().critical.unwrap(),
         1.5,

@@ -19,7 +19,12 @@ pub struct Data {
 }
 
 impl Data {
-    pub fn draw((count, columns): (usize, usize), c: f64, model: Model<'_>, seed: u64) -> Self {
+    pub fn draw(
+        (count, columns): (usize, usize),
+        c: f64,
+        model: Model<impl prior::Prior, impl channel::Channel>,
+        seed: u64,
+    ) -> Self {
         let mut rng = stream(seed, 6);
         let signal: Vec<f64> = (0..columns).map(|_| model.prior.sample(&mut rng)).collect();
         let row = |_| {

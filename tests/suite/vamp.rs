@@ -11,7 +11,7 @@ use onsager::prior::{self, GaussBernoulli, Prior, Rademacher};
 use onsager::rand::RngExt;
 use onsager::random::stream;
 use onsager::solver::{ConjugateGradients, LinearStep, Method, Orthogonal, Problem, Solver};
-use onsager::{Message, Model};
+use onsager::{DynModel, Message, Model};
 
 use crate::assert_close;
 use crate::gamp::{assert_matches_theory, solve};
@@ -77,7 +77,7 @@ fn the_default_solver_reaches_the_predicted_error_on_every_covered_ensemble() {
 #[test]
 fn noiseless_recovery_is_exact_at_any_shape_and_condition() {
     let sparse = GaussBernoulli::new(0.15).unwrap();
-    let linear = Model::new(&sparse, &channel::Gaussian::NOISELESS);
+    let linear = DynModel::new(&sparse, &channel::Gaussian::NOISELESS);
     let cases = [
         (linear, 0.55, 1e6),
         (linear, 1.0, 1e6),
@@ -348,7 +348,7 @@ fn a_negative_first_precision_does_not_throw_a_heavy_tailed_estimate_away() {
     let door = channel::Door::new(0.6, 0.009).unwrap();
     let experiment = Experiment::new(Model::new(&prior, &door), 256, 2.0)
         .unwrap()
-        .with_ensemble(&Subsampled::Dct);
+        .with_ensemble(Subsampled::Dct);
     let outcome =
         experiment.with_solver(vamp().with_max_iterations(200)).with_trials(20).run().unwrap();
     assert!(

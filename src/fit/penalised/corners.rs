@@ -14,7 +14,7 @@ pub(super) struct Corners {
 impl Corners {
     /// Measures the rows that are not `held` on a corner. It cannot if many are tied with one.
     pub fn of(
-        costs: &LossDenoiser<'_, dyn Loss + '_>,
+        costs: &LossDenoiser<'_, &dyn Loss>,
         projections: &[f64],
         held: &[bool],
     ) -> Option<Self> {

@@ -6,7 +6,10 @@ use super::{Link, live_rows};
 use crate::error::same_length;
 use crate::fit::TestError;
 use crate::inflation::LeftOut;
+use crate::loss::Loss;
 use crate::numeric::vector::{squared_norm, sum_over};
+use crate::operator::Operator;
+use crate::penalty::Penalty;
 use crate::solver::{Beliefs, Method, Objective, Solution, Solver};
 use crate::{Error, Result};
 
@@ -63,8 +66,11 @@ impl LeaveOneOut {
     /// # Errors
     ///
     /// [`Error::Unsupported`] says why there are none.
-    pub fn of(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
-        Self::with_projections(objective, solution, None)
+    pub fn of(
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+        solution: &Solution,
+    ) -> Result<Self> {
+        Self::with_projections(&objective.as_dyn(), solution, None)
     }
 
     /// The same, given the projections if they are `known`.
@@ -113,14 +119,21 @@ impl LeaveOneOut {
 
     /// For an objective on labels, the factor that best turns a projection into the log-odds of +1.
     /// It is 1e-9 if the projections say nothing of the labels.
-    pub fn log_odds_gain(&self, objective: &Objective<'_>) -> Result<f64> {
+    pub fn log_odds_gain(
+        &self,
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+    ) -> Result<f64> {
         same_length("observations", objective.costs.count(), self.projections.mean.len(), "rows")?;
-        Ok(self.as_classifier(objective).calibrate(false)?.gain.max(LEAST_GAIN))
+        Ok(self.as_classifier(&objective.as_dyn()).calibrate(false)?.gain.max(LEAST_GAIN))
     }
 
     /// The error to expect on a new row, if its projection is taken as certain and passed through the
     /// `link`. Each row of the objective counts by its weight.
-    pub fn test_error(&self, objective: &Objective<'_>, link: Link<'_>) -> Result<TestError> {
+    pub fn test_error(
+        &self,
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+        link: Link<'_>,
+    ) -> Result<TestError> {
         let (costs, mean) = (&objective.costs, &self.projections.mean);
         let inputs = link.inputs(mean, &vec![0.0; mean.len()]);
         TestError::weighted(&inputs, costs.observations(), costs.weights(), link.channel)

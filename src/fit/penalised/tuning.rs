@@ -4,8 +4,10 @@ use std::ops::ControlFlow;
 
 use super::LeaveOneOut;
 use super::ridge::RidgePath;
+use crate::loss::Loss;
 use crate::numeric::vector::squared_norm;
-use crate::operator::{Side, products};
+use crate::operator::{Operator, Side, products};
+use crate::penalty::Penalty;
 use crate::solver::convex::Design;
 use crate::solver::{Method, Objective, Solution, Solver};
 use crate::{Error, Result};
@@ -61,8 +63,16 @@ pub struct TuningPoint {
 /// `observer` at each strength. It needs no refits and no folds.
 pub fn tune(
     solver: &Solver,
-    objective: &Objective<'_>,
+    objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
     mut observer: impl FnMut(&TuningPoint) + Send,
+) -> Result<Tuned> {
+    search(solver, &objective.as_dyn(), &mut observer)
+}
+
+fn search(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    observer: &mut (dyn FnMut(&TuningPoint) + Send),
 ) -> Result<Tuned> {
     let shape = objective.matrix.shape();
     let stride = if shape.rows / TALL >= shape.columns { TALL_STRIDE } else { 1 };
@@ -80,9 +90,9 @@ pub fn tune(
     let (mut trend, mut tried) = (Trend::new(objective, stride), Vec::new());
     let reason = "the columns are too small for any strength to be tried";
     let mut best = Err(Error::Unsupported { reason });
-    solver.follow_path(objective, &strengths, |strength, solution| {
+    solver.follow_dyn_path(objective.clone(), &strengths, &mut |strength, solution| {
         let at = objective.clone().with_strength(strength);
-        let found = match at.and_then(|at| LeaveOneOut::of(&at, &solution)) {
+        let found = match at.and_then(|at| LeaveOneOut::with_projections(&at, &solution, None)) {
             Ok(found) => found,
             Err(reason) => {
                 // A search that the solver cuts short must not pass for one that found the least.

@@ -9,7 +9,7 @@ use crate::numeric::vector::{mean, squared_norm};
 
 #[derive(Clone)]
 pub(super) struct Baseline<'a> {
-    pub costs: LossDenoiser<'a, dyn Loss + 'a>,
+    pub costs: LossDenoiser<'a, &'a dyn Loss>,
     /// The best intercept, which is infinite if the loss falls for ever with it.
     pub intercept: f64,
     /// The least possible loss, and how far above it the baseline lies.
@@ -31,7 +31,7 @@ pub(super) struct Baseline<'a> {
 }
 
 impl<'a> Baseline<'a> {
-    pub fn new(costs: LossDenoiser<'a, dyn Loss + 'a>, has_intercept: bool) -> Self {
+    pub fn new(costs: LossDenoiser<'a, &'a dyn Loss>, has_intercept: bool) -> Self {
         let rows = || (0..costs.count()).filter(|&row| costs.weight(row) > 0.0);
         let (mut floor, mut size, mut escapes) = (0.0, 0.0, vec![0.0; costs.count()]);
         let (mut lowest, mut highest) = (f64::INFINITY, f64::NEG_INFINITY);

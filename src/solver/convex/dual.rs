@@ -10,8 +10,7 @@ use super::minimisation::Minimisation;
 use super::task::Iterate;
 use crate::denoiser::LossDenoiser;
 use crate::linalg::kernel::{self, Lines};
-use crate::linalg::simd_level;
-use crate::linalg::with_entries;
+use crate::linalg::{simd_level, with_entries};
 use crate::loss::Loss;
 use crate::numeric::vector::{add_scaled, dot, mean, squared_norm};
 use crate::operator::{Order, Side, Stored, products};
@@ -27,7 +26,7 @@ const LEAST_READS: f64 = 25.0;
 struct Ascent<'a> {
     design: &'a Design<'a>,
     entries: Stored<'a>,
-    costs: &'a LossDenoiser<'a, dyn Loss + 'a>,
+    costs: &'a LossDenoiser<'a, &'a dyn Loss>,
     /// The inverse of the ridge.
     softness: f64,
     /// For each row: its proximal step, and its product with the columns' means.
@@ -51,7 +50,7 @@ struct Ascent<'a> {
 impl<'a> Ascent<'a> {
     fn new(
         design: &'a Design<'a>,
-        costs: &'a LossDenoiser<'a, dyn Loss + 'a>,
+        costs: &'a LossDenoiser<'a, &'a dyn Loss>,
         ridge: f64,
         intercept: f64,
     ) -> Option<Self> {

@@ -1,17 +1,23 @@
 //! What a penalised estimate minimises.
 
-use super::regulariser::Regulariser;
-use crate::Result;
+use std::borrow::Cow;
+
+use super::regulariser::Penalties;
 use crate::debug::debug_fields;
 use crate::denoiser::LossDenoiser;
 use crate::error::{each_non_negative, positive, same_length};
 use crate::loss::Loss;
 use crate::operator::{Operator, Side, products};
 use crate::penalty::Penalty;
+use crate::{Lent, Result};
 
 /// The convex function `sum_m w_m loss(y_m, (A x)_m + b) + strength * sum_i f_i penalty(x_i)`.
 ///
 /// Unless they are set, the weights `w` and `f` and the strength are 1, and there is no intercept `b`.
+///
+/// It owns whatever it is given. From values and a `Vec` of observations it is `'static`, and from
+/// references it copies no data. With no types named, `Objective<'a>` borrows parts of any types,
+/// and is what [`as_dyn`](Self::as_dyn) lends.
 ///
 /// ```
 /// use onsager::operator::{Dense, Order, Shape};
@@ -29,31 +35,31 @@ use crate::penalty::Penalty;
 /// ```
 #[derive(Clone)]
 #[must_use]
-pub struct Objective<'a> {
-    pub(crate) matrix: &'a dyn Operator,
-    pub(crate) costs: LossDenoiser<'a, dyn Loss + 'a>,
+pub struct Objective<'a, A = &'a dyn Operator, L = &'a dyn Loss, R = &'a dyn Penalty> {
+    pub(crate) matrix: A,
+    pub(crate) costs: LossDenoiser<'a, L>,
     /// At a strength of 1.
-    pub(crate) regulariser: Regulariser<'a>,
+    pub(crate) regulariser: Penalties<R>,
     pub(crate) strength: f64,
     pub(crate) has_intercept: bool,
 }
 
-debug_fields!(Objective<'_> { strength, has_intercept });
+debug_fields!(Objective<'_, A, L, R> { strength, has_intercept });
 
-impl<'a> Objective<'a> {
+impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
     /// The objective for these data, for each observation of which the loss must be defined.
     pub fn new(
-        matrix: &'a dyn Operator,
-        observations: &'a [f64],
-        loss: &'a dyn Loss,
-        penalty: &'a dyn Penalty,
+        matrix: A,
+        observations: impl Into<Cow<'a, [f64]>>,
+        loss: L,
+        penalty: R,
     ) -> Result<Self> {
-        let shape = matrix.shape().non_empty()?;
+        let (shape, observations) = (matrix.shape().non_empty()?, observations.into());
         same_length("observations", observations.len(), shape.rows, "rows in the matrix")?;
         Ok(Self {
             matrix,
             costs: LossDenoiser::new(loss, observations)?,
-            regulariser: Regulariser::new(penalty, shape.columns),
+            regulariser: Penalties::new(penalty, shape.columns),
             strength: 1.0,
             has_intercept: false,
         })
@@ -65,7 +71,7 @@ impl<'a> Objective<'a> {
     }
 
     /// Multiplies the loss of each row by its weight. A row of weight zero is left out.
-    pub fn with_sample_weights(self, weights: &'a [f64]) -> Result<Self> {
+    pub fn with_sample_weights(self, weights: impl Into<Cow<'a, [f64]>>) -> Result<Self> {
         Ok(Self { costs: self.costs.with_weights(weights)?, ..self })
     }
 
@@ -91,13 +97,40 @@ impl<'a> Objective<'a> {
         Ok(Self { strength: positive("the penalty's strength", strength)?, ..self })
     }
 
+    /// Lends the objective, without the types of its parts. The matrix and the rows are not copied.
+    pub fn as_dyn(&self) -> Objective<'_> {
+        Objective {
+            matrix: &self.matrix,
+            costs: self.costs.as_dyn(),
+            regulariser: self.regulariser.as_dyn(),
+            strength: self.strength,
+            has_intercept: self.has_intercept,
+        }
+    }
+
+    /// The same for parts that are references, which outlives `self`.
+    pub(crate) fn into_dyn(self) -> Objective<'a>
+    where
+        A: Lent<'a, dyn Operator + 'a>,
+        L: Lent<'a, dyn Loss + 'a>,
+        R: Lent<'a, dyn Penalty + 'a>,
+    {
+        Objective {
+            matrix: self.matrix.into_dyn(),
+            costs: self.costs.into_dyn(),
+            regulariser: self.regulariser.into_dyn(),
+            strength: self.strength,
+            has_intercept: self.has_intercept,
+        }
+    }
+
     /// The value at some coefficients and an intercept, which is infinite outside the constraints.
     pub fn value(&self, coefficients: &[f64], intercept: f64) -> Result<f64> {
         self.check_columns("coefficients", coefficients.len())?;
-        let projections = products(self.matrix, Side::Rows, coefficients);
-        let loss =
-            projections.iter().enumerate().map(|(row, z)| self.costs.value(row, z + intercept));
-        Ok(loss.sum::<f64>() + self.strength * self.regulariser.value(coefficients))
+        let Objective { matrix, costs, regulariser, .. } = self.as_dyn();
+        let projections = products(matrix, Side::Rows, coefficients);
+        let loss = projections.iter().enumerate().map(|(row, z)| costs.value(row, z + intercept));
+        Ok(loss.sum::<f64>() + self.strength * regulariser.value(coefficients))
     }
 
     /// The least mean loss that any projections could have.

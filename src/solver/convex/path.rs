@@ -5,19 +5,21 @@ use std::ops::ControlFlow;
 use super::Objective;
 use super::minimisation::Minimisation;
 use crate::error::{at_least_one, positive, require};
+use crate::loss::Loss;
 use crate::numeric::vector::mean;
-use crate::operator::{Side, products};
+use crate::operator::{Operator, Side, products};
+use crate::penalty::Penalty;
 use crate::solver::{Method, Solution, Solver};
 use crate::{Error, Result};
 
 /// The most strengths in a default grid.
 const LONGEST_GRID: usize = 100_000;
 
-impl Objective<'_> {
+impl<A: Operator, L: Loss, R: Penalty> Objective<'_, A, L, R> {
     /// The least strength at which every penalised coefficient is zero, if the penalty can hold
     /// them all there.
     pub fn largest_strength(&self) -> Result<Option<f64>> {
-        self.inspect(|minimisation| minimisation.largest_strength())
+        self.as_dyn().inspect(|minimisation| minimisation.largest_strength())
     }
 
     /// `count` strengths that fall geometrically over the range in which the estimate changes: for
@@ -25,17 +27,16 @@ impl Objective<'_> {
     pub fn strengths(&self, count: usize) -> Result<Vec<f64>> {
         let name = "the number of strengths";
         require(name, at_least_one(name, count)? as f64, count <= LONGEST_GRID, "at most 100,000")?;
-        let range = self.inspect(|minimisation| match minimisation.largest_strength() {
-            Some(largest) => Some((if largest > 0.0 { largest } else { 1.0 }, 1e-3)),
-            None => minimisation.balanced_strength().map(|balanced| (1e3 * balanced, 1e-7_f64)),
-        })?;
+        let range = self.as_dyn().inspect(|minimisation| minimisation.range_of_strengths())?;
         let reason = "a path needs a penalty whose strength is not zero";
         let (first, ratio) = range.ok_or(Error::Unsupported { reason })?;
         Ok((0..count).map(|at| first * ratio.powf(at as f64 / (count - 1).max(1) as f64)).collect())
     }
+}
 
-    fn inspect<T: Send>(&self, job: impl FnOnce(&mut Minimisation<'_>) -> T + Send) -> Result<T> {
-        let unit = self.clone().with_strength(1.0)?;
+impl Objective<'_> {
+    fn inspect<T: Send>(self, job: fn(&mut Minimisation<'_>) -> T) -> Result<T> {
+        let unit = self.with_strength(1.0)?;
         Minimisation::scope(
             &Solver::new(),
             &unit,
@@ -47,6 +48,14 @@ impl Objective<'_> {
 }
 
 impl Minimisation<'_> {
+    /// The first strength of a default grid, and the ratio of its last to that.
+    fn range_of_strengths(&mut self) -> Option<(f64, f64)> {
+        match self.largest_strength() {
+            Some(largest) => Some((if largest > 0.0 { largest } else { 1.0 }, 1e-3)),
+            None => self.balanced_strength().map(|balanced| (1e3 * balanced, 1e-7)),
+        }
+    }
+
     fn largest_strength(&mut self) -> Option<f64> {
         let slopes = self.columns.regulariser.holding_slopes()?;
         let free: Vec<usize> = self.columns.regulariser.free().collect();
@@ -99,7 +108,11 @@ impl Solver {
     /// assert!((path[9].estimate[1] - 3.996).abs() < 1e-9);
     /// # Ok::<(), onsager::Error>(())
     /// ```
-    pub fn path(&self, objective: &Objective<'_>, strengths: &[f64]) -> Result<Vec<Solution>> {
+    pub fn path(
+        &self,
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+        strengths: &[f64],
+    ) -> Result<Vec<Solution>> {
         let mut solutions = Vec::new();
         self.follow_path(objective, strengths, |_, solution| {
             solutions.push(solution);
@@ -111,15 +124,24 @@ impl Solver {
     /// [`path`](Self::path), handing each strength and its solution to `visit`, which can end it.
     pub fn follow_path(
         &self,
-        objective: &Objective<'_>,
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
         strengths: &[f64],
         mut visit: impl FnMut(f64, Solution) -> ControlFlow<()> + Send,
+    ) -> Result<()> {
+        self.follow_dyn_path(objective.as_dyn(), strengths, &mut visit)
+    }
+
+    pub(crate) fn follow_dyn_path(
+        &self,
+        objective: Objective<'_>,
+        strengths: &[f64],
+        visit: &mut (dyn FnMut(f64, Solution) -> ControlFlow<()> + Send),
     ) -> Result<()> {
         strengths
             .iter()
             .try_for_each(|&strength| positive("the penalty's strength", strength).map(drop))?;
         let Some(&first) = strengths.first() else { return Ok(()) };
-        let objective = objective.clone().with_strength(first)?;
+        let objective = objective.with_strength(first)?;
         Minimisation::scope(
             self,
             &objective,

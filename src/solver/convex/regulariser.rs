@@ -6,23 +6,26 @@ use super::group::{self, Spike};
 use crate::numeric::convex::{WHOLE_LINE, cost_within, one_sided_slope};
 use crate::numeric::vector::{pick, scaled};
 use crate::penalty::Penalty;
-use crate::{Derivatives, Error, Proximal, Result};
+use crate::{Derivatives, Error, Lent, Proximal, Result};
 
 /// Far enough out that a penalty has its final slope.
 const FAR: f64 = 1e100;
 
 #[derive(Clone)]
-pub(crate) struct Regulariser<'a> {
-    pub penalty: &'a dyn Penalty,
+pub(crate) struct Penalties<R> {
+    pub penalty: R,
     /// What multiplies the penalty on each coefficient. At zero it is free.
     pub factors: Vec<f64>,
     /// The penalised coefficients in their groups, or nothing if each stands alone.
     pub groups: Vec<Vec<usize>>,
 }
 
-impl<'a> Regulariser<'a> {
-    pub fn new(penalty: &'a dyn Penalty, count: usize) -> Self {
-        let is_flat = [-1.0, 1.0].iter().all(|&side| is_open(penalty, side));
+/// The form in which the methods read it.
+pub(crate) type Regulariser<'a> = Penalties<&'a dyn Penalty>;
+
+impl<R: Penalty> Penalties<R> {
+    pub fn new(penalty: R, count: usize) -> Self {
+        let is_flat = [-1.0, 1.0].iter().all(|&side| is_open(&penalty, side));
         Self { penalty, factors: vec![f64::from(!is_flat); count], groups: Vec::new() }
     }
 
@@ -32,7 +35,7 @@ impl<'a> Regulariser<'a> {
     }
 
     pub fn with_groups(mut self, labels: &[usize]) -> Result<Self> {
-        let penalty = self.penalty;
+        let penalty = &self.penalty;
         let is_radial = penalty.domain() == WHOLE_LINE
             && penalty.kinks().iter().all(|&kink| kink == 0.0)
             && [0.3, 7.0].iter().all(|&size| penalty.value(size) == penalty.value(-size));
@@ -64,6 +67,20 @@ impl<'a> Regulariser<'a> {
         Ok(self)
     }
 
+    pub fn as_dyn(&self) -> Regulariser<'_> {
+        let (factors, groups) = (self.factors.clone(), self.groups.clone());
+        Penalties { penalty: &self.penalty, factors, groups }
+    }
+
+    pub fn into_dyn<'a>(self) -> Regulariser<'a>
+    where
+        R: Lent<'a, dyn Penalty + 'a>,
+    {
+        Penalties { penalty: self.penalty.into_dyn(), factors: self.factors, groups: self.groups }
+    }
+}
+
+impl Regulariser<'_> {
     pub fn times(&self, strength: f64) -> Self {
         Self { factors: scaled(&self.factors, strength), ..self.clone() }
     }

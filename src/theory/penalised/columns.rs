@@ -1,5 +1,7 @@
 //! Averages of the penalty's proximal step.
 
+use std::sync::Arc;
+
 use super::law::Law;
 use super::side::{Draw, Side, corner_images};
 use crate::penalty::Penalty;
@@ -9,7 +11,7 @@ use crate::{Moments, Result};
 #[derive(Clone)]
 pub(super) struct Columns<'a> {
     pub teacher: Input<'a>,
-    pub penalty: &'a dyn Penalty,
+    pub penalty: Arc<dyn Penalty + 'a>,
     pub strength: f64,
 }
 
@@ -63,7 +65,7 @@ impl Side for Columns<'_> {
         quantities: impl Fn(Draw) -> [f64; K] + Sync,
     ) -> Result<[f64; K]> {
         // A strength of zero still leaves the penalty's domain.
-        let (penalty, step) = (self.penalty, law.step * self.strength.max(1e-150));
+        let (penalty, step) = (&*self.penalty, law.step * self.strength.max(1e-150));
         // The centre is `gain` times a plain noisy look at the coefficient.
         let noise = (law.noise / (law.gain * law.gain)).min(1e40);
         let gain = (law.noise / noise).sqrt().copysign(law.gain);

@@ -11,6 +11,7 @@ mod strength;
 mod system;
 
 use std::fmt;
+use std::sync::Arc;
 
 pub use point::PenalisedPoint;
 
@@ -24,11 +25,14 @@ use super::input::Input;
 use super::output::Output;
 use super::spectra::{Spectra, check_scope};
 use super::{Signs, donoho_tanner};
+use crate::channel::Channel;
 use crate::ensemble::{Ensemble, Spectrum};
 use crate::error::non_negative;
 use crate::loss::Loss;
+use crate::model::SharedModel;
 use crate::numeric::convex::WHOLE_LINE;
 use crate::penalty::Penalty;
+use crate::prior::Prior;
 use crate::{Error, Model, Result};
 
 /// The theory of the estimate that minimises `sum loss(y, A x) + strength * sum penalty(x)`, on
@@ -36,6 +40,8 @@ use crate::{Error, Model, Result};
 ///
 /// It finds the fixed point of VAMP's state evolution, equation 4.27 of the thesis. A problem with
 /// no minimiser, or with many, gives [`Error::NoUniqueMinimiser`].
+///
+/// It keeps its parts, so it is `'static` unless they are references.
 ///
 /// ```
 /// use onsager::theory::Penalised;
@@ -52,40 +58,54 @@ use crate::{Error, Model, Result};
 /// ```
 #[derive(Clone)]
 pub struct Penalised<'a> {
-    teacher: Model<'a>,
-    loss: &'a dyn Loss,
+    teacher: SharedModel<'a>,
+    loss: Arc<dyn Loss + 'a>,
     columns: Columns<'a>,
     spectra: Spectra<'a>,
 }
 
 impl<'a> Penalised<'a> {
     /// The theory for matrices of independent entries with variance 1/N.
-    pub fn new(teacher: Model<'a>, loss: &'a dyn Loss, penalty: &'a dyn Penalty) -> Result<Self> {
+    pub fn new(
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
+        loss: impl Loss + 'a,
+        penalty: impl Penalty + 'a,
+    ) -> Result<Self> {
         Self::rotational(teacher, loss, penalty, Spectrum::marchenko_pastur)
     }
 
     /// The theory for rotationally invariant matrices. `spectrum` gives theirs at a ratio `alpha`.
     pub fn rotational(
-        teacher: Model<'a>,
-        loss: &'a dyn Loss,
-        penalty: &'a dyn Penalty,
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
+        loss: impl Loss + 'a,
+        penalty: impl Penalty + 'a,
         spectrum: impl Fn(f64) -> Result<Spectrum> + Send + Sync + 'a,
     ) -> Result<Self> {
-        let columns = Columns { teacher: Input::new(teacher.prior)?, penalty, strength: 1.0 };
-        Ok(Self { teacher, loss, columns, spectra: Spectra::new(spectrum) })
+        Self::of_shared(teacher.shared(), Arc::new(loss), Arc::new(penalty), Spectra::new(spectrum))
+    }
+
+    pub(crate) fn of_shared(
+        teacher: SharedModel<'a>,
+        loss: Arc<dyn Loss + 'a>,
+        penalty: Arc<dyn Penalty + 'a>,
+        spectra: Spectra<'a>,
+    ) -> Result<Self> {
+        let columns =
+            Columns { teacher: Input::new(teacher.prior.clone())?, penalty, strength: 1.0 };
+        Ok(Self { teacher, loss, columns, spectra })
     }
 
     /// Whichever of the two theories suits an ensemble.
     pub fn for_ensemble(
-        teacher: Model<'a>,
-        loss: &'a dyn Loss,
-        penalty: &'a dyn Penalty,
-        ensemble: &'a dyn Ensemble,
+        teacher: Model<impl Prior + 'a, impl Channel + 'a>,
+        loss: impl Loss + 'a,
+        penalty: impl Penalty + 'a,
+        ensemble: impl Ensemble + 'a,
     ) -> Result<Self> {
         if ensemble.has_independent_entries() {
             Self::new(teacher, loss, penalty)
         } else {
-            Self::rotational(teacher, loss, penalty, |alpha| ensemble.spectrum(alpha))
+            Self::rotational(teacher, loss, penalty, move |alpha| ensemble.spectrum(alpha))
         }
     }
 
@@ -179,7 +199,7 @@ impl<'a> Penalised<'a> {
         non_negative("the penalty's strength", self.columns.strength)?;
         let spectrum = self.spectra.at(alpha)?;
         let power = self.columns.power() * spectrum.mean() / spectrum.alpha();
-        let rows = Rows::new(Output::new(self.teacher, power), self.loss)?;
+        let rows = Rows::new(Output::new(&self.teacher, power), self.loss.clone())?;
         let is_linear = self.teacher.channel.gaussian_noise().is_some() && rows.linear.is_some();
         check_scope(&spectrum, self.columns.teacher.moments, is_linear)?;
         Ok(System::new(self.columns.clone(), rows, spectrum))

@@ -18,8 +18,10 @@ pub(super) fn test_errors(rows: &Rows<'_>, alignment: Alignment) -> Result<(f64,
     let residual = residual.max(teacher.least_variance());
     let outputs = teacher.marginal();
     let labels = outputs.labels().unwrap_or_default();
-    let borders: Vec<f64> =
-        labels.windows(2).map(|pair| border(rows.loss, pair[0], pair[1])).collect::<Result<_>>()?;
+    let borders: Vec<f64> = labels
+        .windows(2)
+        .map(|pair| border(&*rows.loss, pair[0], pair[1]))
+        .collect::<Result<_>>()?;
     let edges = teacher.features(residual, gain)?.edges.with(&borders);
     let tolerance = Tolerance::new([1e-22 * teacher.power, 1e-22])
         .resolving(teacher.power.sqrt(), residual.sqrt());
@@ -29,7 +31,7 @@ pub(super) fn test_errors(rows: &Rows<'_>, alignment: Alignment) -> Result<(f64,
             if let Some(&guess) = labels.get(borders.partition_point(|&border| border <= z)) {
                 let errors = |y: f64, _| [(y - guess).powi(2), f64::from(y != guess)];
                 return average_over_outputs(
-                    teacher.channel,
+                    &*teacher.channel,
                     gain * z,
                     residual,
                     tolerance,
@@ -37,7 +39,7 @@ pub(super) fn test_errors(rows: &Rows<'_>, alignment: Alignment) -> Result<(f64,
                 );
             }
             let truth = teacher.channel.predict(gain * z, residual)?;
-            Ok([truth.variance + (truth.mean - best_observation(rows.loss, z)?).powi(2), 0.0])
+            Ok([truth.variance + (truth.mean - best_observation(&*rows.loss, z)?).powi(2), 0.0])
         })?;
     // What is left at exact recovery comes from the least variance.
     let squared = if squared > 2.0 * teacher.least_variance() { squared } else { 0.0 };

@@ -1,5 +1,7 @@
 //! Averages of the loss's proximal step.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::law::{Law, significant};
@@ -15,7 +17,7 @@ use crate::{Moments, Points, Result};
 #[derive(Clone)]
 pub(super) struct Rows<'a> {
     pub teacher: Output<'a>,
-    pub loss: &'a dyn Loss,
+    pub loss: Arc<dyn Loss + 'a>,
     /// The loss's typical slope near zero, over the size of a projection.
     pub stiffness: f64,
     /// If the proximal step mixes its centre with `y` in fixed shares, the law of `y`, with the
@@ -27,7 +29,7 @@ pub(super) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(teacher: Output<'a>, loss: &'a dyn Loss) -> Result<Self> {
+    pub fn new(teacher: Output<'a>, loss: Arc<dyn Loss + 'a>) -> Result<Self> {
         let (examples, size) = (teacher.examples(|y| loss.validate(y))?, teacher.power.sqrt());
         let slope = |&y: &f64| {
             let (lower, upper) = loss.domain(y);
@@ -35,10 +37,10 @@ impl<'a> Rows<'a> {
         };
         let stiffness = examples.iter().map(slope).sum::<f64>() / (examples.len() as f64 * size);
         let is_exact = examples.iter().all(|&y| loss.domain(y) == (y, y));
-        let is_mirrored = examples.iter().step_by(4).all(|&y| is_mirrored(&teacher, loss, y));
+        let is_mirrored = examples.iter().step_by(4).all(|&y| is_mirrored(&teacher, &*loss, y));
         let effort = Effort::new(teacher.marginal().are_counts);
         let mut rows = Self { teacher, loss, stiffness, linear: None, is_mirrored, effort };
-        if is_exact || loss.is_square() {
+        if is_exact || rows.loss.is_square() {
             rows.linear = Some(rows.observed(if is_exact { 0.0 } else { 1.0 })?);
         }
         Ok(rows)
@@ -89,7 +91,7 @@ impl<'a> Rows<'a> {
     }
 
     fn images(&self, y: f64, step: f64) -> SmallVec<[f64; 8]> {
-        let (loss, kinks) = (self.loss, self.loss.kinks(y));
+        let (loss, kinks) = (&*self.loss, self.loss.kinks(y));
         corner_images(step, loss.domain(y), &kinks, |z| sided_derivatives(loss, y, &kinks, z))
     }
 
@@ -115,7 +117,7 @@ impl<'a> Rows<'a> {
 
 /// Whether the channel and the loss treat `-y` at `-z` as they treat `y` at `z`.
 fn is_mirrored(teacher: &Output<'_>, loss: &dyn Loss, y: f64) -> bool {
-    let (channel, size) = (teacher.channel, teacher.power.sqrt());
+    let (channel, size) = (&*teacher.channel, teacher.power.sqrt());
     let evidence = |y: f64, z: f64| channel.score(y, z, 0.1 * teacher.power).ln_evidence;
     let mut probes = [0.013, -0.47, 0.89, -2.93, 31.0, -1e3, 1e6].map(|z| z * size).into_iter();
     channel.validate(-y).and(loss.validate(-y)).is_ok()
@@ -157,7 +159,7 @@ impl Side for Rows<'_> {
                 };
                 quantities(Draw::new(y, self.loss.proximal(y, centre, step), step, truth))
             };
-            self.effort.average_over(teacher.channel, outputs, mean, variance, tolerance, given_y)
+            self.effort.average_over(&*teacher.channel, outputs, mean, variance, tolerance, given_y)
         };
         let spread = teacher.power * law.power();
         teacher.average(spread, &features, self.is_mirrored, tolerance, given_centre)

@@ -1,7 +1,7 @@
 //! The penalised estimator that `--loss` and `--penalty` describe, and its theory.
 
 use clap::ArgGroup;
-use onsager::Model;
+use onsager::DynModel;
 use onsager::ensemble::Spectrum;
 use onsager::experiment::Minimiser;
 use onsager::loss::Loss;
@@ -59,7 +59,7 @@ impl Estimator {
     /// Its theory on matrices with this spectrum, at the strength given, or 1 if that is automatic.
     pub fn theory<'a>(
         &'a self,
-        teacher: Model<'a>,
+        teacher: DynModel<'a>,
         spectrum: impl Fn(f64) -> onsager::Result<Spectrum> + Send + Sync + 'a,
     ) -> onsager::Result<Penalised<'a>> {
         // The theory has no size.

@@ -1,5 +1,6 @@
 //! Flags that several commands share.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use onsager::Model;
@@ -43,33 +44,28 @@ pub struct PenalisedFlags {
     pub penalty: Option<Part<ChosenPenalty>>,
 }
 
-/// A model that owns its parts.
-pub struct OwnedModel {
-    prior: Box<dyn Prior>,
-    channel: Box<dyn Channel>,
-    pub description: String,
-}
+type BoxedModel = Model<Box<dyn Prior>, Box<dyn Channel>>;
 
-impl OwnedModel {
-    pub fn model(&self) -> Model<'_> {
-        Model::new(&*self.prior, &*self.channel)
+impl ModelFlags {
+    pub fn build(&self) -> Result<BoxedModel, Failure> {
+        Ok(Model::new(self.prior.build()?, self.channel.build()?))
     }
 }
 
-impl ModelFlags {
-    pub fn build(&self) -> Result<OwnedModel, Failure> {
-        let description = format!("prior {}, channel {}", self.prior, self.channel);
-        Ok(OwnedModel { prior: self.prior.build()?, channel: self.channel.build()?, description })
+impl fmt::Display for ModelFlags {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "prior {}, channel {}", self.prior, self.channel)
     }
 }
 
 impl StudentFlags {
-    /// The student's model, unless it is the teacher's.
-    pub fn build(&self, teacher: &ModelFlags) -> Result<Option<OwnedModel>, Failure> {
+    /// The student's model and its description, unless it is the teacher's.
+    pub fn build(&self, teacher: &ModelFlags) -> Result<Option<(BoxedModel, String)>, Failure> {
         let prior = self.student_prior.as_ref().unwrap_or(&teacher.prior).clone();
         let channel = self.student_channel.as_ref().unwrap_or(&teacher.channel).clone();
         let is_given = self.student_prior.is_some() || self.student_channel.is_some();
-        is_given.then(|| ModelFlags { prior, channel }.build()).transpose()
+        let flags = ModelFlags { prior, channel };
+        is_given.then(|| Ok((flags.build()?, flags.to_string()))).transpose()
     }
 }
 

@@ -57,20 +57,20 @@ impl Simulate {
         let (teacher, student) = (self.teacher.build()?, self.student.build(&self.teacher)?);
         let ensemble = self.ensemble.ensemble.build()?;
         let estimator = self.penalised.estimator()?;
-        let mut experiment = Experiment::new(teacher.model(), self.n, self.alpha)?;
+        let mut experiment = Experiment::new(teacher.as_dyn(), self.n, self.alpha)?;
         experiment = experiment
             .with_ensemble(&*ensemble)
             .with_solver(self.solver.build())
             .with_trials(self.trials)
             .with_seed(seed);
-        if let Some(student) = &student {
-            experiment = experiment.with_student(student.model());
+        if let Some((student, _)) = &student {
+            experiment = experiment.with_student(student.as_dyn());
         }
         let (shape, mut lambda) = (experiment.shape(), None);
         if let Some(estimator) = &estimator {
             if estimator.penalty.is_automatic {
                 lambda = estimator
-                    .theory(teacher.model(), |alpha| ensemble.spectrum(alpha))
+                    .theory(teacher.as_dyn(), |alpha| ensemble.spectrum(alpha))
                     .and_then(|theory| theory.optimal_strength(shape.alpha()))
                     .map(Some)
                     .map_err(Failure::at("give --penalty a value of lambda, as auto fails"))?;
@@ -93,10 +93,10 @@ impl Simulate {
             shape.rows,
             shape.columns,
             self.ensemble.ensemble,
-            teacher.description
+            self.teacher
         ));
-        if let Some(student) = &student {
-            report.row("student", &student.description);
+        if let Some((_, description)) = &student {
+            report.row("student", description);
         }
         if let Some(estimator) = &estimator {
             report.row("estimator", &estimator.description).field("lambda", lambda);
@@ -113,7 +113,7 @@ impl Simulate {
         }
         describe_solves(&mut report, &outcome);
         if is_traced {
-            self.show_trace(&mut report, &teacher.description, &experiment, &outcome, limit)?;
+            self.show_trace(&mut report, &self.teacher.to_string(), &experiment, &outcome, limit)?;
         }
         Ok(report)
     }

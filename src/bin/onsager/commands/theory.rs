@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use onsager::ensemble::{Ensemble, Spectrum};
 use onsager::plot::Chart;
 use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched, PenalisedPoint};
-use onsager::{Error, Model};
+use onsager::{DynModel, Error};
 use serde_json::json;
 
 use super::estimator::{Estimator, penalised_or_bayesian};
 use super::flags::{
-    EnsembleFlag, ModelFlags, OwnedModel, PenalisedFlags, PlotFlag, StudentFlags, by_iteration,
+    EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, StudentFlags, by_iteration,
 };
 use crate::failure::Failure;
 use crate::report::{Report, digits};
@@ -70,7 +70,7 @@ impl Theory {
         let mut report = Report::new(format!(
             "Theory at alpha = {}, matrix {matrices}: {}",
             digits(alpha),
-            teacher.description
+            self.teacher
         ));
         if measured.is_some() {
             let caveat = "the matrix is rotationally invariant; only its spectrum is used";
@@ -83,7 +83,7 @@ impl Theory {
 
         let student = self.student.build(&self.teacher)?;
         let setting = Setting {
-            teacher: teacher.model(),
+            teacher: teacher.as_dyn(),
             ensemble: &*ensemble,
             measured,
             alpha,
@@ -91,7 +91,9 @@ impl Theory {
         };
         let described = match (self.penalised.estimator()?, student) {
             (Some(estimator), _) => setting.penalised(&mut report, &estimator),
-            (None, Some(student)) => setting.mismatched(&mut report, &student),
+            (None, Some((student, description))) => {
+                setting.mismatched(report.row("student", &description), student.as_dyn())
+            }
             (None, None) => setting.optimal(&mut report),
         };
         let trace = match described {
@@ -107,7 +109,7 @@ impl Theory {
 
         self.plot.draw(|| {
             let chart = Chart::new(
-                format!("{}, alpha {alpha}", teacher.description),
+                format!("{}, alpha {alpha}", self.teacher),
                 "iteration",
                 "mean squared error",
             );
@@ -126,7 +128,7 @@ impl Theory {
 
 /// What is asked of the theory. The method for each student reports its errors, and gives its trace.
 struct Setting<'a> {
-    teacher: Model<'a>,
+    teacher: DynModel<'a>,
     ensemble: &'a dyn Ensemble,
     /// The spectrum of `--matrix`, which replaces the ensemble's.
     measured: Option<Spectrum>,
@@ -147,10 +149,10 @@ impl Setting<'_> {
         self.trace_to(asymptotics.algorithm.mse, || bayes.evolution(self.alpha))
     }
 
-    fn mismatched(&self, report: &mut Report, student: &OwnedModel) -> onsager::Result<Vec<f64>> {
-        let theory = Mismatched::for_ensemble(self.teacher, student.model(), self.ensemble)?;
+    fn mismatched(&self, report: &mut Report, student: DynModel<'_>) -> onsager::Result<Vec<f64>> {
+        let theory = Mismatched::for_ensemble(self.teacher, student, self.ensemble)?;
         let point = theory.at(self.alpha)?;
-        describe_algorithm(report.row("student", &student.description), point.errors);
+        describe_algorithm(report, point.errors);
         report
             .number("variance", "its own estimate of its error", point.variance)
             .row("its iterates settle", if point.is_stable { "yes" } else { "no" })

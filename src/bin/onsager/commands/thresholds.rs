@@ -26,21 +26,21 @@ pub struct Thresholds {
 
 impl Thresholds {
     pub fn run(&self) -> Result<Report, Failure> {
-        let model = self.model.build()?;
+        let (model, description) = (self.model.build()?, self.model.to_string());
         let ensemble = self.ensemble.ensemble.build()?;
         let mut report = Report::new(format!(
             "Phase transitions, matrix {}: {}",
-            self.ensemble.ensemble, model.description
+            self.ensemble.ensemble, description
         ));
         if let Err(reason @ Error::NoTheory { .. }) = ensemble.spectrum(0.5) {
             report.nulls(&KEYS).no_prediction(&reason);
         } else if let Some(estimator) = self.penalised.estimator()? {
-            let theory = estimator.theory(model.model(), |alpha| ensemble.spectrum(alpha))?;
+            let theory = estimator.theory(model.as_dyn(), |alpha| ensemble.spectrum(alpha))?;
             report.row("estimator", &estimator.description).nulls(&KEYS);
-            self.describe_pursuit(&mut report, &model.description, &theory)?;
+            self.describe_pursuit(&mut report, &description, &theory)?;
         } else {
-            let bayes = Bayes::for_ensemble(model.model(), &*ensemble)?;
-            self.describe_bayes(&mut report, &model.description, &bayes)?;
+            let bayes = Bayes::for_ensemble(model.as_dyn(), &*ensemble)?;
+            self.describe_bayes(&mut report, &description, &bayes)?;
         }
         Ok(report)
     }

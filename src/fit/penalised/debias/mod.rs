@@ -8,8 +8,10 @@ mod refit;
 use super::curvature::LARGEST_SYSTEM;
 use super::live_rows;
 use crate::Result;
+use crate::loss::Loss;
 use crate::numeric::normal;
 use crate::operator::{Operator, can_copy_columns};
+use crate::penalty::Penalty;
 use crate::solver::{Objective, Solution};
 use noise::LEAST_FREEDOM;
 
@@ -39,7 +41,17 @@ impl Debiased {
 /// # Errors
 ///
 /// [`Error::Unsupported`](crate::Error::Unsupported) says why no interval can be trusted.
-pub fn debias(objective: &Objective<'_>, solution: &Solution) -> Result<Vec<Option<Debiased>>> {
+pub fn debias(
+    objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
+    solution: &Solution,
+) -> Result<Vec<Option<Debiased>>> {
+    correct_or_refit(&objective.as_dyn(), solution)
+}
+
+fn correct_or_refit(
+    objective: &Objective<'_>,
+    solution: &Solution,
+) -> Result<Vec<Option<Debiased>>> {
     let (live, columns) = (live_rows(objective).len(), objective.matrix.shape().columns);
     let corrected = || correction::corrected(objective, solution);
     let refitted = || refit::refitted(objective, solution);

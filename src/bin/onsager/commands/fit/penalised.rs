@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use onsager::channel;
+use onsager::experiment::Minimiser;
 use onsager::fit::{Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, debias, tune};
 use onsager::operator::Operator;
 use onsager::solver::{Objective, Problem, Solution, Stop};
@@ -16,6 +17,9 @@ use crate::model_file::Response;
 use crate::parts::{LOSSES, PENALTIES, Part};
 use crate::progress::Progress;
 use crate::report::{Report, digits};
+
+/// An estimator, and its minimiser for the data's columns.
+type Candidate<'a> = (&'a Estimator, Minimiser<'a>);
 
 /// One estimator, solved at its strength.
 struct Solved<'a> {
@@ -66,7 +70,9 @@ impl Fit {
     ) -> onsager::Result<Findings> {
         let clock = Instant::now();
         let matrix = crate::cluster::operator(&data.table)?;
-        let best = self.best_of(estimators, loss, &*matrix, weights, data)?;
+        let candidates: Vec<_> =
+            estimators.iter().map(|each| (each, each.minimiser(data.table.columns))).collect();
+        let best = self.best_of(&candidates, loss, &*matrix, weights, data)?;
         let Solved { estimator, objective, strength, solution, leave_one_out } = best;
         let lambda = estimator.penalty.lambda;
         let path = self
@@ -120,15 +126,15 @@ impl Fit {
     /// The estimator with the least leave-one-out loss. Only the first must succeed.
     fn best_of<'a>(
         &self,
-        estimators: &'a [Estimator],
+        candidates: &'a [Candidate<'a>],
         loss: &str,
         matrix: &'a dyn Operator,
         weights: &[f64],
         data: &'a Data,
     ) -> onsager::Result<Solved<'a>> {
-        let mut best = self.solve(&estimators[0], loss, matrix, weights, data)?;
-        for estimator in &estimators[1..] {
-            let rival = self.solve(estimator, loss, matrix, weights, data);
+        let mut best = self.solve(&candidates[0], loss, matrix, weights, data)?;
+        for candidate in &candidates[1..] {
+            let rival = self.solve(candidate, loss, matrix, weights, data);
             let test_loss = |solved: &Solved<'_>| {
                 solved.leave_one_out.as_ref().map_or(f64::INFINITY, |found| found.loss)
             };
@@ -139,13 +145,12 @@ impl Fit {
 
     fn solve<'a>(
         &self,
-        estimator: &'a Estimator,
+        (estimator, minimiser): &'a Candidate<'a>,
         loss: &str,
         matrix: &'a dyn Operator,
         weights: &[f64],
         data: &'a Data,
     ) -> onsager::Result<Solved<'a>> {
-        let minimiser = estimator.minimiser(data.table.columns);
         let mut objective =
             minimiser.objective(matrix, &data.observations)?.with_penalty_weights(weights)?;
         if !self.no_intercept {
