@@ -43,6 +43,7 @@ pub mod fit;
 mod inflation;
 pub mod ising;
 mod linalg;
+mod linear;
 pub mod loss;
 mod memory;
 mod model;

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 /// A plane rotation of two neighbouring coordinates.
 #[derive(Clone, Copy)]
-struct Rotation {
-    cosine: f64,
-    sine: f64,
+pub(super) struct Rotation {
+    pub cosine: f64,
+    pub sine: f64,
 }
 
 impl Rotation {
     /// The rotation that takes a point to the first axis, and where it lands.
-    fn onto_axis(first: f64, second: f64) -> (Self, f64) {
+    pub fn onto_axis(first: f64, second: f64) -> (Self, f64) {
         let square = first * first + second * second;
         let length = if square > 1e-200 { square.sqrt() } else { first.hypot(second) };
         if length < f64::MIN_POSITIVE {
@@ -20,7 +20,7 @@ impl Rotation {
         (Self { cosine: first / length, sine: second / length }, length)
     }
 
-    fn apply(self, first: f64, second: f64) -> (f64, f64) {
+    pub fn apply(self, first: f64, second: f64) -> (f64, f64) {
         (self.cosine * first + self.sine * second, self.cosine * second - self.sine * first)
     }
 }
@@ -81,7 +81,7 @@ pub(super) fn diagonalise(diagonal: &mut [f64], above: &mut [f64]) -> [Sweeps; 2
 }
 
 /// The last run of entries above the diagonal that are not negligible.
-fn last_block(diagonal: &[f64], above: &[f64], noise: f64) -> Option<Range<usize>> {
+pub(super) fn last_block(diagonal: &[f64], above: &[f64], noise: f64) -> Option<Range<usize>> {
     // Between equal values, a shift cannot resolve a coupling that is below their rounding.
     let couples = |at: usize| {
         above[at].abs() > noise.max(f64::EPSILON * (diagonal[at].abs() + diagonal[at + 1].abs()))

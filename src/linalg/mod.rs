@@ -3,6 +3,7 @@
 mod bidiagonal;
 mod bisection;
 pub(crate) mod cholesky;
+pub(crate) mod eigen;
 pub(crate) mod gram;
 pub(crate) mod kernel;
 mod lq;

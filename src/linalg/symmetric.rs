@@ -89,9 +89,10 @@ impl Symmetric {
     }
 
     /// Writes the product of the rows and columns from `first`, which starts a group, with `input`.
-    /// Both vectors run from there to the end of the padding. Each entry is read once.
-    pub(super) fn multiply(&self, first: usize, input: &[f64], out: &mut [f64]) {
-        let stripes = (input.len().pow(2) / (2 * STRIPE)).clamp(1, rayon::current_num_threads());
+    /// Both vectors run from there to the end of the padding. Each entry is read once, in
+    /// up to `stripes` parallel parts.
+    pub(super) fn multiply(&self, stripes: usize, first: usize, input: &[f64], out: &mut [f64]) {
+        let stripes = (input.len().pow(2) / (2 * STRIPE)).clamp(1, stripes);
         self.multiply_stripes(stripes, [first, self.stride], input, out);
     }
 

@@ -14,6 +14,9 @@ use crate::numeric::vector::rescale;
 /// Reflections that reach the rest of the matrix together.
 const PANEL: usize = 4 * GROUP;
 
+/// The parts of a product with a vector, where their number may not follow the threads.
+const REPEATABLE_STRIPES: usize = 8;
+
 /// `G = Q T Q^T`, where `Q` is a sequence of reflections and `T` is tridiagonal.
 pub(crate) struct Tridiagonal {
     basis: Sequence,
@@ -32,7 +35,16 @@ pub(crate) struct Shifted {
 
 impl Tridiagonal {
     /// Reduces the matrix in place, by the blocked method of Dongarra, Hammarling and Sorensen.
-    pub fn new(mut matrix: Symmetric) -> Self {
+    pub fn new(matrix: Symmetric) -> Self {
+        Self::reduce(matrix, rayon::current_num_threads())
+    }
+
+    /// The same, with rounding that does not depend on the number of threads.
+    pub(super) fn repeatable(matrix: Symmetric) -> Self {
+        Self::reduce(matrix, REPEATABLE_STRIPES)
+    }
+
+    fn reduce(mut matrix: Symmetric, stripes: usize) -> Self {
         let (scale, size) = (matrix.normalise(), matrix.size);
         let mut reflections = Vec::with_capacity(size);
         for first in (0..size).step_by(PANEL) {
@@ -40,7 +52,7 @@ impl Tridiagonal {
             for index in first..size.min(first + PANEL) {
                 pending.update_row(index, matrix.row(index));
                 if index + 1 < size {
-                    reflections.push(pending.eliminate(index, &mut matrix));
+                    reflections.push(pending.eliminate(index, &mut matrix, stripes));
                 }
             }
             if first + PANEL < size {
@@ -61,6 +73,11 @@ impl Tridiagonal {
             *value = if *value > noise { *value * self.scale } else { 0.0 };
         }
         values
+    }
+
+    /// The diagonal of `T / scale`, the entries beside it, and `scale`.
+    pub(super) fn bands(&self) -> (Vec<f64>, Vec<f64>, f64) {
+        (self.diagonal.clone(), self.basis.images(), self.scale)
     }
 
     /// `Q^T`, row by row.
@@ -143,7 +160,7 @@ impl Pending {
     }
 
     /// Takes on the reflection that clears an updated row beyond the entry beside its diagonal.
-    fn eliminate(&mut self, index: usize, matrix: &mut Symmetric) -> Reflection {
+    fn eliminate(&mut self, index: usize, matrix: &mut Symmetric, stripes: usize) -> Reflection {
         let (size, done) = (matrix.size, index + 1 - self.first);
         let tail = &mut matrix.row(index)[index + 1..size];
         let reflection = Reflection::onto_axis(tail);
@@ -152,7 +169,7 @@ impl Pending {
 
         // With `p = weight G v`, the partner is `w = weight (p . v) v / 2 - p`.
         let skipped = done / GROUP * GROUP;
-        matrix.multiply(self.first + skipped, &vector[skipped..], &mut partner[skipped..]);
+        matrix.multiply(stripes, self.first + skipped, &vector[skipped..], &mut partner[skipped..]);
         let mut overlaps = vec![0.0; self.count()];
         kernel::multiply(Level::new(), self.lines(), &vector, &mut overlaps);
         self.add_to(&mut partner, |line| overlaps[line]);

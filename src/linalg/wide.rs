@@ -4,12 +4,18 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::product::{Combine, View};
+use super::product::{Combine, View, gemm};
 use super::symmetric::Symmetric;
+use super::vector::add_scaled;
 use super::{Element, Stored, with_entries};
 
 /// Columns whose share of the Gram matrix is added at once.
 const DEPTH: usize = 256;
+
+/// Up to this many rows are too few to share among threads, so the columns are shared instead, in
+/// at most so many parts.
+const FEW_ROWS: usize = 96;
+const PARTS: usize = 64;
 
 /// The wide matrix `W`.
 #[derive(Clone, Copy)]
@@ -29,12 +35,44 @@ impl<'a> Wide<'a> {
 
     /// `W W^T`.
     pub fn gram(self) -> Symmetric {
+        if self.rows <= FEW_ROWS {
+            return self.gram_by_parts();
+        }
         let (mut gram, mut spare) = (Symmetric::zero(self.rows), Vec::new());
         for first in (0..self.columns).step_by(DEPTH) {
             let panel = self.panel(first..self.columns.min(first + DEPTH), &mut spare);
             gram.update(Combine::Add, 0, panel, panel);
         }
         gram
+    }
+
+    fn gram_by_parts(self) -> Symmetric {
+        let (size, length) = (self.rows, self.columns.div_ceil(PARTS).next_multiple_of(4 * DEPTH));
+        let part = |index: usize| {
+            let (mut sum, mut spare) = (vec![0.0; size * size], Vec::new());
+            for first in (index * length..self.columns.min((index + 1) * length)).step_by(DEPTH) {
+                let panel = self.panel(first..self.columns.min(first + DEPTH), &mut spare);
+                gemm(Combine::Add, panel, panel.transposed(), &mut sum, size);
+            }
+            sum
+        };
+        let parts: Vec<_> = (0..self.columns.div_ceil(length)).into_par_iter().map(part).collect();
+        Symmetric::from_rows(size, |index, row| {
+            parts.iter().for_each(|part| add_scaled(row, 1.0, &part[index * size..][..size]));
+        })
+    }
+
+    /// `W^T vectors`. Both that and `vectors` are row-major.
+    pub fn project(self, vectors: &[f64]) -> Vec<f64> {
+        let count = vectors.len() / self.rows;
+        let vectors = View::new(vectors, self.rows, count, count);
+        let mut out = vec![0.0; self.columns * count];
+        let bands = out.par_chunks_mut(DEPTH * count.max(1)).enumerate();
+        bands.for_each_init(Vec::new, |spare, (index, band)| {
+            let panel = self.panel(index * DEPTH..index * DEPTH + band.len() / count, spare);
+            gemm(Combine::Replace, panel.transposed(), vectors, band, count);
+        });
+        out
     }
 
     /// Some columns, which are widened into `spare` if they are not stored as `f64`.

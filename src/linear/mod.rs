@@ -1,0 +1,5 @@
+//! The weighted Gaussian problem.
+
+mod basis;
+
+pub(crate) use basis::Basis;
