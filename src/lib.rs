@@ -23,6 +23,7 @@
 //! | Fit your own data, with nothing to tune | [`fit::Estimator`] |
 //! | Solve under a known model | [`solver::Problem::bayesian`] |
 //! | Minimise a loss plus a penalty | [`solver::Objective`] |
+//! | Solve with `A^T W A + D`, or find its leverages | [`linear::System`] |
 //! | Predict errors and phase transitions | [`theory::Bayes`], [`theory::Penalised`] |
 //! | Learn an Ising network | [`ising::Learner`] |
 //! | Find a Rademacher complexity | [`complexity::Perceptron`], [`complexity::Empirical`] |
@@ -31,6 +32,7 @@
 //! The default feature `cli` builds the program, and turns on `plot`, which draws SVG charts.
 //! Everything else works with `default-features = false`.
 
+mod beliefs;
 pub mod channel;
 pub mod complexity;
 pub mod conformance;
@@ -43,7 +45,7 @@ pub mod fit;
 mod inflation;
 pub mod ising;
 mod linalg;
-mod linear;
+pub mod linear;
 pub mod loss;
 mod memory;
 mod model;

@@ -11,10 +11,10 @@ use super::{
 };
 use crate::Result;
 use crate::error::same_length;
+use crate::linear::Table;
 use crate::numeric::vector::{dot, pick, product, scaled};
 use crate::operator::Operator;
 use crate::solver::profile::Profile;
-use crate::solver::propagation::Table;
 use crate::solver::{Beliefs, Method};
 
 /// What can be said of the errors of a [`Fit`].

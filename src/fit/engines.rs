@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 
 use super::standardised::Standardised;
 use crate::Result;
+use crate::linear::{self, Table};
 use crate::numeric::vector::{product, scaled};
 use crate::operator::{Operator, Side};
 use crate::solver::profile::Profile;
-use crate::solver::propagation::Table;
-use crate::solver::{LinearStep, Method, Problem, linear};
+use crate::solver::{LinearStep, Method, Problem};
 
 /// In the logarithm of a scale.
 const LARGE_CHANGE: f64 = 0.5;

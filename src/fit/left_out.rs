@@ -1,10 +1,11 @@
 //! What the other rows say of each row's projection.
 
 use crate::Result;
+use crate::linear::Table;
 use crate::numeric::mix;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{product, sum_over};
-use crate::solver::propagation::{Changes, Table, linearise};
+use crate::solver::propagation::{Changes, linearise};
 use crate::solver::{Beliefs, Problem, Solution};
 
 /// The most by which the variances are widened.

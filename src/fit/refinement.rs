@@ -4,9 +4,10 @@ use super::assessment::Findings;
 use super::rival::Rival;
 use super::{Covariance, Fit, Predictor, Withheld, cost, left_out, uneven_noise};
 use crate::Result;
+use crate::linear::{Regression, Table};
 use crate::numeric::vector::{dot, mean};
 use crate::operator::{Operator, Side, products};
-use crate::solver::propagation::{Changes, Regression, Table, linearise};
+use crate::solver::propagation::{Changes, linearise};
 use crate::solver::{Method, Problem, Solution, Solver, Start};
 
 /// Refinement takes as many iterations as this cost allows, within these bounds.

@@ -6,9 +6,9 @@ use super::flexible::Flexible;
 use super::parts::{Parts, PriorPart};
 use super::refinement::refine;
 use crate::Result;
+use crate::linear::Table;
 use crate::numeric::mix;
 use crate::prior::Prior;
-use crate::solver::propagation::Table;
 use crate::solver::{Beliefs, Solution};
 
 /// The rival's parameters need not settle to more than a few digits.

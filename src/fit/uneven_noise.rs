@@ -1,10 +1,10 @@
 //! Error bars for a regression in which some rows are noisier than others.
 
 use crate::linalg::product::multiply;
+use crate::linear::Regression;
 use crate::numeric::vector::mean;
 use crate::operator::{Operator, Shape, Side};
 use crate::solver::Beliefs;
-use crate::solver::propagation::Regression;
 
 /// Noise counts as uneven when even noise would look so with a chance below `exp(-SURPRISE)`.
 const SURPRISE: f64 = 4.5;

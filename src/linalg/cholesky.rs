@@ -52,6 +52,11 @@ impl Cholesky {
         self.0.diagonal().all(f64::is_finite)
     }
 
+    /// The log-determinant of the lines that were not left out.
+    pub fn log_determinant(&self) -> f64 {
+        2.0 * self.0.diagonal().filter(|root| root.is_finite()).map(f64::ln).sum::<f64>()
+    }
+
     /// A row of `U` from its diagonal on.
     fn row(&self, index: usize) -> &[f64] {
         let Symmetric { storage, start, size, stride } = &self.0;

@@ -1,5 +1,6 @@
 //! The singular basis of a dense matrix.
 
+use super::form::shorter_side;
 use crate::linalg::Stored;
 use crate::linalg::eigen::Eigen;
 use crate::linalg::wide::Wide;
@@ -25,7 +26,7 @@ impl Basis {
         if entries.is_empty() {
             return Self { eigenvalues: Vec::new(), rows: Vec::new(), columns: Vec::new() };
         }
-        let short = if shape.rows <= shape.columns { Side::Rows } else { Side::Columns };
+        let short = shorter_side(shape);
         let wide = Wide {
             entries: Stored::Double(entries),
             rows: shape.count(short),

@@ -5,14 +5,12 @@ mod dct;
 mod dense;
 mod diagonal;
 mod distributed;
-mod factorisation;
 mod gathering;
 mod haar_wavelet;
 pub(crate) mod hadamard;
 mod lines;
 mod pointer;
 mod product;
-mod reduction;
 mod room;
 mod selection;
 mod shape;
@@ -30,12 +28,10 @@ pub use diagonal::Diagonal;
 #[cfg(feature = "mpi")]
 pub use distributed::World;
 pub use distributed::{Distributed, Ranks, Split};
-pub use factorisation::Factorisation;
 pub(crate) use gathering::Gathering;
 pub use haar_wavelet::HaarWavelet;
 pub use hadamard::Hadamard;
 pub use product::Product;
-pub use reduction::orthogonalise;
 pub(crate) use room::can_copy_columns;
 pub use selection::Selection;
 pub use shape::{Order, Shape, Side};
@@ -43,6 +39,8 @@ pub use sparse::Sparse;
 pub use transposed::Transposed;
 
 pub use crate::linalg::{Element, Stored};
+// For users alone: nothing in this module depends on them.
+pub use crate::linear::{Factorisation, orthogonalise};
 
 /// The sum and the sum of squares of each line on one side of a matrix.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -53,7 +53,7 @@ impl Shape {
 
     /// Panics unless `out` has a place for each line on `side`, and `input` is as long as a line.
     #[track_caller]
-    pub(super) fn assert_matches(self, side: Side, input: &[f64], out: &[f64]) {
+    pub(crate) fn assert_matches(self, side: Side, input: &[f64], out: &[f64]) {
         let expected = [self.count(side.other()), self.count(side)];
         assert_eq!([input.len(), out.len()], expected, "the vectors do not match the matrix");
     }

@@ -20,7 +20,6 @@ pub(crate) mod convex;
 mod damping;
 mod driver;
 mod gamp;
-pub(crate) mod linear;
 mod motion;
 mod problem;
 pub(crate) mod profile;
@@ -38,10 +37,12 @@ pub use convex::Objective;
 pub use damping::Damping;
 pub(crate) use driver::Observer;
 pub use driver::Progress;
-pub use linear::{ConjugateGradients, LinearStep, Orthogonal};
 pub use problem::Problem;
-pub use solution::{Beliefs, Solution, Start};
+pub use solution::{Solution, Start};
 pub use stopping::Stop;
+
+pub use crate::beliefs::Beliefs;
+pub use crate::linear::{ConjugateGradients, LinearStep, Orthogonal};
 
 use std::fmt;
 use std::ops::ControlFlow;

@@ -1,11 +1,11 @@
 use super::profile::Profile;
-use super::propagation::Table;
 use super::{LinearStep, Objective};
 use crate::debug::debug_fields;
 use crate::denoiser::{
     ChannelDenoiser, ChannelLearner, Denoiser, PenaltyDenoiser, PriorDenoiser, PriorLearner,
 };
 use crate::error::same_length;
+use crate::linear::Table;
 use crate::loss::Loss;
 use crate::operator::{Operator, Side};
 use crate::penalty::Penalty;
@@ -67,7 +67,7 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// Gives VAMP its linear step, such as a [`Factorisation`](crate::operator::Factorisation) that
+    /// Gives VAMP its linear step, such as a [`Factorisation`](crate::linear::Factorisation) that
     /// other problems on the same matrix share.
     pub fn with_linear_step(self, linear: &'a dyn LinearStep) -> Result<Self> {
         let (theirs, ours) = (linear.shape(), self.matrix.shape());

@@ -1,11 +1,12 @@
 //! What a solver returns, and what it can start from.
 
 use super::{Method, Stop};
+use crate::beliefs::Beliefs;
 use crate::channel::Channel;
 use crate::error::{each_element, each_non_negative, same_length};
 use crate::numeric::vector::{mean, product, squared_norm};
 use crate::operator::{Operator, Shape, Side, products};
-use crate::{Message, Moments, Result, Variance};
+use crate::{Moments, Result};
 
 /// A solver's answer: its last iterate if it converged, and otherwise its best. All of it is finite.
 #[derive(Clone, Debug, PartialEq)]
@@ -48,31 +49,6 @@ pub struct Solution {
     pub(super) offset_precisions: Vec<f64>,
     /// See [`Measures::noise`](super::driver::Measures::noise).
     pub(super) noise: f64,
-}
-
-/// An owned [`Message`].
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Beliefs {
-    /// The mean of each coordinate.
-    pub mean: Vec<f64>,
-    /// The variance of each coordinate.
-    pub variance: Vec<f64>,
-}
-
-impl Beliefs {
-    /// These beliefs, as a denoiser takes them.
-    pub fn message(&self) -> Message<'_> {
-        Message { mean: &self.mean, variance: Variance::Each(&self.variance) }
-    }
-
-    /// The mean and variance of what a channel would give for each coordinate.
-    pub fn predict(&self, channel: &dyn Channel) -> Result<Vec<Moments>> {
-        self.mean
-            .iter()
-            .zip(&self.variance)
-            .map(|(&mean, &variance)| channel.predict(mean, variance))
-            .collect()
-    }
 }
 
 impl Solution {

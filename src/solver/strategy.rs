@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 use super::driver::{Observer, Plan, Step, drive};
 use super::gamp::Gamp;
 use super::profile::Profile;
-use super::propagation::{Propagation, Table};
+use super::propagation::Propagation;
 use super::spectral::Spectral;
 use super::vamp::{self, Vamp};
-use super::{LinearStep, Method, Problem, Solution, Solver, Start, Stop, linear};
+use super::{LinearStep, Method, Problem, Solution, Solver, Start, Stop};
+use crate::linear::{self, Table};
 use crate::{Error, Result};
 
 /// Left to choose, GAMP hands over to VAMP when it needs a damping factor below this share of its

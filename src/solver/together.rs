@@ -5,7 +5,8 @@ use std::ops::ControlFlow;
 use rayon::prelude::*;
 
 use super::strategy::{Opening, Run};
-use super::{Problem, Progress, Solution, Solver, linear};
+use super::{Problem, Progress, Solution, Solver};
+use crate::linear;
 use crate::operator::{Gathering, Operator};
 use crate::{Error, Result};
 

@@ -5,6 +5,7 @@ use std::sync::{Barrier, Mutex};
 use onsager::ensemble::Iid;
 use onsager::experiment::Instance;
 use onsager::fit::{Estimator, debias, tune};
+use onsager::linear::{Form, System};
 use onsager::operator::{Dense, Distributed, Factorisation, Operator, Order, Ranks, Shape, Side};
 use onsager::solver::{Method, Objective, Problem, Solution, Solver};
 use onsager::{Error, Model, channel, loss, penalty, prior};
@@ -225,6 +226,20 @@ fn an_iteration_is_one_all_reduce() {
         assert_eq!(long, short);
         assert!(extra.iter().all(|call| matches!(call, Call::Reduce(400..=415))), "{extra:?}");
     }
+}
+
+#[test]
+fn a_linear_system_iterates_across_ranks() {
+    let data = Data::new(61, 40, 0.0);
+    let precisions: Vec<f64> = (0..61).map(|row| f64::from(row % 4)).collect();
+    let answers = |form, matrix: &dyn Operator| {
+        let system = System::in_form(form, matrix, &precisions, &[0.5; 40]).unwrap();
+        assert_eq!(system.form(), Form::Iterative);
+        [system.fit(&data.y), system.leverages(), system.inverse_diagonal()].concat()
+    };
+    let split = data.split(|matrix, _| answers(Form::Cholesky, matrix));
+    let whole = answers(Form::Iterative, &data.whole());
+    assert!(split.iter().zip(whole).all(|(split, whole)| (split - whole).abs() < 1e-4));
 }
 
 #[test]

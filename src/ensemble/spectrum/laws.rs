@@ -5,8 +5,9 @@ use std::f64::consts::PI;
 use super::{Part, Scope, Spectrum, hull};
 use crate::Result;
 use crate::error::{at_least_one, each_non_negative, non_negative, positive, require, same_length};
+use crate::linear::Factorisation;
 use crate::numeric::quadrature::gauss_pairs;
-use crate::operator::{Factorisation, Operator, Shape};
+use crate::operator::{Operator, Shape};
 
 impl Spectrum {
     /// From a rule for the `min(M, N)` eigenvalues that can be positive, with weights in any unit.

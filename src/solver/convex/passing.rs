@@ -12,6 +12,7 @@ use super::sample::looks_independent;
 use super::shrinker::Shrinker;
 use super::task::Iterate;
 use super::working_set::{WorkingSet, support};
+use crate::linear;
 use crate::numeric::vector::{mean, pick, scaled};
 use crate::operator::{Dense, Operator, Order, Side, can_copy_columns};
 use crate::solver::driver::{Plan, drive};
@@ -19,9 +20,7 @@ use crate::solver::gamp::Gamp;
 use crate::solver::profile::Profile;
 use crate::solver::strategy::SPREAD_FOR_GAMP;
 use crate::solver::vamp::{self, Vamp};
-use crate::solver::{
-    Beliefs, LinearStep, Method, Problem, Progress, Solution, Start, Stop, linear,
-};
+use crate::solver::{Beliefs, LinearStep, Method, Problem, Progress, Solution, Start, Stop};
 use crate::{Proximal, Result};
 
 /// Below this gap, single precision is too rough.

@@ -2,15 +2,11 @@
 //!
 //! It assumes nothing of the matrix, at the cost of a factorisation in each iteration.
 
-mod regression;
-
-use regression::Sites;
-pub(crate) use regression::{Regression, Table};
-
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
 use super::query::ask;
 use super::{Beliefs, Method, Problem, Solution, Start};
 use crate::denoiser::Denoiser;
+use crate::linear::{Regression, Sites, Table};
 use crate::numeric::mix;
 use crate::numeric::vector::{mean, squared_norm};
 use crate::operator::{Side, products};
@@ -62,7 +58,7 @@ pub(crate) fn linearise<'a>(
     if changes == Changes::Large {
         state.take_secants();
     }
-    Regression::new(table, state.current.sites)
+    Regression::bounded(table, state.current.sites)
 }
 
 impl<'a> Propagation<'a> {
@@ -192,7 +188,7 @@ impl Step for Propagation<'_> {
     fn advance(&mut self, damping: f64) -> Measures {
         let each_row = !self.follow_noise();
         self.current.cavities =
-            Regression::new(self.table, self.current.sites.clone()).cavities(each_row);
+            Regression::bounded(self.table, self.current.sites.clone()).cavities(each_row);
         let change = self.update_rows(damping) + self.update_columns(damping);
         Measures { variance: mean(&self.current.answers[Side::Columns][1]), change, noise: change }
     }

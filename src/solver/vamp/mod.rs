@@ -9,10 +9,10 @@ mod rows;
 use isotropic::Isotropic;
 
 use super::driver::{Measures, Step, VARIANCE_FLOOR};
-use super::linear::LinearStep;
 use super::query::ask;
 use super::{Method, Problem, Solution, Start};
 use crate::denoiser::Denoiser;
+use crate::linear::LinearStep;
 use crate::numeric::vector::{mean, squared_norm, sum_over};
 use crate::operator::{Side, products};
 use crate::random::{signs, stream};

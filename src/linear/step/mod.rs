@@ -1,18 +1,16 @@
 //! VAMP's linear step: ridge regression on the matrix, for a ridge that changes at each iteration.
 
+mod factorisation;
 mod iterative;
 mod orthogonal;
 
+pub use factorisation::Factorisation;
 pub use iterative::ConjugateGradients;
 pub use orthogonal::Orthogonal;
 
-use crate::operator::{Factorisation, Operator, Shape};
+use super::form::is_worth_factorising;
+use crate::operator::{Operator, Shape};
 use crate::{Error, Result};
-
-/// Past this many lines on the shorter side, a stored matrix is quicker to iterate on than to
-/// factorise. An operator that is not stored has a lower limit, as its Gram matrix takes products.
-const FACTORISED_LINES: usize = 16_000;
-const FACTORISED_IMPLICIT_LINES: usize = 2_500;
 
 /// Ridge regression on one matrix `A`.
 pub trait LinearStep: Send + Sync {
@@ -50,11 +48,9 @@ pub(crate) fn choose(matrix: &dyn Operator) -> Result<Box<dyn LinearStep + '_>> 
     if let Some(orthogonal) = Orthogonal::new(matrix) {
         return Ok(Box::new(orthogonal));
     }
-    let Shape { rows, columns } = matrix.shape();
-    let most = if matrix.stored().is_some() { FACTORISED_LINES } else { FACTORISED_IMPLICIT_LINES };
-    if rows.min(columns) <= most {
+    if is_worth_factorising(matrix) {
         match Factorisation::new(matrix) {
-            Err(Error::TooLarge { .. } | Error::Unsupported { .. }) => {}
+            Err(Error::TooLarge { .. }) => {}
             factorisation => return Ok(Box::new(factorisation?)),
         }
     }

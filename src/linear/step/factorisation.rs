@@ -1,11 +1,12 @@
 use std::sync::OnceLock;
 use std::{fmt, panic, thread};
 
-use super::{Operator, Shape, Side, Stored, products};
 use crate::linalg::singular::Singular;
 use crate::linalg::symmetric::Symmetric;
 use crate::linalg::tridiagonal::Tridiagonal;
 use crate::linalg::wide::Wide;
+use crate::linear::form::shorter_side;
+use crate::operator::{Operator, Shape, Side, Stored, products};
 use crate::{Error, Result};
 
 /// The Gram matrix serves while its least eigenvalue, plus the ridge, is this share of its greatest.
@@ -170,7 +171,7 @@ impl<'a> ShortSide<'a> {
             return Err(Error::Unsupported { reason: "a distributed matrix cannot be factorised" });
         }
         let shape = matrix.shape().non_empty()?;
-        let side = if shape.rows <= shape.columns { Side::Rows } else { Side::Columns };
+        let side = shorter_side(shape);
         Ok(Self { matrix, side, count: shape.count(side), length: shape.count(side.other()) })
     }
 

@@ -1,6 +1,7 @@
-use super::{Dense, Factorisation, Operator, Order, Shape, Side, Stored, products};
+use super::Factorisation;
 use crate::error::{each_element, same_length};
 use crate::linalg::orthonormal::orthonormalise_rows;
+use crate::operator::{Dense, Operator, Order, Shape, Side, Stored, products};
 use crate::random::{normals, stream};
 use crate::{Error, Result};
 
