@@ -3,6 +3,7 @@
 mod bidiagonal;
 mod bisection;
 pub(crate) mod cholesky;
+pub(crate) mod eigen;
 pub(crate) mod gram;
 mod instructions;
 pub(crate) mod kernel;
