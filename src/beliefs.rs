@@ -5,6 +5,7 @@ use crate::{Message, Moments, Result, Variance};
 
 /// An owned [`Message`].
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Beliefs {
     /// The mean of each coordinate.
     pub mean: Vec<f64>,

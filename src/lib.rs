@@ -58,6 +58,7 @@ mod pointer;
 mod precisions;
 pub mod prior;
 pub mod random;
+mod sampler;
 pub mod solver;
 pub mod theory;
 

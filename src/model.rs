@@ -85,6 +85,15 @@ impl DynModel<'_> {
         })
     }
 
+    /// Whether some of these observations are their projections, with no noise.
+    pub(crate) fn has_exact_values(&self, observations: &[f64]) -> bool {
+        observations.iter().step_by(observations.len().div_ceil(200)).any(|&y| {
+            let doubt = 1e-24 * y * y + 1e-100;
+            let score = self.channel.score(y, y, doubt);
+            score.curvature * doubt < -0.5 && score.slope.abs() * doubt.sqrt() < 1.0
+        })
+    }
+
     /// Whether `z` and `-z` give the same law of `y`.
     pub(crate) fn has_even_channel(&self) -> bool {
         let (scale, mut rng) = (self.prior.moments().power().sqrt(), crate::random::stream(0, 0));

@@ -1,21 +1,13 @@
-//! Error bars, the test error and the predictor of a fit.
+//! Error bars, the test error and unusual rows, in the user's units.
 
-use super::checks::{self, Withheld};
-use super::rival::Rival;
-use super::standardised::Standardised;
-use super::subset::{all_but, rows_of};
-use super::target::are_labels;
-use super::{
-    Fit, LearnedChannel, Predictor, TestError, Uncertainty, calibration, cost, left_out,
-    uncertainty,
-};
-use crate::Result;
+use super::posterior::Errors;
+use super::{Fit, Predictor, TestError, Uncertainty, Withheld, target};
 use crate::error::same_length;
-use crate::linear::Table;
-use crate::numeric::vector::{dot, pick, product, scaled};
+use crate::numeric::vector::{pick, product};
 use crate::operator::Operator;
-use crate::solver::profile::Profile;
-use crate::solver::{Beliefs, Method};
+use crate::sampler::SURE;
+use crate::solver::Beliefs;
+use crate::{Error, Result};
 
 /// What can be said of the errors of a [`Fit`].
 #[derive(Clone, Debug, PartialEq)]
@@ -23,161 +15,73 @@ use crate::solver::{Beliefs, Method};
 pub struct Assessment {
     /// The error bars, or why there are none.
     pub uncertainty: Result<Uncertainty, Withheld>,
-    /// What the other rows say of each row's projection, with the learned parameters held fixed.
-    /// There is none if the solver stopped short, or the matrix is too large and not independent.
+    /// What the other rows say of each row's projection. There is none if the solver stopped short.
     pub leave_one_out: Option<Beliefs>,
-    /// The error to expect on new rows like these, wild ones and all. It is that of those beliefs, with
-    /// what refitting shows them to hide in a sparse regression on few rows.
+    /// The error of those beliefs, which is the error to expect on new rows like these.
     pub test_error: Option<TestError>,
-    /// The same for new rows that are not wild, if the fit left any out.
-    pub test_error_without_wild_rows: Option<TestError>,
-    /// The fit's predictor, with the best variances to be had.
+    /// The rows, counted from zero, whose observations the other rows all but rule out. A table that
+    /// follows the model has one with a chance of 1%.
+    pub outlying_rows: Vec<usize>,
+    /// The rows whose leverage is above 0.2, and five times the mean.
+    pub high_leverage_rows: Vec<usize>,
+    /// The fit's predictor.
     pub predictor: Predictor,
 }
 
-/// An assessment, in the solver's units and without its test error.
-pub(super) struct Findings {
-    pub uncertainty: Result<Uncertainty, Withheld>,
-    pub rows: Option<Beliefs>,
-    pub predictor: Predictor,
-}
-
-impl Fit<'_> {
-    /// Assesses the fit, given the data that it was made from.
+impl Fit {
+    /// What the fit found of its errors. The data must be those that it was made from.
     pub fn assess(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Assessment> {
-        if self.wild_rows.is_empty() {
-            return self.assess_kept(matrix, observations);
-        }
-        self.check_table(matrix, observations, self.solution.scores.len() + self.wild_rows.len())?;
-        let kept = all_but(&self.wild_rows, observations.len());
-        let mut found = self.assess_kept(&*rows_of(matrix, &kept), &pick(observations, &kept))?;
-        if let (Some(beliefs), Some(usual)) = (found.leave_one_out.take(), found.test_error) {
-            let all = self.for_every_row(beliefs, &found.predictor, matrix)?;
-            let [mean, variance] =
-                [&all.mean, &all.variance].map(|each| pick(each, &self.wild_rows));
-            let wild =
-                self.test_error(&Beliefs { mean, variance }, &pick(observations, &self.wild_rows))?;
-            found.test_error =
-                Some(usual.mix(wild, self.wild_rows.len() as f64 / observations.len() as f64));
-            found.test_error_without_wild_rows = Some(usual);
-            found.leave_one_out = Some(all);
-        }
-        Ok(found)
-    }
-
-    /// The assessment of a table that has no rows but those that were fitted.
-    fn assess_kept(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Assessment> {
-        let Findings { mut uncertainty, rows, mut predictor } =
-            self.examine(matrix, observations)?;
-        let mut leave_one_out = rows.map(|rows| self.scaling.restore(&rows));
-        let mut test_error = None;
-        if let Some(beliefs) = &mut leave_one_out {
-            if let Some(learned) = self.channel.filter(|_| are_labels(observations)) {
-                let factor =
-                    calibration::variance_factor(beliefs, observations, &*learned.channel()?)?;
-                beliefs.variance = scaled(&beliefs.variance, factor);
-                calibration::rescale(&mut predictor, factor);
-            }
-            let error = test_error.insert(self.test_error(beliefs, observations)?);
-            if let Some(LearnedChannel::Gaussian { variance }) = self.channel {
-                let factor = self.optimism(matrix, observations);
-                error.mse *= factor;
-                calibration::rescale(&mut predictor, factor);
-                predictor.central_variance += (factor - 1.0) * variance;
-                uncertainty.iter_mut().for_each(|found| found.rescale(factor));
-            }
-        }
-        uncertainty.iter_mut().for_each(|found| found.widen(&self.doubts));
+        let shape = matrix.shape();
+        same_length("columns in the matrix", shape.columns, self.units.columns, "coefficients")?;
+        same_length("rows in the matrix", shape.rows, self.rows, "rows in the fit")?;
+        same_length("observations", observations.len(), self.rows, "rows in the fit")?;
+        let left_out = self.left_out.as_ref();
         Ok(Assessment {
-            uncertainty,
-            leave_one_out,
-            test_error,
-            test_error_without_wild_rows: None,
-            predictor,
+            uncertainty: self
+                .errors
+                .as_ref()
+                .map(|own| self.uncertainty(own))
+                .map_err(|reason| *reason),
+            leave_one_out: left_out.map(|own| own.projections.clone()),
+            test_error: left_out.map(|own| own.error),
+            outlying_rows: left_out.map_or(Vec::new(), |own| own.outlying.clone()),
+            high_leverage_rows: left_out.map_or(Vec::new(), |own| own.high_leverage.clone()),
+            predictor: self.predictor(),
         })
     }
 
-    fn test_error(&self, beliefs: &Beliefs, observations: &[f64]) -> Result<TestError> {
-        let learned = self.channel.map(|learned| learned.channel()).transpose()?;
-        TestError::of(
-            beliefs,
-            observations,
-            learned.as_deref().unwrap_or(self.parts.model().channel),
-        )
-    }
-
-    fn check_table(&self, matrix: &dyn Operator, observations: &[f64], rows: usize) -> Result<()> {
-        let shape = matrix.shape();
-        same_length("columns in the matrix", shape.columns, self.units.columns, "coefficients")?;
-        same_length("rows in the matrix", shape.rows, rows, "rows in the solution")?;
-        same_length("observations", observations.len(), rows, "rows in the solution")
-    }
-
-    /// The matrix as the solver saw it.
-    fn standardised<'m>(&self, raw: &'m dyn Operator) -> Standardised<'m> {
-        Standardised::new(raw, self.intercept.is_some(), self.prior.is_some())
-    }
-
-    /// What the other rows say of each row, by linearising the fit.
-    pub(super) fn left_out(&self, raw: &dyn Operator, observations: &[f64]) -> Result<Beliefs> {
-        let table = Table::new(&self.standardised(raw))?;
-        let observations = self.scaling.apply(observations);
-        let problem = self.parts.fixed(table.matrix(), &observations)?;
-        Ok(self.scaling.restore(&left_out::beliefs(&self.solution, &problem, &table)?))
-    }
-
-    pub(super) fn examine(&self, raw: &dyn Operator, observations: &[f64]) -> Result<Findings> {
-        let (shape, solution) = (raw.shape(), &self.solution);
-        self.check_table(raw, observations, solution.scores.len())?;
-        if !self.converged() {
-            return Ok(self.withheld(Withheld::NotConverged));
-        }
-        let is_given = self.parts.is_exact();
-        let standardised = (!is_given).then(|| self.standardised(raw));
-        let matrix = standardised.as_ref().map_or(raw, |own| own);
-        let (found, expected) = (matrix.shape().columns, solution.estimate.len());
-        same_length("unknowns for this matrix", found, expected, "in the fit")?;
-        let (observations, model) = (self.scaling.apply(observations), self.parts.model());
-        let profile = if is_given { Profile::of(raw)? } else { self.units.profile() };
-
-        let cost = cost::of_factorisation(shape);
-        let is_refined = solution.method == Method::Propagation;
-        let can_refine = is_refined || cost::can_copy(raw) && cost <= cost::AFFORDABLE;
-        let is_due = can_refine && (is_refined || cost <= cost::CHEAP);
-        let can_share =
-            (is_given || !is_due) && checks::can_share_variances(solution, matrix, model, &profile);
-        let predicted_mse = if is_given && can_share {
-            uncertainty::predicted_mse(model, shape, &profile)
-        } else {
-            Err(uncertainty::no_theory(is_given))
+    fn uncertainty(&self, errors: &Errors) -> Uncertainty {
+        let units = &self.units;
+        let deviations = |variances: &[f64]| {
+            units.coefficients(&variances.iter().map(|own| own.sqrt()).collect::<Vec<_>>())
         };
+        let standard_errors = deviations(&errors.squares);
+        let debiased = units.unbounded_if_left_out(&deviations(&errors.evidence.variance));
+        let mut inclusions = errors.inclusions.clone();
+        inclusions.resize(units.kept.len(), 1.0);
 
-        let mut findings = if can_share && (!is_due || checks::is_exact_recovery(solution)) {
-            self.as_solved(predicted_mse)
-        } else if can_refine {
-            rayon::scope(|_| self.refined(matrix, &observations, predicted_mse))?
-        } else {
-            self.withheld(Withheld::TooLarge)
+        // A column that is sure to have an effect is a set of its own, whether or not that is large.
+        let is_alone: Vec<bool> = errors.inclusions.iter().map(|&own| own >= SURE).collect();
+        let mut sets: Vec<Vec<usize>> =
+            errors.sets.iter().filter(|set| set.iter().all(|&at| !is_alone[at])).cloned().collect();
+        sets.extend((0..units.free).filter(|&at| is_alone[at]).map(|at| vec![at]));
+        sets.sort();
+        let no_theory = || {
+            self.no_theory
+                .clone()
+                .unwrap_or(Error::NoTheory { reason: "the reason was not saved with the fit" })
         };
-        if let Some(reason) = checks::misfit(solution, &observations, model) {
-            findings.uncertainty = Err(reason);
-        }
-        Ok(findings)
-    }
-
-    pub(super) fn withheld(&self, reason: Withheld) -> Findings {
-        Findings { uncertainty: Err(reason), rows: None, predictor: self.predictor() }
-    }
-
-    /// Takes the solver's variances at their word.
-    fn as_solved(&self, predicted_mse: Result<f64>) -> Findings {
-        let origin = self.units.origin();
-        let at_origin = dot(&product(&origin, &origin), &self.solution.variances);
-        let rival = Rival::of(self, &self.solution.evidence);
-        Findings {
-            uncertainty: self.uncertainty(&self.solution, rival, at_origin, predicted_mse),
-            rows: Some(self.solution.projections.clone()),
-            predictor: self.predictor(),
+        Uncertainty {
+            expected_mse: target::mean_square(&standard_errors),
+            standard_errors: units.unbounded_if_left_out(&standard_errors),
+            intercept_standard_error: self.intercept.map(|_| errors.at_origin.sqrt()),
+            inclusion_probabilities: units.scatter(&inclusions),
+            credible_sets: sets.iter().map(|set| pick(&units.kept, set)).collect(),
+            debiased: Beliefs {
+                mean: units.coefficients(&errors.evidence.mean),
+                variance: product(&debiased, &debiased),
+            },
+            predicted_mse: self.predicted_mse.ok_or_else(no_theory),
         }
     }
 }

@@ -1,54 +1,11 @@
 //! The conditions under which a solver's variances are error bars.
 
-use std::fmt;
-
+use crate::DynModel;
 use crate::numeric::vector::{dot, product, scaled, squared_norm};
 use crate::operator::{Operator, Side};
 use crate::random::{normals, stream};
 use crate::solver::profile::Profile;
-use crate::solver::{Method, Solution};
-use crate::{Batch, DynModel};
-
-/// Why there are no error bars.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Withheld {
-    /// The solver stopped short.
-    NotConverged,
-    /// The observations are much noisier than the model says.
-    Misfit {
-        /// Their squared scores, over what the model expects.
-        ratio: f64,
-    },
-    /// The solver's shared variances do not suit the matrix, and it is too large to give each
-    /// coefficient its own.
-    TooLarge,
-    /// Expectation propagation, which gives each coefficient its own variance, did not settle.
-    Unsettled,
-}
-
-impl fmt::Display for Withheld {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotConverged => formatter.write_str("the solver did not converge"),
-            Self::Misfit { ratio } => write!(
-                formatter,
-                "the observations are noisier than the channel allows (their misfit is {ratio:.1e} times its own)"
-            ),
-            Self::TooLarge => formatter.write_str(
-                "the columns are not independent and alike, and the matrix is too large to refine their variances",
-            ),
-            Self::Unsettled => formatter.write_str(
-                "the variances did not settle, as when many sets of columns explain the observations equally well",
-            ),
-        }
-    }
-}
-
-/// Whether the spectrum is spread like that of independent entries.
-pub(super) fn looks_independent(matrix: &dyn Operator, profile: &Profile) -> bool {
-    profile.unusual_spread(matrix, 0.1).is_none()
-}
+use crate::solver::{Method, Solution, plan};
 
 /// Whether the variances of GAMP or VAMP are those of the posterior.
 pub(super) fn can_share_variances(
@@ -60,35 +17,13 @@ pub(super) fn can_share_variances(
     let is_unscaled = solution.method == Method::Vamp && profile.scales[Side::Columns].is_some();
     !is_unscaled
         && (model.channel.is_additive() || !has_dominant(solution, profile))
-        && looks_independent(matrix, profile)
+        && plan::looks_independent(matrix, profile)
         && !has_twins(matrix, profile)
 }
 
 /// Whether nothing is left of the error but rounding.
 pub(super) fn is_exact_recovery(solution: &Solution) -> bool {
     solution.variances.iter().sum::<f64>() < 1e-17 * squared_norm(&solution.estimate)
-}
-
-/// Under the true model, the squared scores and the negated curvatures have the same mean.
-pub(super) fn misfit(
-    solution: &Solution,
-    observations: &[f64],
-    model: DynModel<'_>,
-) -> Option<Withheld> {
-    let [mut slopes, mut curvatures] = [(); 2].map(|()| vec![0.0; observations.len()]);
-    model.channel.scores(
-        observations,
-        solution.projections.message(),
-        Batch::new(&mut slopes, &mut curvatures),
-    );
-    let variances = &solution.projections.variance;
-    let expected: f64 = product(&curvatures, variances).iter().map(|share| share.abs()).sum();
-    let ratio = dot(&product(&slopes, &slopes), variances) / expected;
-    // In exact recovery, the last digits of the misfit are only where the solver stopped.
-    let is_exact = squared_norm(&product(&slopes, variances))
-        < 1e-17 * squared_norm(&solution.projections.mean);
-    (!is_exact && ratio > 2.0 + 6.0 / (observations.len() as f64).sqrt())
-        .then_some(Withheld::Misfit { ratio })
 }
 
 /// Whether one coefficient carries so much of the signal that a non-linear channel, which measures

@@ -1,32 +1,32 @@
 //! The choice of a model for a user's data.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
-use super::flexible::Flexible;
-use super::parts::{ChannelPart, Parts, PriorPart};
-use super::stages::{self, Outcome};
-use super::standardised::{Standardised, Units};
-use super::target::{self, Scaling};
-use super::{Fit, wild};
-use crate::channel::{Channel, Gaussian, Probit};
+use super::blurred::{Blurred, UNEXPLAINED};
+use super::job::{ChannelPart, Job};
+use super::passing::PriorPart;
+use super::standardised::Standardised;
+use super::{Fit, OutlierNoise, target};
+use crate::channel::{Channel, Gaussian, Logistic, Probit};
 use crate::debug::debug_fields;
-use crate::error::same_length;
+use crate::denoiser::ChannelDenoiser;
+use crate::error::{at_least_one, same_length};
+use crate::numeric::vector::mean;
 use crate::operator::Operator;
-use crate::prior::Prior;
-use crate::solver::{Observer, Problem, Progress, Solver, Stop};
-use crate::{Error, Model, Result};
+use crate::prior::{Learn, Prior};
+use crate::solver::{Observer, Progress, Solver};
+use crate::{Error, Result};
 
 /// The share of the observations' variance that is first put down to noise.
 const FIRST_NOISE: f64 = 0.25;
 
-/// The power of the log-odds that is first expected.
-const LOGISTIC_POWER: f64 = 4.0;
-
 /// Bayesian regression or two-class classification, with nothing to tune.
 ///
-/// Observations that are all -1 or +1 are labels. Whatever is not given is chosen and learned: a
-/// spike and Gaussian slabs for the coefficients of the standardised columns, the noise, and an
-/// intercept. Unless the channel is given, a few [wild rows](Fit::wild_rows) are left out.
+/// Observations that are all -1 or +1 are labels. Unless a prior is given, each standardised column
+/// has a small effect and a few have a large one too. The sizes of both, the share of large ones, the
+/// noise and an intercept are averaged over, by sampling, or learned by message passing where the
+/// matrix is too large for that.
 ///
 /// ```
 /// use onsager::experiment::Instance;
@@ -45,12 +45,17 @@ const LOGISTIC_POWER: f64 = 4.0;
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
+#[doc(alias = "SuSiE", alias = "BSLMM", alias = "spike and slab")]
 pub struct Estimator<'a> {
-    prior: Option<&'a dyn Prior>,
-    channel: Option<&'a dyn Channel>,
+    prior: Option<Arc<dyn Prior + 'a>>,
+    channel: Option<Arc<dyn Channel + 'a>>,
+    outliers: Option<OutlierNoise>,
+    covariates: Vec<usize>,
     omits_intercept: bool,
-    keeps_wild_rows: bool,
-    solver: Solver,
+    pub(super) omits_errors: bool,
+    pub(super) solver: Solver,
+    pub(super) seed: u64,
+    pub(super) sweeps: Option<usize>,
 }
 
 impl<'a> Estimator<'a> {
@@ -61,13 +66,23 @@ impl<'a> Estimator<'a> {
 
     /// Uses this prior as it is, for the coefficients of the columns as given. With a channel too,
     /// the model is exactly that one, and has no intercept.
-    pub fn with_prior(self, prior: &'a dyn Prior) -> Self {
-        Self { prior: Some(prior), ..self }
+    pub fn with_prior(self, prior: impl Prior + 'a) -> Self {
+        Self { prior: Some(Arc::new(prior)), ..self }
     }
 
     /// Uses this channel as it is.
-    pub fn with_channel(self, channel: &'a dyn Channel) -> Self {
-        Self { channel: Some(channel), ..self }
+    pub fn with_channel(self, channel: impl Channel + 'a) -> Self {
+        Self { channel: Some(Arc::new(channel)), outliers: None, ..self }
+    }
+
+    /// Uses the channel [`Outliers`](crate::channel::Outliers), and learns what `noise` leaves open.
+    pub fn with_outliers(self, noise: OutlierNoise) -> Self {
+        Self { channel: None, outliers: Some(noise), ..self }
+    }
+
+    /// Keeps these columns, counted from zero, always in the model and free of the prior.
+    pub fn with_covariates(self, columns: &[usize]) -> Self {
+        Self { covariates: columns.to_vec(), ..self }
     }
 
     /// Fits no intercept, and so leaves the columns uncentred.
@@ -75,109 +90,124 @@ impl<'a> Estimator<'a> {
         Self { omits_intercept: true, ..self }
     }
 
-    /// Fits every row, however wild its values are.
-    pub fn with_wild_rows(self) -> Self {
-        Self { keeps_wild_rows: true, ..self }
+    /// Saves the work of the error bars and the test error. The estimate is the same.
+    pub fn without_errors(self) -> Self {
+        Self { omits_errors: true, ..self }
     }
 
-    /// Sets the method, the tolerance, the damping and the limit on all the iterations together. A
-    /// start is used only if both the prior and the channel are given.
+    /// Sets the method and the limit on all the iterations together, which for sampling are the
+    /// sweeps of each chain. The tolerance and the damping are those of message passing. A start is
+    /// used only if both the prior and the channel are given.
     pub fn with_solver(self, solver: Solver) -> Self {
         Self { solver, ..self }
     }
 
-    /// Fits the model. A solver that stops short still gives its best iterate, with the reason.
-    pub fn fit(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Fit<'a>> {
+    /// Seeds the sampler, by default with 0.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Runs each chain for at least this many sweeps, for a smaller Monte Carlo error.
+    pub fn with_sweeps(self, sweeps: usize) -> Self {
+        Self { sweeps: Some(sweeps), ..self }
+    }
+
+    /// Fits the model. A method that stops short still gives its best estimate, with the reason.
+    pub fn fit(&self, matrix: &dyn Operator, observations: &[f64]) -> Result<Fit> {
         self.fit_observed(matrix, observations, |_| ControlFlow::Continue(()))
     }
 
-    /// [`fit`](Self::fit), calling `observer` after each iteration. It can break off the run. The
-    /// estimates that it sees are for the standardised columns, and its count starts again with each
-    /// refit that leaves out wild rows.
+    /// [`fit`](Self::fit), calling `observer` after each iteration or stretch of sweeps. It can break
+    /// off the run. The estimates that it sees are for the standardised columns.
     pub fn fit_observed(
         &self,
         matrix: &dyn Operator,
         observations: &[f64],
         mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
-    ) -> Result<Fit<'a>> {
-        let fit = self.fit_every_row(matrix, observations, &mut observer)?;
-        let is_final = self.keeps_wild_rows || self.channel.is_some() || matrix.split().is_some();
-        if is_final || fit.stop == Stop::Interrupted {
-            return Ok(fit);
-        }
-        let mut is_interrupted = false;
-        let mut refit = |matrix: &dyn Operator, observations: &[f64]| {
-            if is_interrupted {
-                return None;
-            }
-            let trial = self.fit_every_row(matrix, observations, &mut observer).ok()?;
-            is_interrupted = trial.stop == Stop::Interrupted;
-            Some(trial).filter(Fit::converged)
-        };
-        let fit = wild::resist(fit, matrix, observations, &mut refit);
-        let stop = if is_interrupted { Stop::Interrupted } else { fit.stop };
-        Ok(Fit { stop, estimator: self.clone().with_wild_rows(), ..fit })
+    ) -> Result<Fit> {
+        self.run(matrix, observations, self.prior.as_deref().map(PriorPart::Given), &mut observer)
     }
 
-    fn fit_every_row(
+    /// [`fit`](Self::fit) under your own `prior`, for the columns as given. Its parameters start from
+    /// their present values, are learned by expectation-maximisation, and are left at the last.
+    pub fn fit_learning(
         &self,
         matrix: &dyn Operator,
         observations: &[f64],
+        prior: &mut dyn Learn,
+    ) -> Result<Fit> {
+        let observer = &mut |_: &Progress<'_>| ControlFlow::Continue(());
+        self.run(matrix, observations, Some(PriorPart::Learned(prior)), observer)
+    }
+
+    fn run(
+        &self,
+        matrix: &dyn Operator,
+        observations: &[f64],
+        prior: Option<PriorPart<'_>>,
         observer: Observer<'_>,
-    ) -> Result<Fit<'a>> {
-        if let (Some(prior), Some(channel)) = (self.prior, self.channel) {
-            let model = Model::new(prior, channel);
-            let problem = Problem::bayesian(matrix, observations, model)?;
-            return Ok(Fit::exact(model, matrix, self.solver.solve_observed(&problem, observer)?));
-        }
+    ) -> Result<Fit> {
         let shape = matrix.shape().non_empty()?;
         same_length("observations", observations.len(), shape.rows, "rows in the matrix")?;
         self.solver.check(shape)?;
-        target::check(observations)?;
-        let standardised = Standardised::new(matrix, !self.omits_intercept, self.prior.is_none());
-        if standardised.units.row_power() == 0.0 {
-            let reason = "every column of the matrix is constant, so there is nothing to fit";
-            return Err(Error::Unsupported { reason });
+        at_least_one("the number of sweeps", self.sweeps.unwrap_or(1))?;
+        let is_given = matches!(prior, Some(PriorPart::Given(_))) && self.channel.is_some();
+        let has_intercept = !self.omits_intercept && !is_given;
+        let matrix = Standardised::new(matrix, has_intercept, prior.is_none(), &self.covariates)?;
+        if !is_given {
+            target::check(observations, matrix.units.fixed())?;
+            if matrix.units.row_power() == 0.0 {
+                let reason = "every column of the matrix is constant, so there is nothing to fit";
+                return Err(Error::Unsupported { reason });
+            }
         }
-        let scaling = self.scaling(observations)?;
-        let scaled = scaling.apply(observations);
-        let parts = self.parts(&standardised.units, &scaled, target::are_labels(observations))?;
-        let Outcome { parts, solution } =
-            rayon::scope(|_| stages::solve(&standardised, &scaled, parts, &self.solver, observer))?;
-        Ok(Fit::new(self.clone(), parts, standardised.units, scaling, solution))
-    }
-
-    /// Only additive noise lets the observations be centred, and only a learned model be scaled.
-    fn scaling(&self, observations: &[f64]) -> Result<Scaling> {
-        if !self.channel.map_or(!target::are_labels(observations), Channel::is_additive) {
-            return Ok(Scaling::NONE);
+        if let Some(channel) = self.channel.as_deref() {
+            ChannelDenoiser::new(channel, observations)?;
         }
-        let is_scaled = self.prior.is_none() && self.channel.is_none();
-        Scaling::new(observations, !self.omits_intercept, is_scaled)
-    }
+        let are_labels = target::are_labels(observations) && self.outliers.is_none();
+        let is_additive = self.channel.as_deref().map_or(!are_labels, Channel::is_additive);
+        let offset = if has_intercept && is_additive { mean(observations) } else { 0.0 };
+        let centred: Vec<f64> = observations.iter().map(|y| y - offset).collect();
 
-    /// The parts, with the parameters from which learning starts.
-    fn parts(&self, units: &Units, observations: &[f64], are_labels: bool) -> Result<Parts<'a>> {
-        let (channel, power) = match (self.channel, self.prior) {
-            (Some(channel), _) => {
-                (ChannelPart::Given(channel), target::likely_power(channel, observations))
+        let mut power = target::mean_square(&centred);
+        let blurred = self.channel.as_deref().and_then(Blurred::of).filter(|_| prior.is_none());
+        let given = blurred.as_ref().map(|own| own as &dyn Channel).or(self.channel.as_deref());
+        let channel = match (given, self.outliers, &prior) {
+            (Some(channel), ..) => {
+                power = target::likely_power(channel, &centred);
+                ChannelPart::Given(channel)
             }
-            _ if !are_labels => {
-                let power = target::mean_square(observations);
-                (ChannelPart::Gaussian(Gaussian::new(FIRST_NOISE * power)?), power)
+            (_, Some(noise), _) => ChannelPart::Outliers(noise.start(FIRST_NOISE * power)?),
+            _ if !are_labels => ChannelPart::Gaussian(Gaussian::new(FIRST_NOISE * power)?),
+            (.., Some(prior)) => {
+                power = prior.get().moments().power() * matrix.units.row_power();
+                ChannelPart::Probit(Probit::new(FIRST_NOISE * power)?)
             }
-            (None, Some(prior)) => {
-                let power = prior.moments().power() * units.row_power();
-                (ChannelPart::Probit(Probit::new(FIRST_NOISE * power)?), power)
+            (.., None) => {
+                power = target::label_noise(&Logistic);
+                ChannelPart::Logistic
             }
-            (None, None) => (ChannelPart::Logistic, LOGISTIC_POWER),
         };
-        let prior = match self.prior {
-            Some(prior) => PriorPart::Given(prior),
-            None => PriorPart::Learned(Flexible::gaussian(power / units.row_power())?),
+        let observations = &centred;
+        let mut job = Job {
+            settings: self,
+            matrix: &matrix,
+            observations,
+            channel,
+            power,
+            observer,
+            done: 0,
         };
-        Ok(Parts { prior, channel, intercept: None }.with_intercept(units, power))
+        let posterior = rayon::scope(|_| match prior {
+            Some(PriorPart::Given(prior)) if is_given && self.covariates.is_empty() => {
+                job.given(prior)
+            }
+            Some(prior) => job.under(prior),
+            None => job.under_default_prior(),
+        })?;
+        let fit = Fit::new(&job, posterior, offset)?;
+        Ok(if blurred.is_some() { fit.with_unexplained(UNEXPLAINED) } else { fit })
     }
 }
 
-debug_fields!(Estimator<'_> { solver });
+debug_fields!(Estimator<'_> { outliers, covariates, solver, seed, sweeps });

@@ -1,20 +1,22 @@
 //! What the estimator returns.
 
-use super::parts::Parts;
-use super::standardised::{Standardised, Units};
-use super::target::Scaling;
-use super::wild::Doubts;
-use super::{Covariance, Estimator, LearnedChannel, LearnedPrior, Predictor, WildCell};
-use crate::DynModel;
+use super::job::{ChannelPart, Job};
+use super::posterior::{Errors, Posterior};
+use super::rows::{Scores, noise_ratios, outlying_numbers};
+use super::standardised::Units;
+use super::{LearnedChannel, LearnedPrior, Predictor, TestError, Withheld, target};
 use crate::debug::debug_fields;
-use crate::numeric::vector::{dot, mean, product, scaled};
-use crate::operator::Operator;
-use crate::solver::{Method, Solution, Stop};
+use crate::numeric::vector::dot;
+use crate::solver::{Beliefs, Method, Stop};
+use crate::{Error, Result};
 
 /// A Bayesian estimate, in the units of the user's columns and observations. All of it is finite.
+///
+/// It borrows nothing, and with the feature `serde` it can be saved.
 #[derive(Clone)]
-pub struct Fit<'a> {
-    /// The posterior mean of each coefficient. Under a learned prior, a constant column gets zero.
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Fit {
+    /// The posterior mean of each coefficient. Under the default prior, a constant column gets zero.
     pub coefficients: Vec<f64>,
     /// The posterior mean of the intercept, if there is one.
     pub intercept: Option<f64>,
@@ -22,112 +24,138 @@ pub struct Fit<'a> {
     pub method: Method,
     /// Why it stopped.
     pub stop: Stop,
-    /// The iterations of every stage together. They do not count those of fits to other rows.
+    /// The iterations of message passing, or the sweeps of each chain.
     pub iterations: usize,
-    /// The [residual](crate::solver::Progress::residual) of the estimate.
+    /// The [residual](crate::solver::Progress::residual) of the estimate. For sampling, it is the
+    /// Monte Carlo error of the fitted values, over their posterior deviation.
     pub residual: f64,
-    /// The prior, unless it was given.
+    /// What was learned of the default prior.
     pub prior: Option<LearnedPrior>,
     /// The channel, unless it was given.
     pub channel: Option<LearnedChannel>,
-    /// The rows that were left out as wild, in order and counted from zero. The fit is exactly that of
-    /// the other rows.
-    pub wild_rows: Vec<usize>,
-    /// The wild cells that matter, a column's together. Unless their rows were left out, the error
-    /// bars allow for their being errors.
-    pub wild_cells: Vec<WildCell>,
-    pub(super) doubts: Doubts,
-    /// The estimator that refits part of the table.
-    pub(super) estimator: Estimator<'a>,
-    pub(super) parts: Parts<'a>,
+    pub(super) rows: usize,
     pub(super) units: Units,
-    pub(super) scaling: Scaling,
-    /// The estimate in the solver's units.
-    pub(super) solution: Solution,
+    pub(super) predictor: Predictor,
+    pub(super) errors: Result<Errors, Withheld>,
+    pub(super) left_out: Option<LeftOut>,
+    pub(super) predicted_mse: Option<f64>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) no_theory: Option<Error>,
 }
 
-impl<'a> Fit<'a> {
-    pub(super) fn new(
-        estimator: Estimator<'a>,
-        parts: Parts<'a>,
-        units: Units,
-        scaling: Scaling,
-        solution: Solution,
-    ) -> Self {
-        let (prior, channel) = parts.learned(scaling.scale);
-        let unknowns = scaled(&solution.estimate, scaling.scale);
-        let Solution { method, stop, iterations, residual, .. } = solution;
-        Self {
-            coefficients: units.coefficients(&unknowns),
-            intercept: (units.has_intercept())
-                .then(|| scaling.offset + dot(&units.origin(), &unknowns)),
+/// What leaving each row out shows.
+#[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct LeftOut {
+    pub projections: Beliefs,
+    pub error: TestError,
+    pub outlying: Vec<usize>,
+    pub high_leverage: Vec<usize>,
+}
+
+impl LeftOut {
+    /// Also widens the `errors` of any unknown whose rows prove noisier than the rest.
+    fn new(
+        job: &Job<'_>,
+        mut projections: Beliefs,
+        offset: f64,
+        errors: Option<&mut Errors>,
+    ) -> Result<Self> {
+        let (channel, y) = (job.channel.get(), job.observations);
+        let scores = Scores::new(channel, y, &projections);
+        if let (Some(errors), ChannelPart::Gaussian(_)) = (errors, &job.channel) {
+            for (at, ratio) in noise_ratios(job.matrix, &scores).iter().flatten().enumerate() {
+                errors.squares[at] *= ratio;
+                errors.evidence.variance[at] *= ratio;
+            }
+        }
+        let usual_noise = match job.channel.learned() {
+            Some(LearnedChannel::Outliers { variance, .. }) => Some(variance),
+            _ => channel.gaussian_noise(),
+        };
+        let outlying = match usual_noise {
+            Some(noise) => outlying_numbers(y, &projections, noise),
+            None if target::gives_labels(channel) => scores.outlying_labels(),
+            None => Vec::new(),
+        };
+        let (error, high_leverage) =
+            (TestError::of(&projections, y, channel)?, scores.of_high_leverage(&projections));
+        projections.mean.iter_mut().for_each(|mean| *mean += offset);
+        Ok(Self { projections, error, outlying, high_leverage })
+    }
+}
+
+impl Fit {
+    /// The result of a `job` whose observations had this `offset` taken off.
+    pub(super) fn new(job: &Job<'_>, posterior: Posterior, offset: f64) -> Result<Self> {
+        let Posterior { unknowns, method, stop, residual, spread, .. } = posterior;
+        let (units, is_sound) =
+            (job.matrix.units.clone(), |values: &[f64]| values.iter().all(|own| own.is_finite()));
+        let coefficients = units.coefficients(&unknowns);
+        let intercept = units.has_intercept().then(|| offset + dot(&units.origin(), &unknowns));
+        if !is_sound(&coefficients) {
+            return Err(Error::Unsupported {
+                reason: "the coefficients overflow; rescale the columns or the target",
+            });
+        }
+        let mut errors = posterior.errors.and_then(|own| {
+            let parts = [
+                &own.squares[..],
+                &[own.at_origin],
+                &own.inclusions,
+                &own.evidence.mean,
+                &own.evidence.variance,
+            ];
+            if parts.into_iter().all(is_sound) { Ok(own) } else { Err(Withheld::Unsettled) }
+        });
+        let left_out =
+            posterior.left_out.filter(|own| is_sound(&own.mean) && is_sound(&own.variance));
+        let left_out =
+            left_out.and_then(|own| LeftOut::new(job, own, offset, errors.as_mut().ok()).ok());
+        Ok(Self {
+            predictor: Predictor {
+                coefficients: coefficients.clone(),
+                intercept: intercept.unwrap_or(0.0),
+                ..spread
+            },
+            coefficients,
+            intercept,
             method,
             stop,
-            iterations,
+            iterations: job.done,
             residual,
-            prior,
-            channel,
-            wild_rows: Vec::new(),
-            wild_cells: Vec::new(),
-            doubts: Doubts::default(),
-            estimator,
-            parts,
+            prior: posterior.prior.map(|own| LearnedPrior {
+                density: own.share,
+                slab_variance: own.slab,
+                background_variance: own.background,
+            }),
+            channel: job.channel.learned(),
+            rows: job.observations.len(),
             units,
-            scaling,
-            solution,
-        }
+            errors,
+            left_out: left_out.filter(|own| own.error.mse.is_finite()),
+            predicted_mse: posterior.predicted_mse.as_ref().ok().copied(),
+            no_theory: posterior.predicted_mse.err(),
+        })
     }
 
-    /// The fit of a model that was given in full.
-    pub(super) fn exact(model: DynModel<'a>, matrix: &dyn Operator, solution: Solution) -> Self {
-        let units = Standardised::new(matrix, false, false).units;
-        let estimator = Estimator::new().with_prior(model.prior).with_channel(model.channel);
-        Self::new(estimator, Parts::exactly(model), units, Scaling::NONE, solution)
+    /// Adds this `variance` to the doubt about every projection.
+    pub(super) fn with_unexplained(mut self, variance: f64) -> Self {
+        self.predictor.central_variance += variance;
+        let left_out = self.left_out.iter_mut().flat_map(|own| &mut own.projections.variance);
+        left_out.for_each(|own| *own += variance);
+        self
     }
 
-    /// Whether the solver reached its tolerance.
+    /// Whether the solver reached its tolerance, or the chains agreed.
     pub fn converged(&self) -> bool {
         self.stop == Stop::Converged
     }
 
-    /// Whether the channel is Gaussian noise that was learned.
-    pub(super) fn is_regression(&self) -> bool {
-        matches!(self.channel, Some(LearnedChannel::Gaussian { .. }))
-    }
-
-    /// A predictor from the solver's own variances. That of an [`Assessment`](super::Assessment) has
-    /// the same means, and better variances on correlated columns.
+    /// All that is needed to predict for new rows.
     pub fn predictor(&self) -> Predictor {
-        self.diagonal_predictor(&self.solution.variances, mean(&self.solution.projections.variance))
-    }
-
-    /// The solver's own variance for each coefficient.
-    pub(super) fn variances(&self) -> Vec<f64> {
-        self.in_users_units(&self.solution.variances, 1.0)
-    }
-
-    /// The coefficients' variances, from `gain` times those of the unknowns.
-    fn in_users_units(&self, variances: &[f64], gain: f64) -> Vec<f64> {
-        let gain = gain * self.scaling.scale.powi(2);
-        self.units.coefficients(&scaled(&product(variances, &self.units.gains), gain))
-    }
-
-    /// A predictor that takes the unknowns to be independent, with these `variances` rescaled so
-    /// that the projection on a typical row has the variance `typical`.
-    pub(super) fn diagonal_predictor(&self, variances: &[f64], typical: f64) -> Predictor {
-        let (units, square) = (&self.units, self.scaling.scale.powi(2));
-        let count = units.kept.len();
-        let central = dot(&variances[count..], &units.squares[count..]).min(typical);
-        let gain = (typical - central) / dot(&variances[..count], &units.squares);
-        let gain = if gain.is_finite() { gain } else { 1.0 };
-
-        Predictor {
-            centre: (0..units.columns).map(|column| units.mean(column)).collect(),
-            central_variance: central * square,
-            covariance: Covariance::Diagonal(self.in_users_units(variances, gain)),
-            ..Predictor::certain(self.coefficients.clone(), self.intercept.unwrap_or(0.0))
-        }
+        self.predictor.clone()
     }
 }
 
-debug_fields!(Fit<'_> { coefficients, intercept, method, stop, prior, channel, wild_rows });
+debug_fields!(Fit { coefficients, intercept, method, stop, iterations, prior, channel });

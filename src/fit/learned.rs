@@ -1,35 +1,47 @@
 //! What the estimator learned, as plain data.
 
 use crate::Result;
-use crate::channel::{Channel, Gaussian, Logistic, Probit};
-use crate::prior::Component;
+use crate::channel::{Channel, Gaussian, Logistic, Outliers, Probit};
 
-/// A spike at zero and centred Gaussians, for the coefficients of the standardised columns.
-#[derive(Clone, Debug, PartialEq)]
+/// What the data say of the default prior. Variances are for the coefficient of a standardised column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub struct LearnedPrior {
-    /// The share of the coefficients that are not zero. It is 1 if the fit kept to a Gaussian prior.
+    /// The share of the columns that have a large effect.
     pub density: f64,
-    /// Each Gaussian's share of those.
-    pub weights: Vec<f64>,
-    /// Each Gaussian's variance.
-    pub variances: Vec<f64>,
+    /// The variance of a large effect.
+    pub slab_variance: f64,
+    /// The variance of the small effect that every column has.
+    pub background_variance: f64,
 }
 
-impl LearnedPrior {
-    /// The law of `scale` times a draw from these components.
-    pub(super) fn new(components: &[Component], scale: f64) -> Self {
-        let slabs = || components.iter().filter(|part| part.variance > 0.0);
-        let density: f64 = slabs().map(|part| part.weight).sum();
-        Self {
-            density,
-            weights: slabs().map(|part| part.weight / density).collect(),
-            variances: slabs().map(|part| part.variance * scale * scale).collect(),
-        }
+/// The parameters of [`Outliers`]. Any that is `None` is learned.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct OutlierNoise {
+    /// The variance of the usual noise.
+    pub variance: Option<f64>,
+    /// The share of the rows that are outliers.
+    pub fraction: Option<f64>,
+    /// The variance of their noise.
+    pub outlier_variance: Option<f64>,
+}
+
+impl OutlierNoise {
+    /// The channel from which learning starts, with this usual `variance` if that is open.
+    pub(super) fn start(self, variance: f64) -> Result<Outliers> {
+        let outlying = self.outlier_variance.unwrap_or(40.0 * variance);
+        let usual = self.variance.unwrap_or(variance.min(0.1 * outlying.abs()));
+        let channel = Outliers::new(usual, self.fraction.unwrap_or(0.05), outlying)?;
+        Ok(channel.with_fixed(
+            [self.variance, self.fraction, self.outlier_variance].map(|own| own.is_some()),
+        ))
     }
 }
 
 /// The channel that the estimator chose.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum LearnedChannel {
     /// Regression.
     Gaussian {
@@ -41,7 +53,16 @@ pub enum LearnedChannel {
         /// The noise's variance.
         variance: f64,
     },
-    /// Labels, under a learned prior, whose scale stands for the noise.
+    /// Regression with [`Outliers`].
+    Outliers {
+        /// The variance of the usual noise.
+        variance: f64,
+        /// The share of the rows that are outliers.
+        fraction: f64,
+        /// The variance of their noise.
+        outlier_variance: f64,
+    },
+    /// Labels, under the default prior, whose scale stands for the noise.
     Logistic,
 }
 
@@ -51,6 +72,9 @@ impl LearnedChannel {
         Ok(match self {
             Self::Gaussian { variance } => Box::new(Gaussian::new(variance)?),
             Self::Probit { variance } => Box::new(Probit::new(variance)?),
+            Self::Outliers { variance, fraction, outlier_variance } => {
+                Box::new(Outliers::new(variance, fraction, outlier_variance)?)
+            }
             Self::Logistic => Box::new(Logistic),
         })
     }

@@ -15,6 +15,7 @@ const BATCH_ENTRIES: usize = 1 << 20;
 /// A row `a` has the projection `a . coefficients + intercept`, whose variance is
 /// `(a - centre)^T covariance (a - centre) + central_variance`.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Predictor {
     /// The estimate of each coefficient.
     pub coefficients: Vec<f64>,
@@ -30,6 +31,7 @@ pub struct Predictor {
 
 /// The covariance of some coefficients.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Covariance {
     /// A variance for each, as if they were independent.
     Diagonal(Vec<f64>),

@@ -1,16 +1,31 @@
 //! The matrix as the estimator sees it, without a copy.
 
+use crate::Result;
+use crate::error::index_below;
+use crate::linalg::many::multiply_many;
+use crate::linear::{Basis, Table};
 use crate::numeric::vector::{mean, product, rescale, scaled, scatter};
-use crate::operator::{Block, Operator, Shape, Side, Split, Sums, Update, products};
+use crate::operator::{Block, Dense, Operator, Order, Shape, Side, Split, Sums, Update, products};
 use crate::solver::convex::Design;
 use crate::solver::profile::Profile;
 
-/// How the unknowns of a solver stand to the user's coefficients. The intercept comes last.
-#[derive(Clone, Debug)]
+/// Beyond this share of a column, what the covariates leave of it is rounding error.
+const EXPLAINED: f64 = 1.0 - 1e-9;
+
+/// The most columns whose neighbours one pass finds, and the most entries that they may take.
+const NEIGHBOURS_AT_ONCE: usize = 64;
+const NEIGHBOUR_ENTRIES: usize = 1 << 20;
+
+/// How the unknowns of a solver stand to the user's coefficients. The free columns come first,
+/// then the covariates, and then the intercept.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Units {
     /// The number of the user's columns, and those that have an unknown.
     pub columns: usize,
     pub kept: Vec<usize>,
+    /// The number of those that are under the prior.
+    pub free: usize,
     /// The mean of each column, or nothing if there is no intercept.
     pub means: Vec<f64>,
     /// Each kept column is multiplied by its gain.
@@ -24,6 +39,11 @@ pub(super) struct Units {
 impl Units {
     pub fn has_intercept(&self) -> bool {
         !self.means.is_empty()
+    }
+
+    /// The number of unknowns that are free of the prior.
+    pub fn fixed(&self) -> usize {
+        self.squares.len() - self.free
     }
 
     /// A value for each of the user's columns, from one for each unknown. The others get zero.
@@ -74,21 +94,40 @@ impl Units {
 }
 
 /// A matrix whose columns are centred, if it has an intercept, and perhaps scaled to a mean square
-/// of 1. Scaling leaves out those that are then zero.
+/// of 1. Scaling leaves out those that the intercept and the covariates wholly explain.
 pub(super) struct Standardised<'a> {
     design: Design<'a>,
     pub units: Units,
+    /// Whether the unknowns are the design's own, in order.
+    is_whole: bool,
 }
 
 impl<'a> Standardised<'a> {
-    pub fn new(matrix: &'a dyn Operator, has_intercept: bool, is_scaled: bool) -> Self {
+    pub fn new(
+        matrix: &'a dyn Operator,
+        has_intercept: bool,
+        is_scaled: bool,
+        covariates: &[usize],
+    ) -> Result<Self> {
         let (mut design, shape) = (Design::new(matrix, has_intercept), matrix.shape());
+        let mut is_fixed = vec![false; shape.columns];
+        for (position, &column) in covariates.iter().enumerate() {
+            index_below("covariate", position, column, shape.columns)?;
+            is_fixed[column] = true;
+        }
         let mut sizes = vec![0.0; shape.columns];
-        let live: Vec<usize> = (0..shape.columns).filter(|&at| design.is_live(at)).collect();
-        for &column in &live {
+        for column in (0..shape.columns).filter(|&at| design.is_live(at)) {
             sizes[column] = design.norms[column] / (shape.rows as f64).sqrt();
         }
-        let kept = if is_scaled { live } else { (0..shape.columns).collect() };
+        let fixed: Vec<usize> =
+            (0..shape.columns).filter(|&at| is_fixed[at] && sizes[at] > 0.0).collect();
+        let explained = explained_shares(&design, &fixed);
+        let is_free = |&at: &usize| {
+            !is_fixed[at] && (!is_scaled || sizes[at] > 0.0 && explained[at] < EXPLAINED)
+        };
+        let mut kept: Vec<usize> = (0..shape.columns).filter(is_free).collect();
+        let free = kept.len();
+        kept.extend(fixed);
         let gains: Vec<f64> = kept
             .iter()
             .map(|&column| if is_scaled { sizes[column].recip() } else { 1.0 })
@@ -99,7 +138,73 @@ impl<'a> Standardised<'a> {
         squares.extend(has_intercept.then_some(level * level));
         design.level = level;
         let means = design.means.clone();
-        Self { design, units: Units { columns: shape.columns, kept, means, gains, squares, level } }
+        let is_whole = kept.iter().copied().eq(0..shape.columns);
+        let units = Units { columns: shape.columns, kept, free, means, gains, squares, level };
+        Ok(Self { design, units, is_whole })
+    }
+
+    /// Copies of some columns, one after another.
+    pub fn columns(&self, indices: &[usize]) -> Vec<f64> {
+        let mut entries = vec![0.0; indices.len() * self.shape().rows];
+        self.copy_lines(Side::Columns, indices, &mut entries);
+        entries
+    }
+
+    /// A copy of every column.
+    pub fn table(&self) -> Vec<f64> {
+        self.columns(&Vec::from_iter(0..self.shape().columns))
+    }
+
+    /// A copy to factorise, which every rank of a distributed matrix makes for itself.
+    pub fn copy(&self) -> Result<Table> {
+        if self.split().is_none() {
+            return Table::new(self);
+        }
+        Table::from_dense(Dense::unmeasured(self.table(), self.shape(), Order::ColumnMajor))
+    }
+
+    /// For each of some scaled columns, those with which it has more than this `correlation`.
+    pub fn neighbours(&self, leads: &[usize], correlation: f64) -> Vec<Vec<usize>> {
+        let (Shape { rows, columns }, mut found) = (self.shape(), Vec::new());
+        for leads in
+            leads.chunks(NEIGHBOURS_AT_ONCE.min(NEIGHBOUR_ENTRIES.div_ceil(rows + columns)))
+        {
+            let copies = self.columns(leads);
+            let copies: Vec<&[f64]> = copies.chunks(rows).collect();
+            // The copies are centred, so the other columns need not be.
+            let overlaps = match self.raw().stored() {
+                Some((entries, Order::RowMajor)) => {
+                    multiply_many(entries, self.units.columns, true, &copies)
+                }
+                Some((entries, Order::ColumnMajor)) => multiply_many(entries, rows, false, &copies),
+                None => {
+                    copies.iter().map(|copy| products(self.raw(), Side::Columns, copy)).collect()
+                }
+            };
+            let Units { kept, gains, .. } = &self.units;
+            found.extend(overlaps.iter().map(|overlaps| {
+                let is_near = |&at: &usize| {
+                    (gains[at] * overlaps[kept[at]]).abs() > correlation * rows as f64
+                };
+                (0..kept.len()).filter(is_near).collect()
+            }));
+        }
+        found
+    }
+
+    /// The squared norm of each kept column under the rows' `weights`, over its plain one.
+    pub fn weighted_shares(&self, weights: &[f64]) -> Option<Vec<f64>> {
+        let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+        let [_, margin] = self.raw().margins(Some([&roots, &vec![1.0; self.units.columns]]))?;
+        let (sums, total) =
+            (products(self.raw(), Side::Columns, weights), weights.iter().sum::<f64>());
+        let share = |&at: &usize| {
+            let (whole, centre) = (margin.squares[at], self.units.mean(at));
+            let centred = whole - centre * (2.0 * sums[at] - centre * total);
+            // Beside a large offset, the difference has no digits left.
+            if centred > 1e-12 * whole { centred / self.design.norms[at].powi(2) } else { 1.0 }
+        };
+        Some(self.units.kept.iter().map(share).collect())
     }
 
     /// The user's matrix.
@@ -123,6 +228,29 @@ impl<'a> Standardised<'a> {
     }
 }
 
+/// The share of each column's squared norm that the `covariates` explain.
+fn explained_shares(design: &Design<'_>, covariates: &[usize]) -> Vec<f64> {
+    let (Shape { rows, columns }, count) = (design.shape(), covariates.len());
+    let (mut shares, mut entries) = (vec![0.0; columns], vec![0.0; rows * count]);
+    if count > 0 {
+        design.copy_lines(Side::Columns, covariates, &mut entries);
+        entries
+            .chunks_mut(rows)
+            .zip(covariates)
+            .for_each(|(own, &at)| rescale(own, design.norms[at].recip()));
+        let basis = Basis::new(&entries, Shape::new(rows, count), Order::ColumnMajor, 1e-12);
+        let rank = basis.eigenvalues.len();
+        for first in 0..rank {
+            let direction: Vec<f64> = basis.rows[first..].iter().step_by(rank).copied().collect();
+            let overlaps = products(design, Side::Columns, &direction);
+            for ((share, overlap), norm) in shares.iter_mut().zip(overlaps).zip(&design.norms) {
+                *share += (overlap / norm).powi(2);
+            }
+        }
+    }
+    shares
+}
+
 impl Operator for Standardised<'_> {
     fn shape(&self) -> Shape {
         Shape::new(self.design.shape().rows, self.units.squares.len())
@@ -137,8 +265,7 @@ impl Operator for Standardised<'_> {
     }
 
     fn fused_side(&self) -> Option<Side> {
-        let is_whole = self.units.kept.len() == self.units.columns;
-        self.design.fused_side().filter(|&side| side == Side::Rows || is_whole)
+        self.design.fused_side().filter(|&side| side == Side::Rows || self.is_whole)
     }
 
     fn round_trip(

@@ -1,11 +1,8 @@
 //! The observations as the estimator sees them.
 
-use std::borrow::Cow;
-
 use crate::channel::Channel;
 use crate::error::{each_element, ensure};
-use crate::numeric::vector::{mean, scaled, squared_norm};
-use crate::solver::Beliefs;
+use crate::numeric::vector::{mean, squared_norm};
 use crate::{Error, Result};
 
 /// An intercept, a coefficient and the noise take a row each.
@@ -16,55 +13,31 @@ pub(super) fn are_labels(observations: &[f64]) -> bool {
     observations.iter().all(|y| y.abs() == 1.0)
 }
 
-/// Checks that there is something to learn from the observations.
-pub(super) fn check(observations: &[f64]) -> Result<()> {
+pub(super) fn gives_labels(channel: &dyn Channel) -> bool {
+    channel.outputs(0.0, 1.0).labels().is_some_and(are_labels)
+}
+
+/// Roughly the variance of the noise behind a channel's labels.
+pub(super) fn label_noise(channel: &dyn Channel) -> f64 {
+    channel.score(1.0, 0.0, 1.0).curvature.abs().recip().min(1e20)
+}
+
+/// Checks that there is something to learn from the observations, beside so many `fixed` columns.
+pub(super) fn check(observations: &[f64], fixed: usize) -> Result<()> {
     each_element("observation", observations, |y| ensure(y.abs() < 1e28, "below 1e28 in size"))?;
+    let centre = mean(observations);
     let problem = if observations.len() < LEAST_ROWS {
         "has fewer than 3 rows"
-    } else if observations.iter().any(|&y| y != observations[0]) {
-        return Ok(());
-    } else if are_labels(observations) {
-        "has only one class"
+    } else if observations.len() < fixed + LEAST_ROWS - 1 {
+        "has too few rows for its covariates"
+    } else if observations.iter().all(|&y| y == observations[0]) {
+        if are_labels(observations) { "has only one class" } else { "is constant" }
+    } else if observations.iter().all(|y| (y - centre).abs() < 1e-22) {
+        "varies by less than 1e-22"
     } else {
-        "is constant"
+        return Ok(());
     };
     Err(Error::Target { problem })
-}
-
-/// The solver sees `(y - offset) / scale`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Scaling {
-    pub offset: f64,
-    pub scale: f64,
-}
-
-impl Scaling {
-    pub const NONE: Self = Self { offset: 0.0, scale: 1.0 };
-
-    pub fn new(observations: &[f64], is_centred: bool, is_scaled: bool) -> Result<Self> {
-        let centring =
-            Self { offset: if is_centred { mean(observations) } else { 0.0 }, scale: 1.0 };
-        let scale = mean_square(&centring.apply(observations)).sqrt();
-        if scale < 1e-22 {
-            return Err(Error::Target { problem: "varies by less than 1e-22" });
-        }
-        Ok(if is_scaled { Self { scale, ..centring } } else { centring })
-    }
-
-    /// The solver's `beliefs` about the projections, in the user's units.
-    pub fn restore(self, beliefs: &Beliefs) -> Beliefs {
-        Beliefs {
-            mean: beliefs.mean.iter().map(|mean| self.offset + self.scale * mean).collect(),
-            variance: scaled(&beliefs.variance, self.scale * self.scale),
-        }
-    }
-
-    pub fn apply(self, observations: &[f64]) -> Cow<'_, [f64]> {
-        if self.offset == 0.0 && self.scale == 1.0 {
-            return observations.into();
-        }
-        observations.iter().map(|y| (y - self.offset) / self.scale).collect()
-    }
 }
 
 pub(super) fn mean_square(values: &[f64]) -> f64 {

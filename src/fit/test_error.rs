@@ -1,12 +1,13 @@
-use super::target::are_labels;
+use super::rows::Scores;
+use super::target::gives_labels;
 use crate::Result;
 use crate::channel::Channel;
-use crate::numeric::mix;
 use crate::numeric::vector::sum_over;
 use crate::solver::Beliefs;
 
 /// The error to expect on a new row.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct TestError {
     /// The mean squared error of the predicted observation.
@@ -21,16 +22,6 @@ impl TestError {
     /// The error that these beliefs about the projections make on the `observations`.
     pub fn of(projections: &Beliefs, observations: &[f64], channel: &dyn Channel) -> Result<Self> {
         Self::weighted(projections, observations, None, channel)
-    }
-
-    /// The error on rows of which this `share` have the `other`.
-    pub(super) fn mix(self, other: Self, share: f64) -> Self {
-        let both = |own: Option<f64>, other: Option<f64>| Some(mix(own?, other?, share));
-        Self {
-            mse: mix(self.mse, other.mse, share),
-            log_loss: both(self.log_loss, other.log_loss),
-            error_rate: both(self.error_rate, other.error_rate),
-        }
     }
 
     /// The same, with each row counted by its weight, if there are weights.
@@ -52,15 +43,12 @@ impl TestError {
         let average = |term: &dyn Fn(usize) -> f64| {
             sum_over(count, |at| weight(at) * term(at)) / sum_over(count, weight)
         };
-        if !channel.outputs(0.0, 1.0).labels().is_some_and(are_labels) {
+        if !gives_labels(channel) {
             let guesses = projections.predict(channel)?;
             let mse = average(&|at| (observations[at] - guesses[at].mean).powi(2));
             return Ok(Self { mse, log_loss: None, error_rate: None });
         }
-        let [mut each, mut slopes, mut curvatures] = [(); 3].map(|()| vec![0.0; count]);
-        let out = crate::Batch::new(&mut slopes, &mut curvatures);
-        let out = crate::Batch { ln_evidence: Some(&mut each), ..out };
-        channel.scores(observations, projections.message(), out);
+        let each = Scores::new(channel, observations, projections).ln_evidence;
         Ok(Self {
             mse: average(&|at| 4.0 * each[at].exp_m1().powi(2)),
             log_loss: Some(average(&|at| -each[at])),

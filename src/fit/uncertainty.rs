@@ -1,19 +1,22 @@
 //! The error bars of a Bayesian estimate.
 
-use super::rival::Rival;
-use super::scaled::Scaled;
-use super::wild::Doubts;
-use super::{Fit, Withheld};
+use std::fmt;
+use std::ops::ControlFlow;
+
+use super::job::{ChannelPart, Job};
+use super::rows::Scores;
+use super::standardised::Standardised;
+use super::{Estimator, Fit};
 use crate::channel::Channel;
 use crate::error::same_length;
-use crate::numeric::normal;
-use crate::numeric::vector::{add_scaled, dot, scaled};
-use crate::operator::{Operator, Shape};
+use crate::numeric::vector::{dot, product, squared_norm};
+use crate::operator::Operator;
 use crate::prior::Prior;
-use crate::solver::profile::Profile;
 use crate::solver::{Beliefs, Solution};
-use crate::theory::Bayes;
-use crate::{DynModel, Error, Model, Result};
+use crate::{Model, Result};
+
+/// Standard errors on each side of a 95% interval.
+const REACH: f64 = 1.959_963_984_540_054;
 
 /// How far a Bayesian estimate is likely to be from the truth, if the model is right.
 ///
@@ -36,13 +39,20 @@ use crate::{DynModel, Error, Model, Result};
 #[non_exhaustive]
 pub struct Uncertainty {
     /// The root of each coefficient's expected squared error, which for a posterior mean is its
-    /// standard deviation. It is infinite for a constant column that was left out, of which the data
-    /// say nothing.
+    /// standard deviation. It is infinite for a column of which the data say nothing: one that is
+    /// constant, or that the covariates explain.
     pub standard_errors: Vec<f64>,
     /// The same for the intercept, if there is one.
     pub intercept_standard_error: Option<f64>,
-    /// The posterior probability that each coefficient is not zero.
+    /// Under the default prior, how sure the fit is that each column has an effect in a known
+    /// direction: `|P(x > 0) - P(x < 0)|`, where a column with no large effect has even prior odds of
+    /// having no small one either. Under any other prior, the probability that it is not zero. It
+    /// is 1 for a covariate.
+    #[doc(alias = "PIP")]
     pub inclusion_probabilities: Vec<f64>,
+    /// Sets of correlated columns, counted from zero, each of which holds an effect with probability
+    /// 95%. The likeliest column of a set comes first.
+    pub credible_sets: Vec<Vec<usize>>,
     /// Each coefficient without the shrinkage of its own prior, and the variance of that estimate's
     /// error, which is nearly Gaussian even if the coefficient is zero.
     pub debiased: Beliefs,
@@ -63,108 +73,99 @@ impl Uncertainty {
         observations: &[f64],
         model: Model<impl Prior, impl Channel>,
     ) -> Result<Result<Self, Withheld>> {
-        let model = model.as_dyn();
-        let (columns, count) = (matrix.shape().columns, solution.estimate.len());
-        same_length("columns in the matrix", columns, count, "coefficients")?;
-        Ok(Fit::exact(model, matrix, solution.clone()).examine(matrix, observations)?.uncertainty)
-    }
-
-    /// Multiplies each estimate's squared error by `factor`.
-    pub(super) fn rescale(&mut self, factor: f64) {
-        let errors = self.standard_errors.iter_mut().chain(&mut self.intercept_standard_error);
-        errors.for_each(|error| *error *= factor.sqrt());
-        self.expected_mse *= factor;
-    }
-
-    /// Adds the `doubts` to the squared errors.
-    pub(super) fn widen(&mut self, doubts: &Doubts) {
-        self.intercept_standard_error =
-            self.intercept_standard_error.map(|own| own.hypot(doubts.intercept.sqrt()));
-        for (at, doubt) in doubts.coefficients.iter().enumerate() {
-            self.standard_errors[at] = self.standard_errors[at].hypot(doubt.sqrt());
-            self.debiased.variance[at] += doubt;
-            self.expected_mse += doubt / doubts.coefficients.len() as f64;
-        }
-    }
-}
-
-impl Fit<'_> {
-    /// The fit's errors under a `posterior` and its `rival`. The intercept has the variance `at_origin`.
-    pub(super) fn uncertainty(
-        &self,
-        posterior: &Solution,
-        rival: Option<Rival>,
-        at_origin: f64,
-        predicted_mse: Result<f64>,
-    ) -> Result<Uncertainty, Withheld> {
-        let (units, scale) = (&self.units, self.scaling.scale);
-        let in_users_units = |unknowns: &[f64]| units.coefficients(&scaled(unknowns, scale));
-        let mut biases = posterior.estimate.clone();
-        add_scaled(&mut biases, -1.0, &self.solution.estimate);
-        let error = |bias: f64, variance: f64| (bias * bias + variance).sqrt();
-        let mut errors: Vec<f64> =
-            biases.iter().zip(&posterior.variances).map(|(&bias, &own)| error(bias, own)).collect();
-        if let Some(rival) = rival {
-            rival.allow_for(&self.solution.estimate, &mut errors[..units.kept.len()]);
-        }
-        let standard_errors = in_users_units(&errors);
-        let intercept_standard_error =
-            self.intercept.map(|_| scale * error(dot(&units.origin(), &biases), at_origin));
-        let Beliefs { mean, variance } = &posterior.evidence;
-        let deviations: Vec<f64> = variance.iter().map(|variance| variance.sqrt()).collect();
-        let debiased = Beliefs {
-            mean: in_users_units(mean),
-            variance: units
-                .unbounded_if_left_out(&in_users_units(&deviations))
-                .iter()
-                .map(|own| own * own)
-                .collect(),
+        let shape = matrix.shape();
+        same_length(
+            "columns in the matrix",
+            shape.columns,
+            solution.estimate.len(),
+            "coefficients",
+        )?;
+        same_length(
+            "rows in the matrix",
+            shape.rows,
+            solution.scores.len(),
+            "rows in the solution",
+        )?;
+        same_length("observations", observations.len(), shape.rows, "rows in the solution")?;
+        let job = Job {
+            settings: &Estimator::new(),
+            matrix: &Standardised::new(matrix, false, false, &[])?,
+            observations,
+            channel: ChannelPart::Given(&model.channel),
+            power: 1.0,
+            observer: &mut |_| ControlFlow::Continue(()),
+            done: solution.iterations,
         };
-        let inclusions = inclusion_probabilities(&posterior.evidence, self.parts.model().prior);
-        let expected_mse = super::target::mean_square(&standard_errors);
-        if !(expected_mse + intercept_standard_error.unwrap_or(0.0)).is_finite() {
-            return Err(Withheld::Unsettled);
+        let posterior = job.assess_given(solution, &model.prior)?;
+        Ok(Fit::new(&job, posterior, 0.0)?.assess(matrix, observations)?.uncertainty)
+    }
+
+    /// The 95% interval of each coefficient that is free of its prior's shrinkage, as `[lower, upper]`.
+    pub fn confidence_intervals(&self) -> Vec<[f64; 2]> {
+        let Beliefs { mean, variance } = &self.debiased;
+        let interval = |(mean, variance): (&f64, &f64)| {
+            [-REACH, REACH].map(|reach| mean + reach * variance.sqrt())
+        };
+        mean.iter().zip(variance).map(interval).collect()
+    }
+}
+
+/// Why there are no error bars.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum Withheld {
+    /// The estimator was told to do [without](Estimator::without_errors) them.
+    NotAsked,
+    /// The solver stopped short.
+    NotConverged,
+    /// The observations are much noisier than the model says.
+    Misfit {
+        /// Their squared scores, over what the model expects.
+        ratio: f64,
+    },
+    /// The solver's shared variances do not suit the matrix, and it is too large to give each
+    /// coefficient its own.
+    TooLarge,
+    /// The method that gives each coefficient its own variance did not settle.
+    Unsettled,
+}
+
+impl Withheld {
+    /// Under the true channel, the squared scores and the negated curvatures have the same mean.
+    pub(super) fn for_misfit(
+        channel: &dyn Channel,
+        observations: &[f64],
+        cavities: &Beliefs,
+    ) -> Option<Self> {
+        let Scores { slopes, precisions, .. } = Scores::new(channel, observations, cavities);
+        let variances = &cavities.variance;
+        let expected: f64 = product(&precisions, variances).iter().map(|share| share.abs()).sum();
+        let ratio = dot(&product(&slopes, &slopes), variances) / expected;
+        // In exact recovery, the last digits of the misfit are only where the solver stopped.
+        let is_exact = squared_norm(&product(&slopes, variances))
+            < 1e-17 * squared_norm(&cavities.mean)
+            && precisions.iter().zip(variances).any(|(own, variance)| own * variance > 1e-3);
+        let is_misfit = !is_exact && ratio > 2.0 + 6.0 / (observations.len() as f64).sqrt();
+        is_misfit.then_some(Self::Misfit { ratio: ratio.min(f64::MAX) })
+    }
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NotAsked => formatter.write_str("they were not asked for"),
+            Self::NotConverged => formatter.write_str("the solver did not converge"),
+            Self::Misfit { ratio } => write!(
+                formatter,
+                "the observations are noisier than the channel allows (their misfit is {ratio:.1e} times its own)"
+            ),
+            Self::TooLarge => formatter.write_str(
+                "the columns are not independent and alike, and the matrix is too large to refine their variances",
+            ),
+            Self::Unsettled => formatter.write_str(
+                "the variances did not settle, as when many sets of columns explain the observations equally well",
+            ),
         }
-        Ok(Uncertainty {
-            standard_errors: units.unbounded_if_left_out(&standard_errors),
-            intercept_standard_error,
-            inclusion_probabilities: units.scatter(&inclusions),
-            debiased,
-            expected_mse,
-            predicted_mse,
-        })
     }
-}
-
-/// The theory's error for a matrix of independent entries.
-pub(super) fn predicted_mse(model: DynModel<'_>, shape: Shape, profile: &Profile) -> Result<f64> {
-    // Means shift the projections, which only an additive channel ignores.
-    if profile.scales.iter().any(Option::is_some)
-        || !(profile.offsets.is_empty() || model.channel.is_additive())
-    {
-        let reason = "it needs rows and columns of one scale and, unless the noise is additive, of mean zero";
-        return Err(Error::NoTheory { reason });
-    }
-    let gain = (profile.mean_square * shape.columns as f64).sqrt();
-    let prior = Scaled { prior: model.prior, gain };
-    Ok(Bayes::new(Model::new(&prior, model.channel))?.algorithm_mse(shape.alpha())? / (gain * gain))
-}
-
-/// Why the theory was not asked.
-pub(super) fn no_theory(is_model_given: bool) -> Error {
-    let reason = if is_model_given {
-        "it needs independent entries, and many coefficients that matter"
-    } else {
-        "it needs a given prior and channel"
-    };
-    Error::NoTheory { reason }
-}
-
-fn inclusion_probabilities(evidence: &Beliefs, prior: &dyn Prior) -> Vec<f64> {
-    let ln_mass = prior.support().mass_at_zero().ln();
-    let included = |(&mean, &variance): (&f64, &f64)| {
-        let ln_spike = ln_mass + normal::density(mean, variance).weight.ln();
-        (ln_spike - prior.posterior(mean, variance).ln_evidence).min(0.0).exp_m1().abs()
-    };
-    evidence.mean.iter().zip(&evidence.variance).map(included).collect()
 }

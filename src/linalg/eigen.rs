@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::bidiagonal::{Rotation, last_block};
 use super::kernel::load;
+use super::simd_level;
 use super::symmetric::Symmetric;
 use super::tridiagonal::Tridiagonal;
 
@@ -112,7 +113,7 @@ struct Panels {
 
 impl Panels {
     fn new(entries: &[f64], size: usize) -> Self {
-        let width = dispatch!(Level::new(), simd => panel_width(simd));
+        let width = dispatch!(simd_level(), simd => panel_width(simd));
         let (mut storage, start) = super::aligned_zeros(size * size.next_multiple_of(width));
         storage[start..].par_chunks_mut(size * width).enumerate().for_each(|(index, panel)| {
             let columns = index * width..size.min((index + 1) * width);
@@ -126,7 +127,7 @@ impl Panels {
     fn rotate(&mut self, sweeps: &[Sweep]) {
         let panels = self.storage[self.start..].par_chunks_mut(self.size * self.width);
         panels.for_each(|panel| {
-            dispatch!(Level::new(), simd => for (first, rotations) in sweeps {
+            dispatch!(simd_level(), simd => for (first, rotations) in sweeps {
                 rotate(simd, &mut panel[first * self.width..], rotations);
             });
         });
@@ -178,9 +179,11 @@ mod tests {
             (0..size * size).map(|at| entry(at / size, at % size)).collect()
         };
         let rebuilt = |i, j| (0..size).map(|k| row(i)[k] * eigen.values[k] * row(j)[k]).sum();
-        assert_close(&table(&rebuilt), &table(&entry), 1e-12);
+        // The bound on rounding for so many reflections of this length.
+        let bound = (size * size + 50) as f64 * f64::EPSILON;
+        assert_close(&table(&rebuilt), &table(&entry), bound);
         let identity = table(&|i, j| f64::from(i == j));
-        assert_close(&table(&|i, j| dot(row(i), row(j))), &identity, 1e-13);
+        assert_close(&table(&|i, j| dot(row(i), row(j))), &identity, bound);
     }
 
     #[test]

@@ -46,27 +46,6 @@ impl<'a> Regression<'a> {
         &self.sites.weights[Side::Rows]
     }
 
-    /// The prior variance of each coefficient.
-    pub fn column_variances(&self) -> &[f64] {
-        &self.sites.weights[Side::Columns]
-    }
-
-    /// The number of rows on which each coefficient rests, in effect. It is at least 1.
-    pub fn bearing_rows(&self) -> Vec<f64> {
-        let (precisions, table) = (self.row_precisions(), self.factored.table());
-        let mut sums = vec![[0.0; 2]; self.column_variances().len()];
-        let mut entries = vec![0.0; table.counts()[1]];
-        for line in 0..table.counts()[0] {
-            table.read(line, 0, &mut entries);
-            for (at, entry) in entries.iter().enumerate() {
-                let (row, column) = if table.short == Side::Rows { (line, at) } else { (at, line) };
-                let share = entry * entry * precisions[row];
-                sums[column] = [sums[column][0] + share, sums[column][1] + share * share];
-            }
-        }
-        sums.iter().map(|[sum, squares]| (sum / squares * sum).max(1.0)).collect()
-    }
-
     /// The posterior covariance of the coefficients, times `vector`.
     pub fn covariance_times(&self, vector: &[f64]) -> Vec<f64> {
         self.flat.complete(Side::Columns, vector, self.factored.solve(vector))

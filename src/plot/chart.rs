@@ -3,7 +3,7 @@
 use plotters::style::RGBColor;
 
 use super::PlotError;
-use super::canvas::{Canvas, render};
+use super::canvas::{Canvas, Point, render};
 use super::colour::distinct;
 use super::frame::{Captions, Frame, PANEL_WIDTH};
 use super::legend::Legend;
@@ -23,6 +23,7 @@ pub struct Chart {
     x: Axis,
     y: Axis,
     series: Vec<Series>,
+    names: Vec<(Point, String)>,
     colours_used: usize,
     repeat_colour: bool,
 }
@@ -54,6 +55,7 @@ impl Chart {
             x: Axis::default(),
             y: Axis::default(),
             series: Vec::new(),
+            names: Vec::new(),
             colours_used: 0,
             repeat_colour: false,
         }
@@ -139,6 +141,12 @@ impl Chart {
         self.add(label.into(), Shape::Vertical(x))
     }
 
+    /// Writes a name beside each of some points. One that would cover an earlier name is left out.
+    pub fn names(mut self, names: impl IntoIterator<Item = ((f64, f64), String)>) -> Self {
+        self.names.extend(names);
+        self
+    }
+
     /// Gives the next series the colour of the last one, as for a simulation beside its theory.
     pub fn same_colour(mut self) -> Self {
         self.repeat_colour = true;
@@ -185,6 +193,7 @@ impl Chart {
         for (series, colour) in self.coloured_series() {
             series.shape.draw(canvas, &frame, colour)?;
         }
+        frame.draw_names(canvas, &self.names)?;
         self.legend().draw(canvas, panel_left)
     }
 }

@@ -63,6 +63,32 @@ impl Frame {
         self.draw_title(canvas, &captions.title)
     }
 
+    /// Each name goes to the right of its point, or else to the left.
+    pub fn draw_names(&self, canvas: &Canvas, names: &[(Point, String)]) -> Result<(), PlotError> {
+        const SIZE: f64 = 11.0;
+        let lettering = Lettering::LEFT.sized(SIZE);
+        // The two ends and the height of each name so far.
+        let mut taken: Vec<[f64; 3]> = Vec::new();
+        for (point, name) in names {
+            let Some((x, y)) = self.fractions(*point).map(|at| self.pixel(at)) else { continue };
+            let name = lettering.shorten(name, PANEL_WIDTH / 4.0);
+            let width = lettering.width(&name);
+            let is_free = |&(from, _): &(f64, Lettering)| {
+                let is_clear = |own: &[f64; 3]| {
+                    from > own[1] || from + width < own[0] || (y - own[2]).abs() > SIZE
+                };
+                from > self.left && from + width < self.right && taken.iter().all(is_clear)
+            };
+            let places =
+                [(x + TICK_GAP, lettering), (x - TICK_GAP - width, Lettering::RIGHT.sized(SIZE))];
+            if let Some((from, lettering)) = places.into_iter().find(is_free) {
+                canvas.text(&name, (if from > x { from } else { from + width }, y), lettering)?;
+                taken.push([from, from + width, y]);
+            }
+        }
+        Ok(())
+    }
+
     fn draw_x_axis(&self, canvas: &Canvas, caption: &str) -> Result<(), PlotError> {
         let mut free_from = f64::NEG_INFINITY;
         for Tick { fraction, label } in self.x.ticks() {

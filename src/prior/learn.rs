@@ -35,8 +35,6 @@ pub(crate) struct Tally {
     slope: f64,
     pub square: f64,
     pub precision: f64,
-    /// Of the square of that, which is twice the information on the component's variance.
-    pub information: f64,
 }
 
 impl Tally {
@@ -63,7 +61,6 @@ impl Tally {
                 tally.slope += probability * slope;
                 tally.square += probability * slope * slope;
                 tally.precision += probability * precision;
-                tally.information += probability * precision * precision;
             }
         }
         tallies

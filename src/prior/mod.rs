@@ -13,6 +13,7 @@ mod learn;
 mod mixture;
 mod rademacher;
 mod sparse;
+mod two_normals;
 mod uniform;
 
 pub use density::Density;
@@ -25,6 +26,7 @@ pub(crate) use learn::Tally;
 pub use mixture::{Component, Mixture};
 pub use rademacher::Rademacher;
 pub use sparse::Sparse;
+pub(crate) use two_normals::TwoNormals;
 pub use uniform::Uniform;
 
 use rand::Rng;

@@ -31,7 +31,7 @@ pub struct Progress<'a> {
 
 impl<'a> Progress<'a> {
     /// An iteration of a method that has no variances and no damping.
-    pub(super) fn of_descent(estimate: &'a [f64], residual: f64) -> Self {
+    pub(crate) fn of_descent(estimate: &'a [f64], residual: f64) -> Self {
         Self { iteration: 0, estimate, variance: 0.0, residual, damping: 1.0 }
     }
 }

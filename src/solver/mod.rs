@@ -21,6 +21,7 @@ mod damping;
 mod driver;
 mod gamp;
 mod motion;
+pub(crate) mod plan;
 mod problem;
 pub(crate) mod profile;
 pub(crate) mod propagation;
@@ -57,6 +58,7 @@ use crate::{Precisions, Result};
 
 /// The algorithm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Method {
     /// GAMP if the entries of the matrix look independent, and VAMP if they do not or GAMP fails.
@@ -79,6 +81,13 @@ pub enum Method {
     QuasiNewton,
     /// Newton's method on the augmented Lagrangian, which converges on every [`Objective`].
     Newton,
+    /// Markov chain Monte Carlo, which an [`Estimator`](crate::fit::Estimator) runs for its default
+    /// prior, and for a given model on a small system.
+    #[doc(alias = "MCMC", alias = "Gibbs")]
+    Sampling,
+    /// The sum over every state, which an [`Estimator`](crate::fit::Estimator) takes for a discrete
+    /// prior on a few columns.
+    Enumeration,
 }
 
 impl fmt::Display for Method {
@@ -91,6 +100,8 @@ impl fmt::Display for Method {
             Self::CoordinateDescent => "coordinate descent",
             Self::QuasiNewton => "quasi-Newton",
             Self::Newton => "Newton",
+            Self::Sampling => "sampling",
+            Self::Enumeration => "enumeration",
         })
     }
 }
@@ -102,6 +113,8 @@ pub struct Solver {
     pub(crate) method: Method,
     pub(crate) tolerance: f64,
     pub(crate) max_iterations: usize,
+    /// The same, if the user set it.
+    pub(crate) limit: Option<usize>,
     damping: Damping,
     pub(crate) start: Option<Start>,
     oracle: Option<Precisions>,
@@ -113,6 +126,7 @@ impl Default for Solver {
             method: Method::Automatic,
             tolerance: 1e-6,
             max_iterations: 2000,
+            limit: None,
             damping: Damping::Automatic,
             start: None,
             oracle: None,
@@ -142,7 +156,7 @@ impl Solver {
 
     /// Gives up after this many iterations, by default 2000.
     pub fn with_max_iterations(self, max_iterations: usize) -> Self {
-        Self { max_iterations, ..self }
+        Self { max_iterations, limit: Some(max_iterations), ..self }
     }
 
     /// Sets how each iterate is mixed with the one before.

@@ -48,6 +48,9 @@ impl Opening {
                     "coordinate descent, quasi-Newton and Newton need a loss and a penalty";
                 Err(Error::Unsupported { reason })
             }
+            Method::Sampling | Method::Enumeration => {
+                Err(Error::Unsupported { reason: "only a fit to data samples or enumerates" })
+            }
             Method::Propagation => Ok(Self::Propagation),
             Method::Vamp => Ok(Self::Vamp),
             Method::Automatic if is_prepared => Ok(Self::Vamp),

@@ -7,7 +7,7 @@ use onsager::experiment::Instance;
 use onsager::operator::{Shape, Stored};
 use onsager::{Model, channel, prior};
 
-use crate::{assert_refused, json, number, numbers, write_table};
+use crate::{assert_refused, json, number, numbers, text, write_table};
 
 fn npy(kind: &str, is_fortran: bool, shape: &str, data: impl Iterator<Item = u8>) -> Vec<u8> {
     let order = if is_fortran { "True" } else { "False" };
@@ -137,7 +137,7 @@ fn the_file_of_weights_is_not_written_over() {
 }
 
 #[test]
-fn fit_names_wild_rows_and_keeps_them_if_asked() {
+fn an_outlying_row_is_fitted_and_named() {
     let folder = tempfile::tempdir().unwrap();
     let line = |row: i32| {
         let x = f64::from(row * row % 23);
@@ -147,11 +147,47 @@ fn fit_names_wild_rows_and_keeps_them_if_asked() {
     std::fs::write(folder.path().join("table.csv"), table).unwrap();
 
     let reply = json(folder.path(), "fit table.csv --target y", 0);
-    assert_eq!(numbers(&reply["wild_rows"]), [12.0]);
+    assert!(numbers(&reply["outlying_rows"]) == [11.0] && number(&reply["noise_variance"]) > 1e6);
+    let report = text(folder.path(), "fit table.csv --target y");
+    assert!(report.contains("--channel outliers") && report.contains("Nothing stands out"));
+    let reply = json(folder.path(), "fit table.csv --target y --channel outliers --out m.json", 0);
     assert!((number(&reply["coefficients"][0]) - 2.0).abs() < 0.01);
-    assert!(
-        number(&reply["test_mse_without_wild_rows"]) < 0.01 && number(&reply["test_mse"]) > 1e6
-    );
-    let reply = json(folder.path(), "fit table.csv --target y --keep-wild-rows", 0);
-    assert!(numbers(&reply["wild_rows"]).is_empty() && number(&reply["noise_variance"]) > 1e6);
+    json(folder.path(), "predict m.json table.csv", 0);
+}
+
+#[test]
+fn sets_are_listed_and_plotted_by_name() {
+    let folder = tempfile::tempdir().unwrap();
+    write_table(folder.path(), "train.csv", 0..200);
+    let command = "fit train.csv --target y --ignore id,kind";
+    let reply = json(folder.path(), command, 0);
+    assert_eq!(reply["credible_sets"], serde_json::json!([[0], [2]]));
+    let ends = numbers(&reply["confidence_intervals"][0]);
+    assert!(ends[0] < 3.01 && 2.99 < ends[1] && ends[1] - ends[0] < 0.05, "{ends:?}");
+    let report = text(folder.path(), &format!("{command} --plot fit.svg"));
+    let is_set = |line: &str| line.split_whitespace().eq(["set", "2", "c"]);
+    assert!(report.contains("95% credible") && report.lines().any(is_set), "{report}");
+    let plot = std::fs::read_to_string(folder.path().join("fit.svg")).unwrap();
+    assert!(plot.lines().any(|line| line == "c"));
+}
+
+#[test]
+fn covariates_come_from_the_table_or_from_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    write_table(here, "train.csv", 0..200);
+    let table = std::fs::read_to_string(here.join("train.csv")).unwrap();
+    let column: Vec<&str> = table.lines().map(|line| line.split(',').nth(2).unwrap()).collect();
+    std::fs::write(here.join("b.csv"), column.join("\n")).unwrap();
+
+    let named = json(here, "fit train.csv --target y --ignore id,kind --covariates b", 0);
+    let command = "fit train.csv --target y --ignore id,kind,b --covariates b.csv";
+    let apart = json(here, &format!("{command} --out m.json"), 0);
+    assert!(named["inclusion_probabilities"][1] == 1.0 && apart["names"][2] == "b");
+    let [own, other] = [&named["coefficients"][1], &apart["coefficients"][2]].map(number);
+    assert!((own - other).abs() < 0.1 * number(&named["standard_errors"][1]));
+    let predicted = json(here, "predict m.json train.csv --ignore b --covariates b.csv", 0);
+    assert_eq!(predicted["mean"], json(here, "predict m.json train.csv", 0)["mean"]);
+    let penalised = json(here, &format!("{command} --penalty l1:lambda=1e9"), 0);
+    assert!(penalised["coefficients"][0] == 0.0 && penalised["coefficients"][2] != 0.0);
 }

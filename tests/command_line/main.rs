@@ -27,6 +27,10 @@ fn json(folder: &Path, line: &str, status: i32) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
+fn text(folder: &Path, line: &str) -> String {
+    String::from_utf8(run(folder, line).stdout).unwrap()
+}
+
 #[track_caller]
 fn assert_refused(folder: &Path, line: &str, words: &str) {
     let output = run(folder, line);

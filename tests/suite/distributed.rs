@@ -173,6 +173,8 @@ fn bayesian_answers_are_those_of_the_whole() {
             estimator.fit(matrix, &data.y).unwrap().coefficients
         });
     }
+    let tall = Data::new(301, 12, 0.1);
+    tall.assert_same(0.02, |matrix| Estimator::new().fit(matrix, &tall.y).unwrap().coefficients);
     // Conjugate gradients only estimate the leverage that a factorisation knows.
     let data = Data::new(301, 400, 0.0);
     data.assert_same(0.02, |matrix| {

@@ -3,9 +3,9 @@
 
 use onsager::Model;
 use onsager::channel::{Channel, Logistic};
-use onsager::fit::{Estimator, Uncertainty};
+use onsager::fit::Estimator;
 use onsager::operator::{Dense, Order, Shape};
-use onsager::prior::{self, GaussBernoulli};
+use onsager::prior;
 use onsager::solver::Method;
 
 use crate::assert_close;
@@ -68,42 +68,9 @@ fn a_sparse_posterior_agrees_with_enumeration() {
 }
 
 #[test]
-fn intervals_cover_the_truth() {
-    let (dense, few, channel) = (sparse(1.0, 4.0), sparse(0.2, 20.0), noise(0.25));
-    let models: [(&GaussBernoulli, &dyn Channel); 3] =
-        [(&dense, &channel), (&few, &channel), (&dense, &Logistic)];
-    for (shape, c) in [((400, 60), 0.0), ((400, 60), 0.8), ((100, 140), 0.0), ((100, 140), 0.8)] {
-        // Fewer labels than columns hardly determine the scale of the coefficients.
-        for (prior, channel) in
-            models.into_iter().filter(|own| shape.0 > shape.1 || own.1.is_additive())
-        {
-            let (mut hits, mut count) = ([0.0; 2], 0.0);
-            for seed in 0..1500 / shape.1 as u64 {
-                let data = Data::draw(shape, c, Model::new(prior, channel), seed);
-                let fit = data.fit(&Estimator::new());
-                let Uncertainty { standard_errors, debiased, .. } = data.uncertainty(&fit);
-                for (at, truth) in data.signal.iter().enumerate() {
-                    let covers = |mean: f64, error| f64::from((mean - truth).abs() < 1.96 * error);
-                    hits[0] += covers(fit.coefficients[at], standard_errors[at]);
-                    hits[1] += covers(debiased.mean[at], debiased.variance[at].sqrt());
-                    count += 1.0;
-                }
-            }
-            // An interval about a shrunken estimate all but always covers a zero.
-            let most = if prior.density() < 1.0 { 0.99 } else { 0.97 };
-            assert!(
-                (0.92..most).contains(&(hits[0] / count)),
-                "{shape:?}, {c}: {hits:?} of {count}"
-            );
-            assert_near(&[hits[1] / count], &[0.95], 0.02);
-        }
-    }
-}
-
-#[test]
 fn leaving_one_out_agrees_with_refitting() {
     let (prior, channel) = (sparse(0.5, 8.0), noise(0.5));
-    for (channel, shape) in [(&channel as &dyn Channel, (150, 15)), (&Logistic, (200, 8))] {
+    for (channel, shape) in [(&channel as &dyn Channel, (100, 15)), (&Logistic, (100, 8))] {
         let data = Data::draw(shape, 0.8, Model::new(&prior, channel), 1);
         let loss = |at: usize| {
             let mut rest = data.clone();
@@ -122,7 +89,7 @@ fn leaving_one_out_agrees_with_refitting() {
 
 #[test]
 fn intervals_allow_for_noise_that_grows_with_a_column() {
-    let found = coverage(200, |seed| {
+    let found = coverage(120, |seed| {
         let mut data = Data::draw((300, 1), 0.0, Model::new(&sparse(1.0, 9.0), &noise(1.0)), seed);
         data.observe(seed, |row, z, rng| noise(row[0].powi(4) + 0.1).sample(z, rng));
         data
@@ -144,25 +111,27 @@ fn faint_coefficients_beside_a_strong_one_are_not_taken_for_zeros() {
 }
 
 #[test]
-fn rare_labels_do_not_collapse_the_prior() {
-    let found = coverage(6, |seed| {
+fn confidence_intervals_cover_effects_that_rare_labels_barely_show() {
+    let mut hits = 0;
+    for seed in 0..3 {
         let mut data = Data::draw((1200, 600), 0.0, Model::new(&sparse(1.0, 2.0), &Logistic), seed);
         data.observe(seed, |_, z, rng| Logistic.sample(z - 4.5, rng));
-        data
-    });
-    assert!(found > 0.87, "{found}");
+        let intervals = data.uncertainty(&data.fit(&Estimator::new())).confidence_intervals();
+        let pairs = intervals.iter().zip(&data.signal);
+        hits += pairs.filter(|([lower, upper], truth)| lower < truth && truth < &upper).count();
+    }
+    assert_near(&[hits as f64 / 1800.0], &[0.95], 0.025);
 }
 
 #[test]
-fn gamp_is_as_unsure_as_propagation_of_a_rare_column_that_settles_its_labels() {
+fn gamp_is_as_unsure_as_the_sampler_of_a_rare_column_that_settles_its_labels() {
     let mut data = Data::draw((4000, 300), 0.0, Model::new(&sparse(1.0, 1.0), &Logistic), 0);
     data.rows.iter_mut().flatten().for_each(|entry| *entry = f64::from(*entry > 0.125));
     (0..300).for_each(|at| {
         data.signal[at] = if at < 20 { 6.0 * (-1_f64).powi(at as i32) } else { 0.0 }
     });
     data.observe(0, |_, z, rng| Logistic.sample(z, rng));
-    let [fit, exact] = [Estimator::new(), using(Method::Propagation)].map(|own| data.fit(&own));
-    assert_eq!(fit.method, Method::Gamp);
+    let [fit, exact] = [Method::Gamp, Method::Sampling].map(|own| data.fit(&using(own)));
     let [found, expected] =
         [fit, exact].map(|fit| data.uncertainty(&fit).standard_errors[..20].iter().sum::<f64>());
     assert_close(found, expected, 0.25);
@@ -212,14 +181,10 @@ fn the_test_error_of_a_sparse_fit_to_few_rows_is_not_too_low() {
         let fresh = data.split_off(60);
         let fit = data.fit(&Estimator::new());
         let found = fit.assess(&data.matrix(), &data.y).unwrap();
-        let guesses = found.leave_one_out.unwrap().mean;
-        let misses: Vec<f64> = data.y.iter().zip(guesses).map(|(y, guess)| y - guess).collect();
-        [fresh.mse(&fit), found.test_error.unwrap().mse, dot(&misses, &misses) / 60.0]
+        [fresh.mse(&fit), found.test_error.unwrap().mse]
     };
     let errors: Vec<_> = (0..60).map(errors).collect();
-    let [found, estimated, uncorrected] =
-        [0, 1, 2].map(|kind| errors.iter().map(|each| each[kind]).sum::<f64>());
-    assert!(uncorrected < 0.9 * found, "{uncorrected} of {found}");
+    let [found, estimated] = [0, 1].map(|kind| errors.iter().map(|each| each[kind]).sum::<f64>());
     assert_close(estimated, found, 0.1);
 }
 

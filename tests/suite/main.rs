@@ -7,6 +7,7 @@ mod complexity_empirical;
 mod conformance;
 mod convex_simulation;
 mod convex_theory;
+mod covariates;
 mod distributed;
 mod error_bars;
 mod extremes;
@@ -23,11 +24,12 @@ mod ownership;
 mod penalised;
 mod random_models;
 mod rotational;
+mod sampling;
+mod selection;
 mod tables;
 mod theory;
 mod together;
 mod vamp;
-mod wild_values;
 
 #[track_caller]
 fn assert_close(found: f64, expected: f64, tolerance: f64) {

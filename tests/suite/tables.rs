@@ -56,7 +56,7 @@ impl Data {
     }
 
     /// The mean squared error with which a regression predicts these rows.
-    pub fn mse(&self, fit: &Fit<'_>) -> f64 {
+    pub fn mse(&self, fit: &Fit) -> f64 {
         let miss =
             |(row, y): (&Vec<f64>, &f64)| y - dot(row, &fit.coefficients) - fit.intercept.unwrap();
         self.rows.iter().zip(&self.y).map(|pair| miss(pair).powi(2)).sum::<f64>()
@@ -68,13 +68,13 @@ impl Data {
         Dense::new(self.rows.concat(), shape, Order::RowMajor).unwrap()
     }
 
-    pub fn fit<'a>(&self, estimator: &Estimator<'a>) -> Fit<'a> {
+    pub fn fit(&self, estimator: &Estimator<'_>) -> Fit {
         let fit = estimator.fit(&self.matrix(), &self.y).unwrap();
         assert!(fit.converged(), "{fit:?}");
         fit
     }
 
-    pub fn uncertainty(&self, fit: &Fit<'_>) -> Uncertainty {
+    pub fn uncertainty(&self, fit: &Fit) -> Uncertainty {
         fit.assess(&self.matrix(), &self.y).unwrap().uncertainty.unwrap()
     }
 

@@ -59,8 +59,8 @@ impl Minimisation<'_> {
         observer: Observer<'_>,
         job: impl FnOnce(&mut Minimisation<'_>) -> Result<T> + Send,
     ) -> Result<T> {
-        if solver.method == Method::Propagation {
-            let reason = "expectation propagation needs a prior and a channel";
+        if let Method::Propagation | Method::Sampling | Method::Enumeration = solver.method {
+            let reason = "expectation propagation and sampling are for a prior and a channel";
             return Err(Error::Unsupported { reason });
         }
         let shape = objective.matrix.shape();

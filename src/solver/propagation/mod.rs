@@ -38,27 +38,15 @@ pub(super) struct Propagation<'a> {
     saved: Iterate,
 }
 
-/// The changes in the data for which a Gaussian stands in for the prior.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Changes {
-    Small,
-    /// A coefficient may lose all of its evidence.
-    Large,
-}
-
 /// The Gaussian posterior that has the mean of a `solution`, and the slopes of its denoisers.
 pub(crate) fn linearise<'a>(
     problem: &'a Problem<'a>,
     table: &'a Table,
     solution: &Solution,
-    changes: Changes,
 ) -> Regression<'a> {
     let mut state = Propagation::new(problem, table, Start::resuming(solution));
     state.follow_noise();
-    if changes == Changes::Large {
-        state.take_secants();
-    }
-    Regression::bounded(table, state.current.sites)
+    Regression::new(table, state.current.sites)
 }
 
 impl<'a> Propagation<'a> {
@@ -100,23 +88,6 @@ impl<'a> Propagation<'a> {
         targets.copy_from_slice(observations);
         precisions.fill(noise.max(LEAST_REST * self.table.row_power * mean(own)).recip());
         true
-    }
-
-    /// A coefficient that loses its evidence goes to its site's centre. Where a steep tangent puts
-    /// that beyond the prior's mean, this takes the secant through the mean instead.
-    fn take_secants(&mut self) {
-        let origin = self.problem.input.start().mean;
-        let Iterate { sites, cavities: [_, cavity], answers: [_, [estimate, _]] } =
-            &mut self.current;
-        let (centres, weights) =
-            (&mut sites.means[Side::Columns], &mut sites.weights[Side::Columns]);
-        for at in 0..estimate.len() - usize::from(self.problem.has_intercept) {
-            let odds = (estimate[at] - origin) / (cavity.mean[at] - estimate[at]);
-            let variance = odds.max(LEAST_LEVERAGE) * cavity.variance[at];
-            if odds > 0.0 && variance < weights[at] {
-                (centres[at], weights[at]) = (origin, variance);
-            }
-        }
     }
 
     fn consult(&mut self, side: Side) {

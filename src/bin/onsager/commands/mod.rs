@@ -42,7 +42,7 @@ impl Command {
             Self::Simulate(command) => command.run(seed.unwrap_or(0)),
             Self::Theory(command) => command.run(),
             Self::Thresholds(command) => command.run(),
-            Self::Fit(command) => command.run(),
+            Self::Fit(command) => command.run(seed.unwrap_or(0)),
             Self::Predict(command) => command.run(),
             Self::Ising(command) => command.run(seed.unwrap_or(0)),
             Self::Rademacher(command) => command.run(seed.unwrap_or(0)),

@@ -31,6 +31,10 @@ pub struct Predict {
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     ignore: Vec<String>,
 
+    /// The covariates of the new rows, if `fit` had them in a file of their own
+    #[arg(long, value_name = "FILE")]
+    covariates: Option<PathBuf>,
+
     /// Write the predictions, and not list them
     #[arg(long, value_name = "FILE.csv|npy", value_parser = table_path)]
     pub out: Option<PathBuf>,
@@ -41,13 +45,12 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(&self) -> Result<Report, Failure> {
-        crate::save::keep_apart([&self.model, &self.matrix], &self.out)?;
-        let model = SavedModel::read(&self.model)?;
-        let table = input::read_named(
-            &self.matrix,
-            model.columns.as_deref().unwrap_or_default(),
-            &self.ignore,
+        crate::save::keep_apart(
+            [&self.model, &self.matrix].into_iter().chain(&self.covariates),
+            &self.out,
         )?;
+        let model = SavedModel::read(&self.model)?;
+        let table = self.read(model.columns.as_deref().unwrap_or_default())?;
         let rows = table.operator().map_err(Failure::at(self.matrix.display()))?;
         let both = format!("{} on {}", self.model.display(), self.matrix.display());
         let projections = model.predictor.project(&*rows).map_err(Failure::at(&both))?;
@@ -92,6 +95,19 @@ impl Predict {
             Ok(Chart::new(&model.description, "row", title).points("prediction", points))
         })?;
         Ok(report)
+    }
+
+    /// The new rows, whose columns the model gave these `names`, if any.
+    fn read(&self, names: &[String]) -> Result<input::Table, Failure> {
+        let Some(path) = &self.covariates else {
+            return Ok(input::read_named(&self.matrix, names, &self.ignore)?);
+        };
+        let count = input::read_matrix(path, &[])?.columns;
+        let (own, of_covariates) = names.split_at(names.len().saturating_sub(count));
+        let mut table = input::read_named(&self.matrix, own, &self.ignore)?;
+        let covariates = input::read_named(path, of_covariates, &[])?;
+        table.append(&covariates, 0..table.rows).map_err(Failure::at(path.display()))?;
+        Ok(table)
     }
 }
 

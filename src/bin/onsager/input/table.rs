@@ -1,8 +1,9 @@
 //! A matrix read from a file.
 
-use memmap2::Mmap;
-use onsager::operator::{Dense, Operator, Order, Shape, Sparse};
+use std::ops::Range;
 
+use memmap2::Mmap;
+use onsager::operator::{Dense, Joined, Operator, Order, Shape, Side, Sparse};
 use rayon::prelude::*;
 
 use super::columns::Selection;
@@ -21,6 +22,8 @@ pub struct Table {
     pub names: Option<Vec<String>>,
     selection: Selection,
     pub(super) matrix: Matrix,
+    /// Columns from another file, which come last.
+    appended: Option<Dense<'static, f64>>,
 }
 
 #[derive(Debug)]
@@ -38,19 +41,51 @@ impl Table {
             Matrix::Dense(array) => array.shape,
             Matrix::Sparse(sparse) => sparse.shape(),
         };
-        Self { rows, columns, names: selection.feature_names(), selection, matrix }
+        Self { rows, columns, names: selection.feature_names(), selection, matrix, appended: None }
     }
 
     /// The table as a matrix, without a copy.
     pub fn operator(&self) -> onsager::Result<Box<dyn Operator + '_>> {
-        Ok(match &self.matrix {
+        let own: Box<dyn Operator> = match &self.matrix {
             Matrix::Sparse(sparse) => Box::new(sparse),
             Matrix::Dense(array @ Array { shape, order, .. }) => match array.values() {
                 Values::Byte(entries) => Box::new(Dense::new(entries, *shape, *order)?),
                 Values::Single(entries) => Box::new(Dense::new(entries, *shape, *order)?),
                 Values::Double(entries) => Box::new(Dense::new(entries, *shape, *order)?),
             },
+        };
+        Ok(match &self.appended {
+            Some(more) => Box::new(Joined::new(own, more)?),
+            None => own,
         })
+    }
+
+    /// Puts the columns of another table after these. The `rows` are those that this rank holds.
+    pub fn append(&mut self, other: &Self, rows: Range<usize>) -> onsager::Result<()> {
+        if other.rows != self.rows {
+            let (what, reference) = ("rows of covariates", "rows in the matrix");
+            return Err(onsager::Error::Length {
+                what,
+                found: other.rows,
+                expected: self.rows,
+                reference,
+            });
+        }
+        let (shape, mut entries) =
+            (Shape::new(rows.len(), other.columns), vec![0.0; rows.len() * other.columns]);
+        other.operator()?.copy_lines(Side::Rows, &Vec::from_iter(rows), &mut entries);
+        self.appended = Some(Dense::new(entries, shape, Order::RowMajor)?);
+        let numbered = |noun: &str, count: usize| {
+            (1..=count).map(|at| format!("{noun} {at}")).collect::<Vec<_>>()
+        };
+        if self.names.is_some() || other.names.is_some() {
+            let names = self.names.get_or_insert_with(|| numbered("coefficient", self.columns));
+            names.extend(
+                other.names.clone().unwrap_or_else(|| numbered("covariate", other.columns)),
+            );
+        }
+        self.columns += other.columns;
+        Ok(())
     }
 
     /// The place in this table of a column of its file, named or numbered as for `--ignore`.

@@ -1,9 +1,10 @@
 //! The channels that the command line can name.
 
-use onsager::Result;
 use onsager::channel::{self, Channel};
+use onsager::fit::OutlierNoise;
+use onsager::{Error, Result};
 
-use super::{Catalogue, Family, Settings};
+use super::{Catalogue, Family, Part, Settings};
 
 pub static CHANNELS: Catalogue<Box<dyn Channel>> = Catalogue {
     noun: "channel",
@@ -47,17 +48,31 @@ pub static CHANNELS: Catalogue<Box<dyn Channel>> = Catalogue {
         },
         Family {
             name: "outliers",
-            keys: &["var=", "fraction=", "outlier-var="],
-            build: |keys| {
-                boxed(channel::Outliers::new(
-                    keys.value("var"),
-                    keys.value("fraction"),
-                    keys.value("outlier-var"),
-                ))
+            keys: &["var", "fraction", "outlier-var"],
+            build: |keys| match outlier_noise(keys) {
+                OutlierNoise {
+                    variance: Some(variance),
+                    fraction: Some(fraction),
+                    outlier_variance: Some(outlying),
+                } => boxed(channel::Outliers::new(variance, fraction, outlying)),
+                _ => Err(Error::Unsupported {
+                    reason: "outliers needs var, fraction and outlier-var, which only a fit to one target can learn",
+                }),
             },
         },
     ],
 };
+
+/// The parameters of `outliers`, if some are left to be learned.
+pub fn open_outliers(part: &Part<Box<dyn Channel>>) -> Option<OutlierNoise> {
+    (part.name() == "outliers" && part.settings.0.len() < 3).then(|| outlier_noise(&part.settings))
+}
+
+fn outlier_noise(keys: &Settings) -> OutlierNoise {
+    let [variance, fraction, outlier_variance] =
+        ["var", "fraction", "outlier-var"].map(|key| keys.number(key));
+    OutlierNoise { variance, fraction, outlier_variance }
+}
 
 fn boxed(channel: Result<impl Channel + 'static>) -> Result<Box<dyn Channel>> {
     Ok(Box::new(channel?))

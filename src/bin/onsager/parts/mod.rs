@@ -6,7 +6,7 @@ mod graphs;
 mod penalised;
 mod priors;
 
-pub use channels::CHANNELS;
+pub use channels::{CHANNELS, open_outliers};
 pub use ensembles::ENSEMBLES;
 pub use graphs::GRAPHS;
 pub use penalised::{ChosenPenalty, Grouping, LOSSES, PENALTIES};

@@ -6,36 +6,45 @@ use onsager::fit::{self, Assessment, Estimator, LearnedChannel, LearnedPrior};
 use onsager::solver::Stop;
 use serde_json::json;
 
-use super::findings::{Bars, Findings, Run, describe_test_error, spreads, withhold};
-use super::{Data, Fit, wild};
+use super::findings::{Bars, Findings, Run, describe_test_error, listed, spreads, withhold};
+use super::{Data, Fit};
 use crate::classes::Wanted;
 use crate::failure::Failure;
 use crate::model_file::Response;
-use crate::parts::Part;
+use crate::parts::{Part, open_outliers};
 use crate::progress::Progress;
 use crate::report::{Report, rounded};
 
 impl Fit {
-    pub(super) fn infer(&self) -> Result<(Data, Findings), Failure> {
-        let prior = self.prior.as_ref().map(Part::build).transpose()?;
-        let channel = self.channel.as_ref().map(Part::build).transpose()?;
-        let mut estimator = Estimator::new().with_solver(self.solver.build());
+    pub(super) fn infer(&self, seed: u64) -> Result<(Data, Findings), Failure> {
+        let mut estimator = Estimator::new().with_solver(self.solver.build()).with_seed(seed);
         let mut wanted = Wanted::Either;
-        if let Some(prior) = &prior {
-            estimator = estimator.with_prior(&**prior);
+        if let Some(prior) = &self.prior {
+            estimator = estimator.with_prior(prior.build()?);
         }
-        if let Some(channel) = &channel {
-            estimator = estimator.with_channel(&**channel);
+        if let Some(noise) = self.channel.as_ref().and_then(open_outliers) {
+            (estimator, wanted) = (estimator.with_outliers(noise), Wanted::Numbers);
+        } else if let Some(part) = &self.channel {
+            let channel = part.build()?;
             let has_signs = channel.outputs(0.0, 1.0).labels() == Some(&[-1.0, 1.0]);
             wanted = if has_signs { Wanted::Labels } else { Wanted::Numbers };
+            // Under the default prior, that is the channel which labels get anyway.
+            if part.name() != "logistic" || self.prior.is_some() {
+                estimator = estimator.with_channel(channel);
+            }
         }
         if self.no_intercept {
             estimator = estimator.without_intercept();
         }
-        if self.keep_wild_rows {
-            estimator = estimator.with_wild_rows();
+        // A saved model needs its variances, whether or not they are shown.
+        if self.no_errors && self.out.is_none() {
+            estimator = estimator.without_errors();
+        }
+        if let Some(sweeps) = self.sweeps {
+            estimator = estimator.with_sweeps(sweeps);
         }
         let data = self.read(wanted)?;
+        let estimator = estimator.with_covariates(&data.covariates);
         let findings = self.infer_from(&estimator, &data).map_err(|error| self.blame(error))?;
         Ok((data, findings))
     }
@@ -54,24 +63,30 @@ impl Fit {
             details.row("", "choose a channel with noise, such as probit or logistic");
         }
         found.prior.iter().for_each(|learned| describe_prior(&mut details, learned));
-        if let Some(LearnedChannel::Gaussian { variance }) = found.channel {
+        if let Some(
+            LearnedChannel::Gaussian { variance } | LearnedChannel::Outliers { variance, .. },
+        ) = found.channel
+        {
             details.number("noise_variance", "variance of the noise", variance);
         }
-        wild::describe(&mut details, &found, &data.table);
-        let (mut predictor, mut bars, clock) = (found.predictor(), None, Instant::now());
-        // A saved model needs its variances, whether or not they are shown.
-        if !self.no_errors || self.out.is_some() {
+        let mut bars = None;
+        if !self.no_errors {
+            let clock = Instant::now();
             let assessment = found.assess(&*matrix, &data.observations)?;
-            if !self.no_errors {
-                details.field("error_seconds", clock.elapsed().as_secs_f64());
-                bars = describe_assessment(
-                    &mut details,
-                    &assessment,
-                    self.prior.is_some() && self.channel.is_some(),
-                );
-            }
-            predictor = assessment.predictor;
+            details.field("error_seconds", clock.elapsed().as_secs_f64());
+            bars = describe_assessment(
+                &mut details,
+                &assessment,
+                &data.observations,
+                self.prior.is_some() && found.channel.is_none(),
+            );
+            describe_rows(
+                &mut details,
+                &assessment,
+                matches!(found.channel, Some(LearnedChannel::Gaussian { .. })),
+            );
         }
+        let predictor = found.predictor();
 
         let (channel, shown) = match found.channel {
             Some(learned) => (
@@ -83,8 +98,7 @@ impl Fit {
                 self.channel.iter().map(Part::to_string).collect(),
             ),
         };
-        let prior =
-            self.prior.as_ref().map_or("spike and Gaussian mixture".into(), Part::to_string);
+        let prior = self.prior.as_ref().map_or("large and small effects".into(), Part::to_string);
         Ok(Findings {
             description: format!("prior {prior}, channel {shown}"),
             run,
@@ -104,27 +118,48 @@ fn part(channel: LearnedChannel, write: impl Fn(f64) -> String) -> String {
     match channel {
         LearnedChannel::Gaussian { variance } => format!("gaussian:var={}", write(variance)),
         LearnedChannel::Probit { variance } => format!("probit:var={}", write(variance)),
+        LearnedChannel::Outliers { variance, fraction, outlier_variance } => {
+            let [variance, fraction, outlying] = [variance, fraction, outlier_variance].map(write);
+            format!("outliers:var={variance},fraction={fraction},outlier-var={outlying}")
+        }
         LearnedChannel::Logistic => "logistic".into(),
     }
 }
 
 fn describe_prior(report: &mut Report, prior: &LearnedPrior) {
-    let LearnedPrior { density, weights, variances, .. } = prior;
+    let LearnedPrior { density, slab_variance, background_variance, .. } = prior;
+    report.field("prior", json!({ "density": density, "slab_variance": slab_variance, "background_variance": background_variance }));
+    report.row("share of large effects", rounded(*density, 3));
+}
+
+/// Rows count from 0 in the JSON, and from 1 below any header in the text.
+fn describe_rows(report: &mut Report, assessment: &Assessment, is_gaussian: bool) {
+    let Assessment { outlying_rows, high_leverage_rows, leave_one_out: Some(_), .. } = assessment
+    else {
+        return;
+    };
     report
-        .field("prior", json!({ "density": density, "weights": weights, "variances": variances }));
-    report.row("share of non-zero coefficients", rounded(*density, 3));
+        .field("outlying_rows", &outlying_rows[..])
+        .field("high_leverage_rows", &high_leverage_rows[..]);
+    let numbers = |rows: &[usize]| listed(rows.iter().map(|row| (row + 1).to_string()));
+    if !outlying_rows.is_empty() {
+        report.row("outlying rows", numbers(outlying_rows));
+        if is_gaussian {
+            report.row("", "they were fitted; if they are errors, add --channel outliers");
+        }
+    }
+    if !high_leverage_rows.is_empty() {
+        report.row("rows of high leverage", numbers(high_leverage_rows));
+    }
 }
 
 fn describe_assessment(
     report: &mut Report,
     assessment: &Assessment,
+    observations: &[f64],
     is_given: bool,
 ) -> Option<Bars> {
     assessment.test_error.into_iter().for_each(|error| describe_test_error(report, error));
-    assessment
-        .test_error_without_wild_rows
-        .into_iter()
-        .for_each(|error| wild::describe_test_error(report, error));
     let uncertainty =
         assessment.uncertainty.as_ref().map_err(|reason| withhold(report, reason)).ok()?;
     report.field("intercept_standard_error", uncertainty.intercept_standard_error);
@@ -140,7 +175,15 @@ fn describe_assessment(
             report.no_prediction(reason);
         }
     }
-    let (standard_errors, chances) =
-        (uncertainty.standard_errors.clone(), uncertainty.inclusion_probabilities.clone());
-    Some(Bars { centres: None, standard_errors, chances })
+    let mean = observations.iter().sum::<f64>() / observations.len() as f64;
+    let variance =
+        observations.iter().map(|y| (y - mean).powi(2)).sum::<f64>() / observations.len() as f64;
+    Some(Bars {
+        explained: assessment.test_error.map(|error| 1.0 - error.mse / variance),
+        centres: None,
+        standard_errors: uncertainty.standard_errors.clone(),
+        chances: uncertainty.inclusion_probabilities.clone(),
+        confidence_intervals: uncertainty.confidence_intervals(),
+        credible_sets: Some(uncertainty.credible_sets.clone()),
+    })
 }

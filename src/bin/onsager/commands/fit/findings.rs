@@ -16,17 +16,21 @@ use crate::model_file::Response;
 use crate::output::{Column, write_table};
 use crate::report::{Report, digits, rounded};
 
-const LISTED_COEFFICIENTS: usize = 10;
+/// The most coefficients, sets or rows that a report lists, and the most that a plot names.
+const LISTED: usize = 10;
+const NAMED: usize = 15;
 
 pub const EFFECT: &str = "effect of one standard deviation";
 
 /// Standard errors on each side of a 95% interval.
-const REACH: f64 = 1.959_963_984_540_054;
+pub const REACH: f64 = 1.959_963_984_540_054;
 
 /// The keys that only one kind of fit has, or that may not exist.
-const OPTIONAL_KEYS: [&str; 16] = [
+const OPTIONAL_KEYS: [&str; 17] = [
     "standard_errors",
     "inclusion_probabilities",
+    "credible_sets",
+    "confidence_intervals",
     "debiased_coefficients",
     "p_values",
     "objective",
@@ -35,9 +39,8 @@ const OPTIONAL_KEYS: [&str; 16] = [
     "test_mse",
     "test_log_loss",
     "test_error_rate",
-    "test_mse_without_wild_rows",
-    "wild_rows",
-    "wild_cells",
+    "outlying_rows",
+    "high_leverage_rows",
     "expected_mse",
     "predicted_mse",
     "error_seconds",
@@ -73,6 +76,10 @@ pub struct Bars {
     pub standard_errors: Vec<f64>,
     /// P-values with debiased estimates, and otherwise inclusion probabilities.
     pub chances: Vec<f64>,
+    pub confidence_intervals: Vec<[f64; 2]>,
+    pub credible_sets: Option<Vec<Vec<usize>>>,
+    /// The share of the target's variance that the fit explains on rows that were left out.
+    pub explained: Option<f64>,
 }
 
 pub fn name(table: &Table, column: usize) -> String {
@@ -135,8 +142,14 @@ impl Findings {
         report.row("the solver", format!("{method} {stop} after {iterations} iterations"));
         report.solve_seconds(seconds);
         report.append(&self.details);
-        if let Some(Bars { centres, standard_errors, chances }) = &self.bars {
+        if let Some(bars @ Bars { centres, standard_errors, chances, .. }) = &self.bars {
+            let interval = |ends: &[f64; 2]| (ends[1] - ends[0]).is_finite().then(|| ends.to_vec());
             report
+                .field(
+                    "confidence_intervals",
+                    bars.confidence_intervals.iter().map(interval).collect::<Vec<_>>(),
+                )
+                .field("credible_sets", bars.credible_sets.clone())
                 .field("standard_errors", &standard_errors[..])
                 .field("debiased_coefficients", centres.clone());
             report.field(
@@ -162,18 +175,22 @@ impl Findings {
             Some(Bars { centres: Some(_), .. }) => {
                 &["estimate", "debiased", "95% from", "to", "p-value"]
             }
-            Some(_) => &["estimate", "95% from", "to", "P(not zero)"],
+            Some(_) => &["estimate", "95% credible", "to", "inclusion"],
             None => &["estimate"],
         };
         report.cells("largest effects", headings.iter().map(|&heading| heading.to_owned()));
-        for column in
-            by_effect(&self.coefficients, &self.spreads).into_iter().take(LISTED_COEFFICIENTS)
-        {
+        for column in by_effect(&self.coefficients, &self.spreads).into_iter().take(LISTED) {
             let bar =
                 self.interval(column).zip(self.bars.as_ref()).map(|((centre, reach), bars)| {
                     let debiased = bars.centres.is_some().then_some(centre);
                     let values = debiased.into_iter().chain([centre - reach, centre + reach]);
-                    values.map(|value| rounded(value, 4)).chain([rounded(bars.chances[column], 3)])
+                    let chance = bars.chances[column];
+                    let chance = if debiased.is_some() {
+                        rounded(chance, 3)
+                    } else {
+                        format!("{chance:.3}")
+                    };
+                    values.map(|value| rounded(value, 4)).chain([chance])
                 });
             let cells =
                 [digits(self.coefficients[column])].into_iter().chain(bar.into_iter().flatten());
@@ -182,7 +199,10 @@ impl Findings {
         if let Some(intercept) = self.intercept {
             report.row("intercept", digits(intercept));
         }
-        if table.columns > LISTED_COEFFICIENTS {
+        if let Some(sets) = self.bars.as_ref().and_then(|bars| bars.credible_sets.as_ref()) {
+            self.list_sets(report.line(""), table, sets);
+        }
+        if table.columns > LISTED {
             report.line("").line(format!(
                 "Add --coefficients FILE.csv or --json for all {} coefficients.",
                 table.columns
@@ -190,9 +210,42 @@ impl Findings {
         }
     }
 
+    /// From the largest effect to the smallest.
+    fn list_sets(&self, report: &mut Report, table: &Table, sets: &[Vec<usize>]) {
+        if sets.is_empty() {
+            let doubt = "column, and no set of correlated columns, is 95% sure to have an effect";
+            match self.bars.as_ref().and_then(|bars| bars.explained).filter(|&own| own > 0.1) {
+                Some(share) => report
+                    .line(format!(
+                        "Together the columns explain {:.0}% of the variance on new rows.",
+                        100.0 * share
+                    ))
+                    .line(format!("But no one {doubt}.")),
+                None => report.line(format!("Nothing stands out from noise: no {doubt}.")),
+            };
+            return;
+        }
+        let effect = |set: &[usize]| {
+            set.iter().map(|&at| (self.coefficients[at] * self.spreads[at]).abs()).sum::<f64>()
+        };
+        let mut sets: Vec<&[usize]> = sets.iter().map(Vec::as_slice).collect();
+        sets.sort_by(|left, right| effect(right).total_cmp(&effect(left)));
+        report.line("  Each credible set holds an effect with probability 95%:");
+        for (place, set) in sets.iter().take(LISTED).enumerate() {
+            let names = set.iter().map(|&column| name(table, column).escape_debug().to_string());
+            report.row(&format!("set {}", place + 1), listed(names));
+        }
+        if sets.len() > LISTED {
+            report.row("", format!("and {} more sets", sets.len() - LISTED));
+        }
+    }
+
     pub fn write_table(&self, path: &Path, table: &Table) -> Result<(), Failure> {
         let mut columns = vec![("coefficient", Column::Numbers(&self.coefficients))];
-        if let Some(Bars { centres, standard_errors, chances }) = &self.bars {
+        let intervals = self.bars.iter().flat_map(|bars| &bars.confidence_intervals);
+        let (lower, upper): (Vec<f64>, Vec<f64>) =
+            intervals.map(|&[lower, upper]| (lower, upper)).unzip();
+        if let Some(Bars { centres, standard_errors, chances, .. }) = &self.bars {
             columns
                 .extend(centres.as_deref().map(|centres| ("debiased", Column::Numbers(centres))));
             columns.push(("standard_error", Column::Numbers(standard_errors)));
@@ -200,11 +253,13 @@ impl Findings {
                 if centres.is_some() { "p_value" } else { "inclusion_probability" },
                 Column::Numbers(chances),
             ));
+            columns.push(("confidence_lower", Column::Numbers(&lower)));
+            columns.push(("confidence_upper", Column::Numbers(&upper)));
         }
         write_table(path, table.names.as_deref(), &columns)
     }
 
-    pub fn chart(&self) -> Chart {
+    pub fn chart(&self, table: &Table) -> Chart {
         let (chart, spreads) = (Chart::new(&self.description, "column", EFFECT), &self.spreads);
         let bar = |at: usize| {
             self.interval(at)
@@ -213,15 +268,29 @@ impl Findings {
         let effects: Vec<f64> =
             self.coefficients.iter().zip(spreads).map(|(value, spread)| value * spread).collect();
         let (bars, points) = ((0..effects.len()).filter_map(bar), by_iteration(&effects));
+        let named =
+            |at: usize| Some((((at + 1) as f64, effects[at]), table.names.as_ref()?[at].clone()));
+        let chart = chart.names(
+            by_effect(&self.coefficients, spreads).into_iter().take(NAMED).filter_map(named),
+        );
         match (&self.chart, &self.bars) {
             (Some(own), _) => own.clone(),
             (_, Some(Bars { centres: Some(_), .. })) => chart
                 .points_with_errors("debiased, with 95% interval", bars)
                 .points("estimate", points),
-            (_, Some(_)) => chart.points_with_errors("posterior mean, with 95% interval", bars),
+            (_, Some(_)) => {
+                chart.points_with_errors("posterior mean, with 95% credible interval", bars)
+            }
             (_, None) => chart.points("estimate", points),
         }
     }
+}
+
+/// The first few, and the number of the rest.
+pub fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    let (rest, first) =
+        (items.len().saturating_sub(LISTED), items.take(LISTED).collect::<Vec<_>>().join(", "));
+    if rest == 0 { first } else { format!("{first} and {rest} more") }
 }
 
 /// Reports the errors to expect on new rows.

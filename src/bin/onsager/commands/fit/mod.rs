@@ -5,7 +5,6 @@ mod each;
 mod findings;
 mod path;
 mod penalised;
-mod wild;
 
 use std::path::{Path, PathBuf};
 
@@ -59,9 +58,13 @@ pub struct Fit {
     #[arg(long)]
     no_intercept: bool,
 
-    /// Fit every row, even those whose values look like errors
-    #[arg(long, conflicts_with_all = ["channel", "penalised"])]
-    keep_wild_rows: bool,
+    /// What is always in the model and never shrunk: columns of X separated by commas, or a file of more columns
+    #[arg(long, value_name = "COLUMNS|FILE", conflicts_with = "each")]
+    covariates: Option<String>,
+
+    /// Run each chain of the sampler for at least this many sweeps
+    #[arg(long, value_name = "N", conflicts_with_all = ["each", "penalised"])]
+    sweeps: Option<usize>,
 
     /// Skip the error bars and the test error
     #[arg(long)]
@@ -108,12 +111,14 @@ struct Data {
     observations: Vec<f64>,
     classes: Option<Classes>,
     weights: Option<Vec<f64>>,
+    covariates: Vec<usize>,
 }
 
 impl Fit {
-    pub fn run(&self) -> Result<Report, Failure> {
-        let weights = self.weights_file();
-        let inputs = [Some(&self.matrix), self.observations.as_ref(), weights.as_ref()];
+    pub fn run(&self, seed: u64) -> Result<Report, Failure> {
+        let [weights, covariates] = [&self.weights, &self.covariates].map(file);
+        let inputs =
+            [Some(&self.matrix), self.observations.as_ref(), weights.as_ref(), covariates.as_ref()];
         for output in [&self.out, &self.coefficients] {
             keep_apart(inputs.into_iter().flatten(), output)?;
         }
@@ -126,7 +131,7 @@ impl Fit {
             || !self.unpenalised.is_empty()
             || self.weights.is_some()
             || self.path.is_some();
-        let (data, findings) = if is_penalised { self.minimise()? } else { self.infer()? };
+        let (data, findings) = if is_penalised { self.minimise()? } else { self.infer(seed)? };
 
         let report = findings.report(&data);
         if !crate::cluster::is_leader() {
@@ -135,7 +140,7 @@ impl Fit {
         if let Some(path) = &self.coefficients {
             findings.write_table(path, &data.table)?;
         }
-        self.plot.draw(|| Ok(findings.chart()))?;
+        self.plot.draw(|| Ok(findings.chart(&data.table)))?;
         write_if_converged(&self.out, !report.stopped_short(), |path| {
             let Findings { description, saved: (response, predictor), .. } = findings;
             let (columns, classes) = (data.table.names, data.classes);
@@ -144,18 +149,13 @@ impl Fit {
         Ok(report)
     }
 
-    /// The file that `--weights` names, unless it names a column.
-    fn weights_file(&self) -> Option<PathBuf> {
-        self.weights.as_ref().map(PathBuf::from).filter(|path| path.is_file())
-    }
-
     /// The file that holds the observations.
     fn target_file(&self) -> &Path {
         self.observations.as_ref().unwrap_or(&self.matrix)
     }
 
     fn read(&self, wanted: Wanted) -> Result<Data, Failure> {
-        let weights_file = self.weights_file();
+        let weights_file = file(&self.weights);
         let weights = self.weights.as_deref().filter(|_| weights_file.is_none());
         let request = Request { target: self.target.as_deref(), weights, ignore: &self.ignore };
         if self.observations.is_none() && self.target.is_none() {
@@ -163,7 +163,7 @@ impl Fit {
                 "give the observations as a second file, or name their column with --target".into(),
             ));
         }
-        let input::Data { table, target, mut weights } = match crate::cluster::ranks() {
+        let input::Data { mut table, target, mut weights } = match crate::cluster::ranks() {
             Some(ranks) if ranks.count() > 1 => input::read_share(&self.matrix, request, ranks)?,
             _ => input::read_table(&self.matrix, request)?,
         };
@@ -178,7 +178,23 @@ impl Fit {
             weights = Some(values);
         }
         let (observations, classes) = classes::encode(target, wanted, self.positive.as_deref())?;
-        Ok(Data { table, observations, classes, weights })
+        let covariates = self.find_covariates(&mut table)?;
+        Ok(Data { table, observations, classes, weights, covariates })
+    }
+
+    /// The places of the covariates in the `table`, after any from a file have joined it.
+    fn find_covariates(&self, table: &mut Table) -> Result<Vec<usize>, Failure> {
+        let Some(path) = file(&self.covariates) else {
+            let names = self.covariates.iter().flat_map(|names| names.split(','));
+            return Ok(names.map(|name| table.find(name)).collect::<Result<_, _>>()?);
+        };
+        let own_rows =
+            crate::cluster::ranks().map_or(0..table.rows, |ranks| ranks.share(table.rows));
+        let first = table.columns;
+        table
+            .append(&input::read_matrix(&path, &[])?, own_rows)
+            .map_err(Failure::at(path.display()))?;
+        Ok((first..table.columns).collect())
     }
 
     /// Names the file that an error is about.
@@ -194,4 +210,9 @@ impl Fit {
             _ => error.into(),
         }
     }
+}
+
+/// The file that a flag names, unless it names columns.
+fn file(value: &Option<String>) -> Option<PathBuf> {
+    value.as_ref().map(PathBuf::from).filter(|path| path.is_file())
 }

@@ -8,7 +8,7 @@ use onsager::fit::{Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, deb
 use onsager::operator::Operator;
 use onsager::solver::{Objective, Problem, Solution, Stop};
 
-use super::findings::{Bars, Findings, Run, describe_test_error, spreads, withhold};
+use super::findings::{Bars, Findings, REACH, Run, describe_test_error, spreads, withhold};
 use super::{Data, Fit, path};
 use crate::classes::Wanted;
 use crate::commands::estimator::Estimator;
@@ -55,6 +55,7 @@ impl Fit {
         for column in &self.unpenalised {
             weights[data.table.find(column)?] = 0.0;
         }
+        data.covariates.iter().for_each(|&column| weights[column] = 0.0);
         let findings = self
             .minimise_each(&estimators, loss.name(), &weights, &data)
             .map_err(|error| self.blame(error))?;
@@ -227,7 +228,15 @@ fn to_bars(debiased: Vec<Option<Debiased>>) -> Bars {
     let each = |part: fn(&Debiased) -> f64| {
         debiased.iter().map(|found| found.as_ref().map_or(f64::NAN, part)).collect()
     };
+    let interval = |found: &Option<Debiased>| {
+        found.as_ref().map_or([f64::NAN; 2], |own| {
+            [-REACH, REACH].map(|reach| own.estimate + reach * own.standard_error)
+        })
+    };
     Bars {
+        confidence_intervals: debiased.iter().map(interval).collect(),
+        credible_sets: None,
+        explained: None,
         centres: Some(each(|found| found.estimate)),
         standard_errors: each(|found| found.standard_error),
         chances: each(Debiased::p_value),

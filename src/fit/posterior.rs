@@ -1,0 +1,144 @@
+//! What every method finds, in terms of the standardised columns.
+
+use super::standardised::Units;
+use super::{Covariance, Predictor, Withheld};
+use crate::linear::Regression;
+use crate::numeric::vector::{dot, mean, product, scaled};
+use crate::operator::{Operator, Side, products};
+use crate::prior::TwoNormals;
+use crate::solver::{Beliefs, Method, Solution, Stop};
+use crate::{Error, Result};
+
+/// The most columns for which a predictor has their whole covariance.
+const FULL_COVARIANCE: usize = 300;
+
+pub(super) struct Posterior {
+    pub unknowns: Vec<f64>,
+    pub method: Method,
+    pub stop: Stop,
+    pub residual: f64,
+    /// The parameters of the default prior.
+    pub prior: Option<TwoNormals>,
+    /// What the other rows say of each row's projection.
+    pub left_out: Option<Beliefs>,
+    pub errors: Result<Errors, Withheld>,
+    /// All of the predictor but its coefficients and intercept.
+    pub spread: Predictor,
+    pub predicted_mse: Result<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Errors {
+    /// The expected squared error of each unknown, and of the user's intercept.
+    pub squares: Vec<f64>,
+    pub at_origin: f64,
+    /// Of the free unknowns.
+    pub inclusions: Vec<f64>,
+    pub sets: Vec<Vec<usize>>,
+    /// What the data say of each unknown without its own prior.
+    pub evidence: Beliefs,
+}
+
+impl Posterior {
+    /// An estimate with no error bars yet.
+    pub fn new(
+        unknowns: Vec<f64>,
+        method: Method,
+        stop: Stop,
+        residual: f64,
+        spread: Predictor,
+    ) -> Self {
+        let reason = "it needs a given prior and channel";
+        Self {
+            unknowns,
+            method,
+            stop,
+            residual,
+            prior: None,
+            left_out: None,
+            errors: Err(if stop == Stop::Converged {
+                Withheld::NotAsked
+            } else {
+                Withheld::NotConverged
+            }),
+            spread,
+            predicted_mse: Err(Error::NoTheory { reason }),
+        }
+    }
+
+    pub fn of_solution(solution: &Solution, units: &Units) -> Self {
+        let Solution { method, stop, residual, .. } = *solution;
+        let spread = units.diagonal_spread(&solution.variances, Some(&solution.projections));
+        Self::new(solution.estimate.clone(), method, stop, residual, spread)
+    }
+}
+
+impl Errors {
+    /// Those of a solver's own messages, in which the unknowns are independent.
+    pub fn of_solution(solution: &Solution, units: &Units, inclusions: Vec<f64>) -> Self {
+        let origin = units.origin();
+        Self {
+            squares: solution.variances.clone(),
+            at_origin: dot(&product(&origin, &origin), &solution.variances),
+            inclusions,
+            sets: Vec::new(),
+            evidence: solution.evidence.clone(),
+        }
+    }
+}
+
+impl Units {
+    /// A spread with this covariance, about the mean row.
+    pub fn spread(&self, covariance: Covariance, central_variance: f64) -> Predictor {
+        let centre = (0..self.columns).map(|column| self.mean(column)).collect();
+        Predictor { coefficients: Vec::new(), intercept: 0.0, centre, central_variance, covariance }
+    }
+
+    /// Takes the unknowns to be independent. Their `variances` are rescaled so that a typical row's
+    /// projection is as doubtful as those that were `left_out`.
+    pub fn diagonal_spread(&self, variances: &[f64], left_out: Option<&Beliefs>) -> Predictor {
+        let count = self.kept.len();
+        let [own, central] = [0..count, count..variances.len()]
+            .map(|part| dot(&variances[part.clone()], &self.squares[part]));
+        let typical = left_out.map_or(own + central, |rows| mean(&rows.variance));
+        let central = central.min(typical);
+        let gain = Some((typical - central) / own).filter(|gain| gain.is_finite()).unwrap_or(1.0);
+        let variances = self.coefficients(&scaled(&product(variances, &self.gains), gain));
+        self.spread(Covariance::Diagonal(variances), central)
+    }
+
+    /// The variance of the user's intercept under a `regression`.
+    pub fn variance_at_origin(&self, regression: &Regression<'_>) -> f64 {
+        let origin = self.origin();
+        dot(&origin, &regression.covariance_times(&origin)).max(0.0)
+    }
+
+    /// The whole covariance of a `regression` on the `matrix`, unless there are too many columns.
+    pub fn full_spread(
+        &self,
+        matrix: &dyn Operator,
+        regression: &Regression<'_>,
+    ) -> Option<Predictor> {
+        let mut entries =
+            (self.columns <= FULL_COVARIANCE).then(|| vec![0.0; self.columns.pow(2)])?;
+        for (at, (&column, &gain)) in self.kept.iter().zip(&self.gains).enumerate() {
+            let mut direction = vec![0.0; self.squares.len()];
+            direction[at] = gain;
+            let row = self.coefficients(&regression.covariance_times(&direction));
+            entries[column * self.columns..][..self.columns].copy_from_slice(&row);
+        }
+        let mut spread = self.spread(Covariance::Full(entries), 0.0);
+        if self.has_intercept() {
+            // The projection on the rows' weighted mean is independent of the coefficients.
+            let weights = regression.row_precisions();
+            let total: f64 = weights.iter().sum();
+            let sums = products(matrix, Side::Columns, weights);
+            for ((&column, gain), sum) in self.kept.iter().zip(&self.gains).zip(sums) {
+                spread.centre[column] += sum / total / gain;
+            }
+            spread.central_variance = total.recip();
+        }
+        Some(spread)
+    }
+}
