@@ -129,7 +129,7 @@ def sparse(repeats: int) -> None:
     errors, seconds = [], []
     for seed in range(repeats):
         matrix, signal, y = draw(2000, 4000, 0.0, 0.1, 0.0025, seed)
-        reports = [fit(matrix, y, "--no-errors", *flags) for flags in ([], truth)]
+        reports = [fit(matrix, y, *flags) for flags in ([], truth)]
         errors.append([np.mean((report["coefficients"] - signal) ** 2) for report in reports])
         seconds.append(reports[0]["solve_seconds"])
     start = time.perf_counter()
@@ -146,16 +146,20 @@ def coverage(repeats: int) -> None:
     for (rows, columns), correlation, density in product(
         [(400, 100), (200, 400)], [0.0, 0.8], [1.0, 0.1]
     ):
-        hits = []
+        credible, confident, calls = [], [], []
         for seed in range(repeats):
             matrix, signal, y = draw(rows, columns, correlation, density, density / 10, seed)
             report = fit(matrix, y)
-            if report["standard_errors"] is not None:
-                errors = np.abs(report["coefficients"] - signal)
-                hits.append(np.mean(errors < 1.96 * np.array(report["standard_errors"])))
+            errors = np.abs(report["coefficients"] - signal)
+            credible += list(errors < 1.96 * np.array(report["standard_errors"]))
+            lower, upper = np.array(report["confidence_intervals"]).T
+            confident += list(((lower < signal) & (signal < upper))[signal != 0])
+            is_called = np.array(report["inclusion_probabilities"]) > 0.9
+            calls += list((report["coefficients"] * signal > 0)[is_called])
         print(
             f"coverage {rows} x {columns}, correlation {correlation}, density {density}: "
-            f"{np.mean(hits):.1%}, with {repeats - len(hits)} withheld"
+            f"credible {np.mean(credible):.1%}, confidence {np.mean(confident):.1%}, "
+            f"right calls {sum(calls)} of {len(calls)}"
         )
 
 
@@ -164,10 +168,7 @@ def tall(_repeats: int) -> None:
         matrix, _, y = draw(rows, 20, 0.8, 0.5, 0.5, 0)
         for kind, target in [("regression", y), ("labels", np.sign(y))]:
             report = fit(matrix, target)
-            print(
-                f"tall {rows} x 20, {kind}: {report['solve_seconds']:.2g} s, "
-                f"and {report['error_seconds']:.2g} s for the error bars"
-            )
+            print(f"tall {rows} x 20, {kind}: {report['solve_seconds']:.2g} s")
 
 
 def main() -> None:
