@@ -49,7 +49,7 @@ impl Job<'_> {
     pub fn assess_given(&self, solution: &Solution, prior: &dyn Prior) -> Result<Posterior> {
         let matrix = self.matrix.raw();
         if !solution.converged() || self.settings.omits_errors {
-            return Ok(Posterior::of_solution(solution, &self.matrix.units));
+            return Ok(self.estimate_of(solution));
         }
         let (profile, model) = (Profile::of(matrix)?, DynModel::new(prior, self.channel.get()));
         let is_shared = checks::can_share_variances(solution, matrix, model, &profile);
@@ -72,7 +72,7 @@ impl Job<'_> {
         prior: &dyn Prior,
     ) -> Result<Posterior> {
         if !solution.converged() || self.settings.omits_errors {
-            return Ok(Posterior::of_solution(solution, &self.matrix.units));
+            return Ok(self.estimate_of(solution));
         }
         let model = DynModel::new(prior, self.channel.get());
         self.with_errors(
@@ -91,7 +91,7 @@ impl Job<'_> {
         is_shared: bool,
     ) -> Result<Posterior> {
         let (units, channel, y) = (&self.matrix.units, self.channel.get(), self.observations);
-        let mut posterior = Posterior::of_solution(solution, units);
+        let mut posterior = self.estimate_of(solution);
         let errors = |found: &Solution| {
             let mut errors =
                 Errors::of_solution(found, units, inclusions(&found.evidence, prior, units.free));
@@ -127,7 +127,7 @@ impl Job<'_> {
                 let [rows, _] = regression.cavities(true);
                 let spread = units.full_spread(table.matrix(), &regression);
                 posterior.spread = spread
-                    .unwrap_or_else(|| units.diagonal_spread(&refined.variances, Some(&rows)));
+                    .unwrap_or_else(|| self.diagonal_spread(&refined.variances, Some(&rows)));
                 posterior.left_out = Some(rows);
                 Ok(Errors { at_origin: units.variance_at_origin(&regression), ..errors(&refined) })
             } else {

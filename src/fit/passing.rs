@@ -51,7 +51,7 @@ impl Job<'_> {
         };
         let solution = self.pass(method, &mut PriorPart::Learned(&mut prior))?;
         let mut posterior =
-            Posterior { prior: Some(prior), ..Posterior::of_solution(&solution, units) };
+            Posterior { prior: Some(prior), ..self.estimate_of(&solution) };
         if solution.converged() && !self.settings.omits_errors {
             let evidence = &solution.evidence;
             let inclusion =

@@ -1,9 +1,11 @@
 //! What every method finds, in terms of the standardised columns.
 
+use super::job::Job;
+use super::sites::Sites;
 use super::standardised::Units;
 use super::{Covariance, Predictor, Withheld};
 use crate::linear::Regression;
-use crate::numeric::vector::{dot, mean, product, scaled};
+use crate::numeric::vector::{dot, mean, product, rescale, scaled};
 use crate::operator::{Operator, Side, products};
 use crate::prior::TwoNormals;
 use crate::solver::{Beliefs, Method, Solution, Stop};
@@ -66,11 +68,36 @@ impl Posterior {
             predicted_mse: Err(Error::NoTheory { reason }),
         }
     }
+}
 
-    pub fn of_solution(solution: &Solution, units: &Units) -> Self {
+impl Job<'_> {
+    /// The estimate of a `solution`, with no error bars yet.
+    pub fn estimate_of(&self, solution: &Solution) -> Posterior {
         let Solution { method, stop, residual, .. } = *solution;
-        let spread = units.diagonal_spread(&solution.variances, Some(&solution.projections));
-        Self::new(solution.estimate.clone(), method, stop, residual, spread)
+        let spread = self.diagonal_spread(&solution.variances, Some(&solution.projections));
+        Posterior::new(solution.estimate.clone(), method, stop, residual, spread)
+    }
+
+    /// Takes the unknowns to be independent. Their `variances` are rescaled so that the projections
+    /// are as doubtful as those that were `left_out`, on the rows where that matters most.
+    pub fn diagonal_spread(&self, variances: &[f64], left_out: Option<&Beliefs>) -> Predictor {
+        let (units, count) = (&self.matrix.units, self.matrix.units.kept.len());
+        let mut parts = product(variances, &units.squares);
+        let mut typical = left_out.map_or(parts.iter().sum(), |rows| mean(&rows.variance));
+        if let Some(rows) = left_out.filter(|_| !self.settings.omits_errors) {
+            let mut weights = Sites::blurred(self.channel.get(), self.observations, rows).precisions;
+            let level = mean(&weights);
+            rescale(&mut weights, level.recip());
+            if let Some(shares) = self.matrix.weighted_shares(&weights) {
+                parts.iter_mut().zip(shares).for_each(|(part, share)| *part *= share);
+                typical = mean(&product(&weights, &rows.variance));
+            }
+        }
+        let [own, central] = [&parts[..count], &parts[count..]].map(|parts| parts.iter().sum::<f64>());
+        let central = central.min(typical);
+        let gain = Some((typical - central) / own).filter(|gain| gain.is_finite()).unwrap_or(1.0);
+        let variances = units.coefficients(&scaled(&product(variances, &units.gains), gain));
+        units.spread(Covariance::Diagonal(variances), central)
     }
 }
 
@@ -93,19 +120,6 @@ impl Units {
     pub fn spread(&self, covariance: Covariance, central_variance: f64) -> Predictor {
         let centre = (0..self.columns).map(|column| self.mean(column)).collect();
         Predictor { coefficients: Vec::new(), intercept: 0.0, centre, central_variance, covariance }
-    }
-
-    /// Takes the unknowns to be independent. Their `variances` are rescaled so that a typical row's
-    /// projection is as doubtful as those that were `left_out`.
-    pub fn diagonal_spread(&self, variances: &[f64], left_out: Option<&Beliefs>) -> Predictor {
-        let count = self.kept.len();
-        let [own, central] = [0..count, count..variances.len()]
-            .map(|part| dot(&variances[part.clone()], &self.squares[part]));
-        let typical = left_out.map_or(own + central, |rows| mean(&rows.variance));
-        let central = central.min(typical);
-        let gain = Some((typical - central) / own).filter(|gain| gain.is_finite()).unwrap_or(1.0);
-        let variances = self.coefficients(&scaled(&product(variances, &self.gains), gain));
-        self.spread(Covariance::Diagonal(variances), central)
     }
 
     /// The variance of the user's intercept under a `regression`.

@@ -67,7 +67,7 @@ impl Job<'_> {
     ) -> Result<Posterior> {
         let (units, mut variances) = (&self.matrix.units, sample.variances());
         variances.resize(units.squares.len(), 0.0);
-        let spread = units.diagonal_spread(&variances, None);
+        let spread = self.diagonal_spread(&variances, None);
         let mut posterior =
             Posterior::new(sample.coefficients(), Method::Sampling, stop, sample.error, spread);
         posterior.prior = Some(sample.prior());
@@ -83,7 +83,7 @@ impl Job<'_> {
         };
         let spread = units.full_spread(table.matrix(), &regression);
         posterior.spread =
-            spread.unwrap_or_else(|| units.diagonal_spread(&errors.squares, Some(&left_out)));
+            spread.unwrap_or_else(|| self.diagonal_spread(&errors.squares, Some(&left_out)));
         let misfit = matches!(self.channel, ChannelPart::Given(_))
             .then(|| Withheld::for_misfit(channel, self.observations, &left_out));
         posterior.errors = misfit.flatten().map_or(Ok(errors), Err);
@@ -101,7 +101,9 @@ pub(super) fn stand_in<'t>(
     let Sites { targets, precisions } = sites;
     let (total, count) = (precisions.iter().sum::<f64>(), table.matrix().shape().columns);
     let power = (dot(&product(&targets, &targets), &precisions) + targets.len() as f64) / total;
-    let mut variances: Vec<f64> = sample.powers().iter().map(|own| own.max(1e-6 / total)).collect();
+    // An effect that the data only hint at is further from its estimate than a normal law allows.
+    let spare = mean(&sample.variances()).max(1e-6 / total);
+    let mut variances: Vec<f64> = sample.powers().iter().map(|own| own + spare).collect();
     variances.resize(count, WIDE * power);
     let sites =
         linear::Sites { means: [targets, vec![0.0; count]], weights: [precisions, variances] };
