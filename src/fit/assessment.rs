@@ -5,7 +5,7 @@ use super::{Fit, Predictor, TestError, Uncertainty, Withheld, target};
 use crate::error::same_length;
 use crate::numeric::vector::{pick, product};
 use crate::operator::Operator;
-use crate::sampler::SURE;
+use crate::sampler::{REACH, SURE};
 use crate::solver::Beliefs;
 use crate::{Error, Result};
 
@@ -56,6 +56,12 @@ impl Fit {
             units.coefficients(&variances.iter().map(|own| own.sqrt()).collect::<Vec<_>>())
         };
         let standard_errors = deviations(&errors.squares);
+        let mut credible_intervals = vec![[f64::NEG_INFINITY, f64::INFINITY]; units.columns];
+        for (at, &column) in units.kept.iter().enumerate() {
+            let reaches = errors.reaches.get(at).unwrap_or(&[-REACH, REACH]);
+            credible_intervals[column] =
+                reaches.map(|reach| self.coefficients[column] + reach * standard_errors[column]);
+        }
         let debiased = units.unbounded_if_left_out(&deviations(&errors.evidence.variance));
         let mut inclusions = errors.inclusions.clone();
         inclusions.resize(units.kept.len(), 1.0);
@@ -76,7 +82,10 @@ impl Fit {
             standard_errors: units.unbounded_if_left_out(&standard_errors),
             intercept_standard_error: self.intercept.map(|_| errors.at_origin.sqrt()),
             inclusion_probabilities: units.scatter(&inclusions),
-            credible_sets: sets.iter().map(|set| pick(&units.kept, set)).collect(),
+            credible_intervals,
+            credible_sets: self
+                .prior
+                .map(|_| sets.iter().map(|set| pick(&units.kept, set)).collect()),
             debiased: Beliefs {
                 mean: units.coefficients(&errors.evidence.mean),
                 variance: product(&debiased, &debiased),

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::blurred::{Blurred, UNEXPLAINED};
+use super::distinct::Distinct;
 use super::job::{ChannelPart, Job};
 use super::passing::PriorPart;
 use super::standardised::Standardised;
@@ -12,7 +13,7 @@ use crate::channel::{Channel, Gaussian, Logistic, Probit};
 use crate::debug::debug_fields;
 use crate::denoiser::ChannelDenoiser;
 use crate::error::{at_least_one, same_length};
-use crate::numeric::vector::mean;
+use crate::numeric::vector::{mean, pick};
 use crate::operator::Operator;
 use crate::prior::{Learn, Prior};
 use crate::solver::{Observer, Progress, Solver};
@@ -163,6 +164,13 @@ impl<'a> Estimator<'a> {
         }
         if let Some(channel) = self.channel.as_deref() {
             ChannelDenoiser::new(channel, observations)?;
+        }
+        if !is_given
+            && let Some(rows) =
+                Distinct::of(matrix.raw(), &matrix.units.scatter(&matrix.units.gains), observations)
+        {
+            let fit = self.run(&rows, &pick(observations, &rows.originals), prior, observer)?;
+            return Ok(fit.with_copies(&rows.places));
         }
         let are_labels = target::are_labels(observations) && self.outliers.is_none();
         let is_additive = self.channel.as_deref().map_or(!are_labels, Channel::is_additive);

@@ -6,7 +6,7 @@ use super::rows::{Scores, noise_ratios, outlying_numbers};
 use super::standardised::Units;
 use super::{LearnedChannel, LearnedPrior, Predictor, TestError, Withheld, target};
 use crate::debug::debug_fields;
-use crate::numeric::vector::dot;
+use crate::numeric::vector::{dot, pick};
 use crate::solver::{Beliefs, Method, Stop};
 use crate::{Error, Result};
 
@@ -53,6 +53,10 @@ pub(super) struct LeftOut {
     pub high_leverage: Vec<usize>,
 }
 
+fn picked(Beliefs { mean, variance }: &Beliefs, rows: &[usize]) -> Beliefs {
+    Beliefs { mean: pick(mean, rows), variance: pick(variance, rows) }
+}
+
 impl LeftOut {
     /// Also widens the `errors` of any unknown whose rows prove noisier than the rest.
     fn new(
@@ -78,8 +82,10 @@ impl LeftOut {
             None if target::gives_labels(channel) => scores.outlying_labels(),
             None => Vec::new(),
         };
-        let (error, high_leverage) =
-            (TestError::of(&projections, y, channel)?, scores.of_high_leverage(&projections));
+        let is_told = |row: &usize| job.matrix.lone_rows.binary_search(row).is_err();
+        let told: Vec<usize> = (0..y.len()).filter(is_told).collect();
+        let error = TestError::of(&picked(&projections, &told), &pick(y, &told), channel)?;
+        let high_leverage = scores.of_high_leverage(&projections);
         projections.mean.iter_mut().for_each(|mean| *mean += offset);
         Ok(Self { projections, error, outlying, high_leverage })
     }
@@ -137,6 +143,18 @@ impl Fit {
             predicted_mse: posterior.predicted_mse.as_ref().ok().copied(),
             no_theory: posterior.predicted_mse.err(),
         })
+    }
+
+    /// The fit of a table in which each row is a copy of the fitted one at its entry of `places`.
+    pub(super) fn with_copies(mut self, places: &[usize]) -> Self {
+        self.rows = places.len();
+        if let Some(LeftOut { projections, outlying, high_leverage, .. }) = &mut self.left_out {
+            *projections = picked(projections, places);
+            for rows in [outlying, high_leverage] {
+                *rows = (0..places.len()).filter(|&row| rows.contains(&places[row])).collect();
+            }
+        }
+        self
     }
 
     /// Adds this `variance` to the doubt about every projection.

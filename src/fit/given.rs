@@ -126,8 +126,8 @@ impl Job<'_> {
                 let regression = linearise(&problem, &table, &refined);
                 let [rows, _] = regression.cavities(true);
                 let spread = units.full_spread(table.matrix(), &regression);
-                posterior.spread = spread
-                    .unwrap_or_else(|| self.diagonal_spread(&refined.variances, Some(&rows)));
+                posterior.spread =
+                    spread.unwrap_or_else(|| self.diagonal_spread(&refined.variances, Some(&rows)));
                 posterior.left_out = Some(rows);
                 Ok(Errors { at_origin: units.variance_at_origin(&regression), ..errors(&refined) })
             } else {
@@ -178,7 +178,14 @@ impl Job<'_> {
             mean: products(matrix, Side::Rows, &posterior.unknowns),
             variance: vec![doubt; y.len()],
         };
-        let errors = Errors { squares, at_origin: 0.0, inclusions, sets: Vec::new(), evidence };
+        let errors = Errors {
+            squares,
+            at_origin: 0.0,
+            inclusions,
+            sets: Vec::new(),
+            reaches: Vec::new(),
+            evidence,
+        };
         posterior.errors = Withheld::for_misfit(channel, y, &fitted).map_or(Ok(errors), Err);
         // A chain never visits the states that only one row rules out, and with few rows they matter.
         let is_reliable = method == Method::Enumeration || y.len() >= 2 * posterior.unknowns.len();

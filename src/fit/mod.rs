@@ -3,6 +3,7 @@
 mod assessment;
 mod blurred;
 mod checks;
+mod distinct;
 mod estimator;
 mod fitted;
 mod given;

@@ -1,11 +1,14 @@
 //! Message passing, in which whatever was not given is learned by expectation-maximisation.
 
+use rayon::prelude::*;
+
 use super::job::Job;
 use super::posterior::{Errors, Posterior};
 use crate::denoiser::{Denoiser, Learner, PriorDenoiser, PriorLearner};
 use crate::linear::Table;
 use crate::operator::Operator;
 use crate::prior::{Learn, Prior, TwoNormals};
+use crate::sampler::reaches;
 use crate::solver::{Method, Problem, Progress, Solution, plan};
 use crate::{Message, Moments, Result};
 
@@ -50,14 +53,16 @@ impl Job<'_> {
             share: FIRST_SHARE,
         };
         let solution = self.pass(method, &mut PriorPart::Learned(&mut prior))?;
-        let mut posterior =
-            Posterior { prior: Some(prior), ..self.estimate_of(&solution) };
+        let mut posterior = Posterior { prior: Some(prior), ..self.estimate_of(&solution) };
         if solution.converged() && !self.settings.omits_errors {
             let evidence = &solution.evidence;
-            let inclusion =
-                |at| prior.marginal(evidence.mean[at], evidence.variance[at]).sign.abs();
-            let errors =
-                Errors::of_solution(&solution, units, (0..units.free).map(inclusion).collect());
+            let each = |at: usize| {
+                let own = prior.marginal(evidence.mean[at], evidence.variance[at]);
+                (own.sign.abs(), reaches(own.mean, own.variance, own.large))
+            };
+            let (inclusions, reaches) =
+                (0..units.free).into_par_iter().with_min_len(256).map(each).unzip();
+            let errors = Errors { reaches, ..Errors::of_solution(&solution, units, inclusions) };
             posterior.errors = self.screen(&solution, prior, errors)?;
             posterior.left_out = Some(solution.projections);
         }

@@ -38,6 +38,8 @@ pub(super) struct Errors {
     /// Of the free unknowns.
     pub inclusions: Vec<f64>,
     pub sets: Vec<Vec<usize>>,
+    /// The ends of their 95% intervals in standard errors, or nothing if those are a normal law's.
+    pub reaches: Vec<[f64; 2]>,
     /// What the data say of each unknown without its own prior.
     pub evidence: Beliefs,
 }
@@ -85,7 +87,8 @@ impl Job<'_> {
         let mut parts = product(variances, &units.squares);
         let mut typical = left_out.map_or(parts.iter().sum(), |rows| mean(&rows.variance));
         if let Some(rows) = left_out.filter(|_| !self.settings.omits_errors) {
-            let mut weights = Sites::blurred(self.channel.get(), self.observations, rows).precisions;
+            let mut weights =
+                Sites::blurred(self.channel.get(), self.observations, rows).precisions;
             let level = mean(&weights);
             rescale(&mut weights, level.recip());
             if let Some(shares) = self.matrix.weighted_shares(&weights) {
@@ -93,7 +96,8 @@ impl Job<'_> {
                 typical = mean(&product(&weights, &rows.variance));
             }
         }
-        let [own, central] = [&parts[..count], &parts[count..]].map(|parts| parts.iter().sum::<f64>());
+        let [own, central] =
+            [&parts[..count], &parts[count..]].map(|parts| parts.iter().sum::<f64>());
         let central = central.min(typical);
         let gain = Some((typical - central) / own).filter(|gain| gain.is_finite()).unwrap_or(1.0);
         let variances = units.coefficients(&scaled(&product(variances, &units.gains), gain));
@@ -110,6 +114,7 @@ impl Errors {
             at_origin: dot(&product(&origin, &origin), &solution.variances),
             inclusions,
             sets: Vec::new(),
+            reaches: Vec::new(),
             evidence: solution.evidence.clone(),
         }
     }

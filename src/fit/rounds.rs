@@ -10,7 +10,7 @@ use super::posterior::Posterior;
 use super::sites::Sites;
 use super::target::gives_labels;
 use crate::Result;
-use crate::linalg::vector::weighted_squares;
+use crate::linalg::vector::{dot, weighted_squares};
 use crate::numeric::vector::{mean, scaled, sum_over};
 use crate::sampler::{Noise, Regression, Sample, Starts, Target};
 use crate::solver::{Beliefs, Stop, plan};
@@ -25,17 +25,33 @@ const DRIFT: f64 = 0.1;
 const ROW_SCATTER: f64 = 0.5;
 const COLUMN_RATIO: f64 = 1.4;
 
+/// A column that matters is separating its rows while its precision falls by this logarithm a round.
+const SEPARATING: f64 = -0.2;
+
 const ROUGH_SWEEPS: usize = 12;
 const MOST_ROUNDS: usize = 200;
 
 /// The logarithm of the growth in precision that each revision of the sites asked for. Revisions
 /// that undo each other are Monte Carlo noise, and are averaged (Kesten's rule).
 #[derive(Default)]
-struct History(Vec<f64>);
+struct History {
+    growths: Vec<f64>,
+    /// The last rounds in a row in which some column was separating.
+    separating: usize,
+}
 
 impl History {
+    fn add(&mut self, growth: f64, is_separating: bool) {
+        self.separating = if is_separating { self.separating + 1 } else { 0 };
+        // That is a drift which the total does not show, and nothing before it is worth averaging.
+        if self.separating > 2 {
+            self.growths.clear();
+        }
+        self.growths.push(growth);
+    }
+
     fn reversals(&self) -> f64 {
-        self.0.windows(2).filter(|pair| pair[0] * pair[1] < 0.0).count() as f64
+        self.growths.windows(2).filter(|pair| pair[0] * pair[1] < 0.0).count() as f64
     }
 
     /// The share of the last revision to adopt.
@@ -45,8 +61,10 @@ impl History {
 
     /// Whether the sites have settled, if the last revision would move the fit by this `distance`.
     fn is_settled(&self, distance: f64) -> bool {
-        let drift: f64 = self.0[self.0.len().div_ceil(2).min(self.0.len() - 1)..].iter().sum();
-        (drift.abs() / DRIFT).max(distance / SETTLED) < (1.0 + self.reversals()).sqrt()
+        let drift: f64 =
+            self.growths[self.growths.len().div_ceil(2).min(self.growths.len() - 1)..].iter().sum();
+        self.separating == 0
+            && (drift.abs() / DRIFT).max(distance / SETTLED) < (1.0 + self.reversals()).sqrt()
     }
 }
 
@@ -62,15 +80,21 @@ impl Job<'_> {
         let (mut target, mut used) = (self.target_of(table.clone(), &best, None), best.clone());
         let mut starts = Starts::new(self.matrix.units.free, self.settings.seed);
         let mut is_rough = self.channel.get().gaussian_noise().is_none();
-        let mut history = History::default();
+        let (mut history, mut rounds) = (History::default(), 0);
         loop {
             let budget = if is_rough { self.budget().at_most(ROUGH_SWEEPS) } else { self.budget() };
             let sample = Sample::draw(&target, &mut starts, budget, self.observer);
-            self.done += sample.sweeps;
+            (self.done, rounds) = (self.done + sample.sweeps, rounds + 1);
             let left_out = sample.leave_one_out(is_rough);
             let revised = self.sites(&left_out);
 
-            history.0.push((mean(&revised.precisions) / mean(&best.precisions)).ln());
+            let chances = sample.inclusion_probabilities();
+            let is_separating = |(at, column): (usize, &[f64])| {
+                chances.get(at).is_none_or(|&own| own > 0.9)
+                    && ln_growth(column, &best.precisions, &revised.precisions) < SEPARATING
+            };
+            let growth = (mean(&revised.precisions) / mean(&best.precisions)).ln();
+            history.add(growth, table.chunks(rows).enumerate().any(is_separating));
             let is_steady = history.is_settled(used.distance(&revised, &left_out));
             best = best.towards(&revised, history.share());
             let precisions = if has_labels {
@@ -83,10 +107,9 @@ impl Job<'_> {
             if !is_rough && (is_settled || sample.stop != Stop::Converged)
                 || sample.stop == Stop::Interrupted
             {
+                drop(table);
                 return self.summarise(&sample, sample.stop, Some(left_out));
-            } else if history.0.len() == MOST_ROUNDS
-                || self.settings.solver.limit == Some(self.done)
-            {
+            } else if rounds == MOST_ROUNDS || self.settings.solver.limit == Some(self.done) {
                 return self.summarise(&sample, Stop::IterationLimit, None);
             }
             is_rough = !is_steady;
@@ -96,6 +119,7 @@ impl Job<'_> {
                 target.observe(&used.targets, mean(&precisions).recip());
             } else {
                 used = used.imitating(&best, precisions, &left_out);
+                drop(target);
                 target = self.target_of(table.clone(), &used, None);
             }
         }
@@ -122,15 +146,27 @@ impl Job<'_> {
     }
 }
 
+/// The logarithm of a column's precision under the `new` ones of the rows, over that under the `old`.
+fn ln_growth(column: &[f64], old: &[f64], new: &[f64]) -> f64 {
+    let squares = weighted_squares(column, [old, new]);
+    // The intercept takes up the weighted mean of any other column.
+    let is_constant = column.iter().all(|&entry| entry == column[0]);
+    let level = |weights: &[f64]| {
+        dot(column, weights).powi(2) / sum_over(weights.len(), |row| weights[row])
+    };
+    let [old, new] = [(squares[0], old), (squares[1], new)].map(|(square, weights)| {
+        if is_constant { square } else { (square - level(weights)).max(1e-12 * square) }
+    });
+    (new / old).ln()
+}
+
 /// Whether the `new` precisions are nearly in proportion to the `old`, for the rows at large and for
 /// each column of the `table`.
 fn are_alike(table: &[f64], old: &[f64], new: &[f64]) -> bool {
     let growth = mean(new) / mean(old);
     let scatter = sum_over(old.len(), |row| (new[row] / growth - old[row]).powi(2) / old[row]);
-    let is_kept = |column: &[f64]| {
-        let [old, new] = weighted_squares(column, [old, new]);
-        (new / old / growth).ln().abs() < COLUMN_RATIO.ln() || old == 0.0
-    };
+    let is_kept =
+        |column: &[f64]| (ln_growth(column, old, new) - growth.ln()).abs() < COLUMN_RATIO.ln();
     scatter < ROW_SCATTER.powi(2) * old.iter().sum::<f64>()
         && table.par_chunks(old.len()).all(is_kept)
 }

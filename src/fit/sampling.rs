@@ -14,6 +14,10 @@ use crate::sampler::{Hyperprior, Noise, Regression, Sample, Starts, Target};
 use crate::solver::{Beliefs, Method, Stop, plan};
 use crate::{DynModel, Result, prior};
 
+/// A fixed column's coefficient has this many times the projections' likely power. That shrinks
+/// nothing that the data determine, and keeps finite a covariate that separates labels.
+const FIXED: f64 = 100.0;
+
 /// In the Gaussian stand-in for the prior, a fixed column has this many times the targets' power.
 const WIDE: f64 = 1e6;
 
@@ -21,8 +25,10 @@ impl Job<'_> {
     /// Whether Gaussian sites can stand in for the rows: they cannot for exact values, nor for a
     /// likelihood with mirrored modes.
     pub fn can_sample(&self) -> bool {
-        let probe = DynModel::new(&prior::Gaussian::STANDARD, self.channel.get());
-        !probe.has_exact_values(self.observations) && !probe.has_even_channel()
+        let ChannelPart::Given(channel) = self.channel else { return true };
+        let probe = DynModel::new(&prior::Gaussian::STANDARD, channel);
+        !probe.has_exact_values(self.observations)
+            && (channel.is_additive() || !probe.has_even_channel())
     }
 
     pub fn sample(&mut self) -> Result<Posterior> {
@@ -53,9 +59,11 @@ impl Job<'_> {
         let (rows, free, channel) =
             (self.observations.len(), self.matrix.units.free, self.channel.get());
         if target::gives_labels(channel) {
-            Hyperprior::for_labels(rows, free, precision, target::label_noise(channel))
+            let unit = target::label_noise(channel);
+            Hyperprior::for_labels(rows, free, precision, unit).with_fixed(FIXED * unit)
         } else {
             Hyperprior::for_numbers(rows, free, precision)
+                .with_fixed(FIXED * (self.power + precision.recip()))
         }
     }
 
@@ -114,5 +122,5 @@ pub(super) fn errors_of(sample: &Sample<'_>, stand_in: &linear::Regression<'_>) 
     let ([_, evidence], mut squares) = (stand_in.cavities(false), sample.variances());
     squares.extend(&evidence.variance[squares.len()..]);
     let (inclusions, sets) = (sample.inclusion_probabilities(), sample.credible_sets());
-    Errors { squares, at_origin: 0.0, inclusions, sets, evidence }
+    Errors { squares, at_origin: 0.0, inclusions, sets, reaches: sample.reaches(), evidence }
 }

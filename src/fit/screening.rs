@@ -85,10 +85,14 @@ impl Job<'_> {
             errors.evidence.mean[column] = found.evidence.mean[at];
             errors.evidence.variance[column] = found.evidence.variance[at];
         }
-        chosen
-            .iter()
-            .zip(found.inclusions)
-            .for_each(|(&column, own)| errors.inclusions[column] = own);
+        for (at, &column) in chosen[..free].iter().enumerate() {
+            let end = |reach: f64| {
+                means[at] + reach * found.squares[at].sqrt() - solution.estimate[column]
+            };
+            errors.reaches[column] =
+                found.reaches[at].map(|own| end(own) / errors.squares[column].sqrt());
+            errors.inclusions[column] = found.inclusions[at];
+        }
         errors.sets = found.sets.iter().map(|set| pick(&chosen, set)).collect();
         Ok(Ok(errors))
     }

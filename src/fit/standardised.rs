@@ -4,13 +4,11 @@ use crate::Result;
 use crate::error::index_below;
 use crate::linalg::many::multiply_many;
 use crate::linear::{Basis, Table};
-use crate::numeric::vector::{mean, product, rescale, scaled, scatter};
+use crate::numeric::vector::{add_scaled, mean, product, rescale, scaled, scatter};
 use crate::operator::{Block, Dense, Operator, Order, Shape, Side, Split, Sums, Update, products};
+use crate::sampler::ALONE;
 use crate::solver::convex::Design;
 use crate::solver::profile::Profile;
-
-/// Beyond this share of a column, what the covariates leave of it is rounding error.
-const EXPLAINED: f64 = 1.0 - 1e-9;
 
 /// The most columns whose neighbours one pass finds, and the most entries that they may take.
 const NEIGHBOURS_AT_ONCE: usize = 64;
@@ -98,6 +96,8 @@ impl Units {
 pub(super) struct Standardised<'a> {
     design: Design<'a>,
     pub units: Units,
+    /// The rows that the covariates fit exactly, such as the only one of a batch.
+    pub lone_rows: Vec<usize>,
     /// Whether the unknowns are the design's own, in order.
     is_whole: bool,
 }
@@ -121,10 +121,13 @@ impl<'a> Standardised<'a> {
         }
         let fixed: Vec<usize> =
             (0..shape.columns).filter(|&at| is_fixed[at] && sizes[at] > 0.0).collect();
-        let explained = explained_shares(&design, &fixed);
-        let is_free = |&at: &usize| {
-            !is_fixed[at] && (!is_scaled || sizes[at] > 0.0 && explained[at] < EXPLAINED)
-        };
+        let [leverages, explained] = explained_shares(&design, &fixed);
+        let of_intercept = f64::from(has_intercept) / shape.rows as f64;
+        let lone_rows = (0..shape.rows)
+            .filter(|&row| !fixed.is_empty() && leverages[row] + of_intercept > ALONE)
+            .collect();
+        let is_free =
+            |&at: &usize| !is_fixed[at] && (!is_scaled || sizes[at] > 0.0 && explained[at] < ALONE);
         let mut kept: Vec<usize> = (0..shape.columns).filter(is_free).collect();
         let free = kept.len();
         kept.extend(fixed);
@@ -140,7 +143,7 @@ impl<'a> Standardised<'a> {
         let means = design.means.clone();
         let is_whole = kept.iter().copied().eq(0..shape.columns);
         let units = Units { columns: shape.columns, kept, free, means, gains, squares, level };
-        Ok(Self { design, units, is_whole })
+        Ok(Self { design, units, lone_rows, is_whole })
     }
 
     /// Copies of some columns, one after another.
@@ -228,10 +231,11 @@ impl<'a> Standardised<'a> {
     }
 }
 
-/// The share of each column's squared norm that the `covariates` explain.
-fn explained_shares(design: &Design<'_>, covariates: &[usize]) -> Vec<f64> {
+/// Each row's leverage on the `covariates`, and the share of each column's squared norm that they explain.
+fn explained_shares(design: &Design<'_>, covariates: &[usize]) -> [Vec<f64>; 2] {
     let (Shape { rows, columns }, count) = (design.shape(), covariates.len());
     let (mut shares, mut entries) = (vec![0.0; columns], vec![0.0; rows * count]);
+    let mut leverages = vec![0.0; rows];
     if count > 0 {
         design.copy_lines(Side::Columns, covariates, &mut entries);
         entries
@@ -242,13 +246,14 @@ fn explained_shares(design: &Design<'_>, covariates: &[usize]) -> Vec<f64> {
         let rank = basis.eigenvalues.len();
         for first in 0..rank {
             let direction: Vec<f64> = basis.rows[first..].iter().step_by(rank).copied().collect();
+            add_scaled(&mut leverages, 1.0, &product(&direction, &direction));
             let overlaps = products(design, Side::Columns, &direction);
             for ((share, overlap), norm) in shares.iter_mut().zip(overlaps).zip(&design.norms) {
                 *share += (overlap / norm).powi(2);
             }
         }
     }
-    shares
+    [leverages, shares]
 }
 
 impl Operator for Standardised<'_> {

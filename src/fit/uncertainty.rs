@@ -12,11 +12,9 @@ use crate::error::same_length;
 use crate::numeric::vector::{dot, product, squared_norm};
 use crate::operator::Operator;
 use crate::prior::Prior;
+use crate::sampler::REACH;
 use crate::solver::{Beliefs, Solution};
 use crate::{Model, Result};
-
-/// Standard errors on each side of a 95% interval.
-const REACH: f64 = 1.959_963_984_540_054;
 
 /// How far a Bayesian estimate is likely to be from the truth, if the model is right.
 ///
@@ -42,7 +40,10 @@ pub struct Uncertainty {
     /// standard deviation. It is infinite for a column of which the data say nothing: one that is
     /// constant, or that the covariates explain.
     pub standard_errors: Vec<f64>,
-    /// The same for the intercept, if there is one.
+    /// Each coefficient's 95% posterior interval, as `[lower, upper]`. Under the default prior it is
+    /// lopsided if the column may or may not have a large effect.
+    pub credible_intervals: Vec<[f64; 2]>,
+    /// The standard error of the intercept, if there is one.
     pub intercept_standard_error: Option<f64>,
     /// Under the default prior, how sure the fit is that each column has an effect in a known
     /// direction: `|P(x > 0) - P(x < 0)|`, where a column with no large effect has even prior odds of
@@ -51,8 +52,8 @@ pub struct Uncertainty {
     #[doc(alias = "PIP")]
     pub inclusion_probabilities: Vec<f64>,
     /// Sets of correlated columns, counted from zero, each of which holds an effect with probability
-    /// 95%. The likeliest column of a set comes first.
-    pub credible_sets: Vec<Vec<usize>>,
+    /// 95%. The likeliest column of a set comes first. They are found only under the default prior.
+    pub credible_sets: Option<Vec<Vec<usize>>>,
     /// Each coefficient without the shrinkage of its own prior, and the variance of that estimate's
     /// error, which is nearly Gaussian even if the coefficient is zero.
     pub debiased: Beliefs,

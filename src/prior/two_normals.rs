@@ -28,6 +28,8 @@ pub(crate) struct Marginal {
     pub sign: f64,
     /// The background's variance, plus the large effect's expected square.
     pub power: f64,
+    /// The chance of a large effect, and that times the coefficient's mean and mean square if it has one.
+    pub large: [f64; 3],
 }
 
 impl TwoNormals {
@@ -52,6 +54,8 @@ impl TwoNormals {
             variance: slope * noise + chance * (1.0 - chance) * gap * gap,
             sign,
             power: self.background + chance * trust * (trust * seen * seen + narrow),
+            large: [1.0, large * seen, large * (large * seen * seen + noise)]
+                .map(|own| chance * own),
         }
     }
 

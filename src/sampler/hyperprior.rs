@@ -33,6 +33,8 @@ pub(crate) struct Hyperprior {
     pub(super) shares: Grid,
     /// The columns among which the large effects may lie.
     pub(super) columns: usize,
+    /// The variance of a fixed column's coefficient, which is infinite unless it is given.
+    pub(super) fixed: f64,
 }
 
 /// A law that is flat in the logarithm of a variance up to its `knee`, and then falls by the power
@@ -78,6 +80,7 @@ impl Hyperprior {
             slabs: slab.grid(4.0 * resolved, 1.0),
             shares: Grid::new([0.1 / count, 0.5], SHARE_STEP, |share| share.sqrt().recip()),
             columns,
+            fixed: f64::INFINITY,
         }
     }
 
@@ -89,6 +92,10 @@ impl Hyperprior {
             grid.values.partition_point(is_below).min(grid.count() - 1)
         };
         (level(&self.slabs, 20.0), level(&self.shares, 10.0))
+    }
+
+    pub fn with_fixed(self, fixed: f64) -> Self {
+        Self { fixed, ..self }
     }
 
     /// The same, but sure of the `background`'s variance if that is known.

@@ -25,10 +25,6 @@ const NORMALS: [(f64, f64); 3] = [
 ];
 pub(super) const GAUSSIAN_PART: f64 = 1.0 / (NORMALS[0].1 * NORMALS[0].1);
 
-/// The prior variance of the log-odds along each fixed direction. It shrinks nothing that the labels
-/// determine, and keeps finite a covariate that separates them.
-pub(super) const FIXED_VARIANCE: f64 = 400.0;
-
 /// A trajectory lasts about this long in units of the posterior's width, and has at most so many steps.
 const DURATION: f64 = 1.2;
 const MOST_STEPS: f64 = 24.0;
@@ -178,7 +174,9 @@ impl Chain<'_> {
             if self.background == 0 { vec![0.0; rows] } else { part(0, &coordinates[..rank]) };
         let large: Vec<f64> =
             (0..rows).map(|at| margins[at] - background[at] - fixed[at]).collect();
-        let fixed_cost = squared_norm(&coordinates[rank..]) / (2.0 * FIXED_VARIANCE * rows as f64);
+        let cost = |(own, eigenvalue): (&f64, &f64)| own * own / (2.0 * prior.fixed * eigenvalue);
+        let fixed_cost: f64 =
+            coordinates[rank..].iter().zip(&regression.fixed.eigenvalues).map(cost).sum();
 
         // The steps that the background, the large effects and the fixed part have taken.
         let (mut taken, mut ln_density) = ([0_isize; 3], f64::MIN);

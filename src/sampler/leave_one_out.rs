@@ -18,6 +18,9 @@ use crate::{Batch, Message, Variance};
 const BUDGET: f64 = 5e8;
 const DRAWS: [f64; 2] = [4.0, 256.0];
 
+/// A leverage above this is 1, but for rounding.
+pub(crate) const ALONE: f64 = 1.0 - 1e-9;
+
 /// Rows that are multiplied together.
 const BATCH: usize = 128;
 
@@ -57,7 +60,7 @@ pub(super) fn beliefs(target: &Target, draws: &[Draw], is_rough: bool) -> Belief
     let weights = draws.iter().flat_map(|draw| target.weights(draw.levels[0]));
     let weights = transposed(&weights.copied().collect::<Vec<f64>>(), *directions);
 
-    let width = vectors.len() / directions;
+    let (width, power) = (vectors.len() / directions, squared_norm(targets) / targets.len() as f64);
     let of_batch = |(batch, rows): (usize, &[f64])| {
         let (count, squares) = (rows.len() / directions, product(rows, rows));
         let (mut images, mut rests) = (vec![0.0; count * width], vec![0.0; count * wanted]);
@@ -65,7 +68,14 @@ pub(super) fn beliefs(target: &Target, draws: &[Draw], is_rough: bool) -> Belief
         multiply(count, *directions, wanted, &squares, &weights, &mut rests);
         let mut row = Row::new(wanted);
         let each = |at: usize| {
-            let leverage = squares[at * directions..][..*directions].iter().sum();
+            let squares = &squares[at * directions..][..*directions];
+            // Only this row knows of some covariate, so the others say nothing of it.
+            if target.prior.fixed.is_infinite()
+                && squares[regression.rank()..].iter().sum::<f64>() > ALONE
+            {
+                return ((0.0, power), 1.0);
+            }
+            let leverage = squares.iter().sum();
             let parts = (&images[at * width..], &rests[at * wanted..]);
             row.leave_out(regression, &draws, batch * BATCH + at, leverage, parts)
         };

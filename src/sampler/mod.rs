@@ -15,6 +15,7 @@
 mod chain;
 mod credible_sets;
 mod hyperprior;
+mod intervals;
 mod labels;
 mod leave_one_out;
 mod regression;
@@ -26,6 +27,8 @@ mod target;
 
 pub(crate) use credible_sets::{CORRELATED, SURE};
 pub(crate) use hyperprior::Hyperprior;
+pub(crate) use intervals::{REACH, reaches};
+pub(crate) use leave_one_out::ALONE;
 pub(crate) use regression::{Noise, Regression};
 pub(crate) use run::{Budget, Sample, Starts};
 pub(crate) use small::{SmallSystem, Visits};

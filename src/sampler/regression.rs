@@ -63,7 +63,7 @@ pub(crate) struct Regression {
     pub(super) outside: f64,
     /// The noise's degrees of freedom.
     pub(super) freedom: usize,
-    fixed: Basis,
+    pub(super) fixed: Basis,
     /// The coordinates of each free column along the fixed directions.
     loadings: Vec<Vec<f64>>,
 }

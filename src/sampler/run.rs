@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::chain::{Chain, Start};
 use super::tally::{Draw, Spread, Tally};
-use super::{Noise, Target, credible_sets, leave_one_out};
+use super::{Noise, Target, credible_sets, leave_one_out, reaches};
 use crate::numeric::vector::{add_scaled, scaled};
 use crate::prior::TwoNormals;
 use crate::random::stream;
@@ -217,6 +217,19 @@ impl<'a> Sample<'a> {
     pub fn variances(&self) -> Vec<f64> {
         let within = self.averaged(&self.tally.variances);
         within.iter().enumerate().map(|(at, own)| own + self.tally.means.variance(at)).collect()
+    }
+
+    /// The ends of each free coefficient's 95% interval, in deviations from its mean.
+    pub fn reaches(&self) -> Vec<[f64; 2]> {
+        let (parts, variances) = (self.averaged(&self.tally.large_parts), self.variances());
+        let each = |at: usize| {
+            reaches(
+                self.tally.means.mean[at],
+                variances[at],
+                [0, 1, 2].map(|own| parts[3 * at + own]),
+            )
+        };
+        (0..variances.len()).into_par_iter().with_min_len(256).map(each).collect()
     }
 
     pub fn inclusion_probabilities(&self) -> Vec<f64> {

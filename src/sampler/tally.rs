@@ -69,6 +69,8 @@ pub(super) struct Tally {
     pub variances: Vec<f64>,
     pub signs: Vec<f64>,
     pub powers: Vec<f64>,
+    /// Three for each coefficient.
+    pub large_parts: Vec<f64>,
     pub noise: f64,
     pub background: f64,
     /// The number of large effects, and their squared norm.
@@ -88,6 +90,7 @@ impl Tally {
             variances: vec![0.0; free],
             signs: vec![0.0; free],
             powers: vec![0.0; free],
+            large_parts: vec![0.0; 3 * free],
             noise: 0.0,
             background: 0.0,
             large: 0.0,
@@ -118,6 +121,7 @@ impl Tally {
             self.variances[at] += marginal.variance;
             self.signs[at] += marginal.sign;
             self.powers[at] += marginal.power;
+            add_scaled(&mut self.large_parts[3 * at..][..3], 1.0, &marginal.large);
             marginal.mean
         });
         self.noise += noise;
@@ -145,6 +149,7 @@ impl Tally {
             (&mut self.variances, &other.variances),
             (&mut self.signs, &other.signs),
             (&mut self.powers, &other.powers),
+            (&mut self.large_parts, &other.large_parts),
         ] {
             add_scaled(ours, 1.0, theirs);
         }

@@ -2,7 +2,6 @@
 
 use std::sync::OnceLock;
 
-use super::labels::FIXED_VARIANCE;
 use super::{Hyperprior, Noise, Regression};
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::kernel::Lines;
@@ -32,15 +31,14 @@ pub(super) struct Norm {
 impl Target {
     pub fn new(regression: Regression, prior: Hyperprior) -> Self {
         let unit = regression.variance().recip();
-        let fixed_variance =
-            if regression.noise == Noise::Logistic { FIXED_VARIANCE } else { f64::INFINITY };
-        let fixed = (1.0 + unit * fixed_variance * regression.targets.len() as f64).recip();
+        let weight = |eigenvalue: &f64| (1.0 + unit * prior.fixed * eigenvalue).recip();
+        let fixed: Vec<f64> = regression.fixed.eigenvalues.iter().map(weight).collect();
         let (mut weights, mut ln_volumes) = (Vec::new(), Vec::new());
         for background in &prior.backgrounds.values {
             let spreads = regression.eigenvalues.iter().map(|own| 1.0 + unit * background * own);
             ln_volumes.push(-0.5 * spreads.clone().map(f64::ln).sum::<f64>());
             weights.extend(spreads.map(f64::recip));
-            weights.resize(ln_volumes.len() * regression.directions, fixed);
+            weights.extend(&fixed);
         }
         let norms = ln_volumes.iter().map(|_| OnceLock::new()).collect();
         Self { regression, prior, unit, weights, ln_volumes, norms }

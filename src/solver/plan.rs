@@ -10,17 +10,18 @@ use crate::{DynModel, Error, Result};
 /// iteration, for one that is too quick to be worth avoiding, and for any at all.
 const INSTANT: f64 = 5e7;
 const REPEATED: f64 = 3e8;
-const QUICK: f64 = 4e9;
+const QUICK: f64 = 1e9;
 const AFFORDABLE: f64 = 2e11;
 
 /// With so few columns, a factorisation costs little more than reading the matrix.
 const FEW_COLUMNS: usize = 64;
 
-/// The bound on `M min(M, N)` for labels that are sampled exactly.
-const FEW_LABELS: usize = 60_000;
+/// The bounds on M and on `M min(M, N)` for labels that are sampled exactly.
+const FEW_LABELS: [usize; 2] = [500, 60_000];
 
-/// A sampler reads a dense copy thousands of times, so that has at most this many entries.
-const COPIED_ENTRIES: f64 = 2e8;
+/// A sampler reads a dense copy thousands of times, so that has at most this many entries: of a matrix that
+/// is dense already, and of any other.
+const COPIED_ENTRIES: [f64; 2] = [1e8, 2e7];
 
 /// The most columns and entries of a small system, and the most likelihoods that are enumerated.
 const SMALL_COLUMNS: usize = 32;
@@ -38,9 +39,9 @@ fn cost(Shape { rows, columns }: Shape) -> f64 {
 /// Whether there is time and memory to copy and factorise the matrix.
 pub(crate) fn can_factorise(matrix: &dyn Operator) -> bool {
     let shape @ Shape { rows, columns } = matrix.shape();
-    (cost(shape) == 0.0
-        || cost(shape) <= AFFORDABLE && rows as f64 * columns as f64 <= COPIED_ENTRIES)
-        && can_copy_columns::<[f64; 2]>(matrix, columns)
+    let most = COPIED_ENTRIES[usize::from(matrix.stored().is_none())];
+    (cost(shape) == 0.0 || cost(shape) <= AFFORDABLE && rows as f64 * columns as f64 <= most)
+        && can_copy_columns::<[f64; 4]>(matrix, columns)
 }
 
 /// Whether that can be done in every iteration.
@@ -61,7 +62,7 @@ pub(crate) fn is_instant(matrix: &dyn Operator) -> bool {
 /// Whether there is time to sample labels exactly, which takes ten times the sweeps. With more,
 /// each row has so little say that a Gaussian stands in for it.
 pub(crate) fn has_few_labels(Shape { rows, columns }: Shape) -> bool {
-    rows * rows.min(columns) <= FEW_LABELS
+    rows <= FEW_LABELS[0] && rows * rows.min(columns) <= FEW_LABELS[1]
 }
 
 /// Whether the spectrum is spread like that of independent entries.

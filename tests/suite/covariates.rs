@@ -43,13 +43,43 @@ fn a_covariate_takes_up_what_it_confounds() {
         data.observe(0, |_, z, rng| channel.sample(z, rng));
         let [mut columns, mut batch] = [data.clone(), data.clone()];
         batch.rows = columns.rows.iter_mut().map(|row| row.split_off(29)).collect();
-        assert_eq!(columns.uncertainty(&columns.fit(&Estimator::new())).credible_sets, [[0]]);
+        assert_eq!(
+            columns.uncertainty(&columns.fit(&Estimator::new())).credible_sets.unwrap(),
+            [[0]]
+        );
 
         let joined = Joined::new(columns.matrix(), batch.matrix()).unwrap();
         let fit = Estimator::new().with_covariates(&[29]).fit(&joined, &data.y).unwrap();
         let found = fit.assess(&joined, &data.y).unwrap().uncertainty.unwrap();
-        assert!(found.credible_sets.is_empty() && found.inclusion_probabilities[0] < 0.5);
+        assert!(found.credible_sets.unwrap().is_empty() && found.inclusion_probabilities[0] < 0.5);
         assert_near(&[fit.coefficients[29]], &[10.0], 3.5 * found.standard_errors[29]);
+    }
+}
+
+#[test]
+fn a_batch_of_one_row_spoils_nothing() {
+    let channels: [(&dyn Channel, _); 3] =
+        [(&noise(1.0), (100, 350)), (&Logistic, (100, 10)), (&Logistic, (800, 10))];
+    for (channel, shape) in channels {
+        let mut data = Data::draw(shape, 0.0, Model::new(sparse(0.3, 3.0), channel), 0);
+        let plain = data.fit(&Estimator::new()).assess(&data.matrix(), &data.y).unwrap();
+        data.rows.iter_mut().enumerate().for_each(|(at, row)| row.push(f64::from(at == 7)));
+        let fit = data.fit(&Estimator::new().with_covariates(&[shape.1]));
+        let found = fit.assess(&data.matrix(), &data.y).unwrap();
+        assert_close(found.test_error.unwrap().mse, plain.test_error.unwrap().mse, 0.1);
+        assert!(found.predictor.project(&data.matrix()).unwrap().variance[0] < 3.0);
+    }
+}
+
+#[test]
+fn a_column_whose_rows_share_one_label_has_no_bound_on_its_effect() {
+    let mut data = Data::draw((3000, 10), 0.0, Model::new(sparse(0.3, 3.0), Logistic), 0);
+    data.rows.iter_mut().enumerate().for_each(|(at, row)| row[1] = f64::from(at < 200));
+    data.y[..200].fill(-1.0);
+    for covariates in [&[1][..], &[]] {
+        let found = data.uncertainty(&data.fit(&Estimator::new().with_covariates(covariates)));
+        let [lower, _] = found.credible_intervals[1];
+        assert!(lower < -9.0 && found.inclusion_probabilities[1] > 0.95, "{lower}");
     }
 }
 
@@ -100,7 +130,10 @@ fn small_and_large_counts_find_their_effects() {
         data.observe(0, |_, z, rng| channel.sample(z, rng));
         let fit = data.fit(&Estimator::new().with_channel(channel));
         let found = data.uncertainty(&fit);
-        assert_eq!((fit.method, found.credible_sets), (Method::Sampling, vec![vec![10], vec![60]]));
+        assert_eq!(
+            (fit.method, found.credible_sets.unwrap()),
+            (Method::Sampling, vec![vec![10], vec![60]])
+        );
         for at in [10, 60] {
             assert_near(
                 &[fit.coefficients[at]],

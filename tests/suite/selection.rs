@@ -5,6 +5,7 @@ use onsager::channel::{Channel, Logistic};
 use onsager::fit::{Assessment, Estimator};
 use onsager::solver::Method;
 
+use crate::assert_close;
 use crate::tables::{Data, assert_near, noise, sparse, using};
 
 /// How often a statement was made, and how often it was true.
@@ -37,9 +38,10 @@ fn assert_calibrated(estimator: &Estimator<'_>, tables: u64, draw: impl Fn(u64) 
             if truth != 0.0 {
                 confident.add((lower..upper).contains(&truth));
             }
-            credible.add((estimate - truth).abs() < 1.96 * found.standard_errors[at]);
+            let [lower, upper] = found.credible_intervals[at];
+            credible.add((lower..=upper).contains(&truth));
         }
-        for set in &found.credible_sets {
+        for set in found.credible_sets.unwrap() {
             sets.add(set.iter().any(|&at| data.signal[at] != 0.0));
         }
     }
@@ -100,7 +102,7 @@ fn noise_has_no_effects() {
         for seed in 0..8 {
             let data = Data::draw(shape, 0.5, Model::new(sparse(1.0, 1e-30), channel), seed);
             let found = data.uncertainty(&data.fit(&Estimator::new()));
-            sets += found.credible_sets.len();
+            sets += found.credible_sets.unwrap().len();
             chances.extend(found.inclusion_probabilities);
         }
         assert!(chances.iter().sum::<f64>() < 0.2 * chances.len() as f64, "{shape:?}");
@@ -115,23 +117,44 @@ fn twin_columns_share_an_effect_in_one_set() {
     data.observe(0, |_, z, rng| noise(1.0).sample(z, rng));
     data.rows.iter_mut().for_each(|row| row[300] = row[7]);
     for method in [Method::Automatic, Method::Vamp] {
-        let mut found = data.uncertainty(&data.fit(&using(method)));
+        let found = data.uncertainty(&data.fit(&using(method)));
         let chances = [7, 300].map(|at| found.inclusion_probabilities[at]);
         assert_near(&chances, &[0.5; 2], 0.2);
-        found.credible_sets.iter_mut().for_each(|set| set.sort_unstable());
-        assert_eq!(found.credible_sets, [[7, 300]]);
+        let ([lower, upper], mut sets) =
+            (found.credible_intervals[7], found.credible_sets.unwrap());
+        assert!(lower.abs() < 2.0 && (17.0..27.0).contains(&upper), "{lower} to {upper}");
+        sets.iter_mut().for_each(|set| set.sort_unstable());
+        assert_eq!(sets, [[7, 300]]);
     }
 }
 
 #[test]
-fn repeated_rows_of_noise_do_not_look_noiseless() {
-    let mut data = Data::draw((40, 90), 0.0, Model::new(sparse(1.0, 1e-30), noise(1.0)), 0);
-    for repeated in [4, 36] {
-        data.rows.extend_from_within(..repeated);
-        data.y.extend_from_within(..repeated);
-        let assessment = data.fit(&Estimator::new()).assess(&data.matrix(), &data.y).unwrap();
-        let Assessment { test_error, uncertainty, .. } = assessment;
-        assert!((0.4..2.5).contains(&test_error.unwrap().mse), "{test_error:?}");
-        assert!(uncertainty.unwrap().inclusion_probabilities.iter().sum::<f64>() < 0.25 * 90.0);
+fn copied_rows_change_nothing() {
+    let channels: [&dyn Channel; 2] = [&noise(1.0), &Logistic];
+    for (channel, method) in channels.into_iter().zip([Method::Vamp, Method::Automatic]) {
+        let data = Data::draw((40, 90), 0.0, Model::new(sparse(1.0, 1e-30), channel), 0);
+        let mut copied = data.clone();
+        copied.rows.extend_from_within(5..);
+        copied.y.extend_from_within(5..);
+        let [plain, found] = [data, copied]
+            .map(|own| own.fit(&using(method)).assess(&own.matrix(), &own.y).unwrap());
+        assert_close(found.test_error.unwrap().mse, plain.test_error.unwrap().mse, 0.15);
+        let left_out = found.leave_one_out.unwrap().mean;
+        assert_eq!(left_out[5..40], left_out[40..]);
     }
+}
+
+#[test]
+fn rows_that_depend_on_each_other_do_not_look_noiseless() {
+    let mut data = Data::draw((40, 90), 0.0, Model::new(sparse(1.0, 1e-30), noise(1.0)), 0);
+    for at in 0..20 {
+        data.rows.push(
+            (0..90).map(|own| 0.5 * (data.rows[at][own] + data.rows[at + 20][own])).collect(),
+        );
+        data.y.push(0.5 * (data.y[at] + data.y[at + 20]));
+    }
+    let assessment = data.fit(&Estimator::new()).assess(&data.matrix(), &data.y).unwrap();
+    let Assessment { test_error, uncertainty, .. } = assessment;
+    assert!((0.3..2.0).contains(&test_error.unwrap().mse), "{test_error:?}");
+    assert!(uncertainty.unwrap().inclusion_probabilities.iter().sum::<f64>() < 0.25 * 90.0);
 }

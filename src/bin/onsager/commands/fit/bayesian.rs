@@ -184,6 +184,7 @@ fn describe_assessment(
         standard_errors: uncertainty.standard_errors.clone(),
         chances: uncertainty.inclusion_probabilities.clone(),
         confidence_intervals: uncertainty.confidence_intervals(),
-        credible_sets: Some(uncertainty.credible_sets.clone()),
+        credible_intervals: Some(uncertainty.credible_intervals.clone()),
+        credible_sets: uncertainty.credible_sets.clone(),
     })
 }

@@ -26,10 +26,11 @@ pub const EFFECT: &str = "effect of one standard deviation";
 pub const REACH: f64 = 1.959_963_984_540_054;
 
 /// The keys that only one kind of fit has, or that may not exist.
-const OPTIONAL_KEYS: [&str; 17] = [
+const OPTIONAL_KEYS: [&str; 18] = [
     "standard_errors",
     "inclusion_probabilities",
     "credible_sets",
+    "credible_intervals",
     "confidence_intervals",
     "debiased_coefficients",
     "p_values",
@@ -77,6 +78,7 @@ pub struct Bars {
     /// P-values with debiased estimates, and otherwise inclusion probabilities.
     pub chances: Vec<f64>,
     pub confidence_intervals: Vec<[f64; 2]>,
+    pub credible_intervals: Option<Vec<[f64; 2]>>,
     pub credible_sets: Option<Vec<Vec<usize>>>,
     /// The share of the target's variance that the fit explains on rows that were left out.
     pub explained: Option<f64>,
@@ -111,7 +113,7 @@ pub fn by_effect(coefficients: &[f64], spreads: &[f64]) -> Vec<usize> {
 }
 
 impl Findings {
-    pub fn report(&self, Data { table, classes, .. }: &Data) -> Report {
+    pub fn report(&self, Data { table, classes, covariates, .. }: &Data) -> Report {
         let mut report = Report::new(format!(
             "Fit to {} rows and {} columns: {}",
             table.rows, table.columns, self.description
@@ -144,11 +146,10 @@ impl Findings {
         report.append(&self.details);
         if let Some(bars @ Bars { centres, standard_errors, chances, .. }) = &self.bars {
             let interval = |ends: &[f64; 2]| (ends[1] - ends[0]).is_finite().then(|| ends.to_vec());
+            let each = |ends: &[[f64; 2]]| ends.iter().map(interval).collect::<Vec<_>>();
             report
-                .field(
-                    "confidence_intervals",
-                    bars.confidence_intervals.iter().map(interval).collect::<Vec<_>>(),
-                )
+                .field("confidence_intervals", each(&bars.confidence_intervals))
+                .field("credible_intervals", bars.credible_intervals.as_deref().map(each))
                 .field("credible_sets", bars.credible_sets.clone())
                 .field("standard_errors", &standard_errors[..])
                 .field("debiased_coefficients", centres.clone());
@@ -158,19 +159,19 @@ impl Findings {
             );
         }
         if !matches!(stop, Stop::NoMinimiser | Stop::Contradiction) {
-            self.list(report.line(""), table);
+            self.list(report.line(""), table, !covariates.is_empty());
         }
         report
     }
 
-    /// The centre of a coefficient's 95% interval, and how far that reaches.
+    /// The estimate to which a coefficient's standard error belongs, and 1.96 of those.
     fn interval(&self, column: usize) -> Option<(f64, f64)> {
         let bars = self.bars.as_ref()?;
         let centre = bars.centres.as_ref().unwrap_or(&self.coefficients)[column];
         Some((centre, REACH * bars.standard_errors[column])).filter(|(_, reach)| reach.is_finite())
     }
 
-    fn list(&self, report: &mut Report, table: &Table) {
+    fn list(&self, report: &mut Report, table: &Table, has_covariates: bool) {
         let headings: &[&str] = match &self.bars {
             Some(Bars { centres: Some(_), .. }) => {
                 &["estimate", "debiased", "95% from", "to", "p-value"]
@@ -180,18 +181,15 @@ impl Findings {
         };
         report.cells("largest effects", headings.iter().map(|&heading| heading.to_owned()));
         for column in by_effect(&self.coefficients, &self.spreads).into_iter().take(LISTED) {
-            let bar =
-                self.interval(column).zip(self.bars.as_ref()).map(|((centre, reach), bars)| {
-                    let debiased = bars.centres.is_some().then_some(centre);
-                    let values = debiased.into_iter().chain([centre - reach, centre + reach]);
-                    let chance = bars.chances[column];
-                    let chance = if debiased.is_some() {
-                        rounded(chance, 3)
-                    } else {
-                        format!("{chance:.3}")
-                    };
-                    values.map(|value| rounded(value, 4)).chain([chance])
-                });
+            let bar = self.interval(column).zip(self.bars.as_ref()).map(|((centre, _), bars)| {
+                let debiased = bars.centres.is_some().then_some(centre);
+                let ends = bars.credible_intervals.as_ref().unwrap_or(&bars.confidence_intervals);
+                let values = debiased.into_iter().chain(ends[column]);
+                let chance = bars.chances[column];
+                let chance =
+                    if debiased.is_some() { rounded(chance, 3) } else { format!("{chance:.3}") };
+                values.map(|value| rounded(value, 4)).chain([chance])
+            });
             let cells =
                 [digits(self.coefficients[column])].into_iter().chain(bar.into_iter().flatten());
             report.cells(&name(table, column).escape_debug().to_string(), cells);
@@ -200,7 +198,7 @@ impl Findings {
             report.row("intercept", digits(intercept));
         }
         if let Some(sets) = self.bars.as_ref().and_then(|bars| bars.credible_sets.as_ref()) {
-            self.list_sets(report.line(""), table, sets);
+            self.list_sets(report.line(""), table, sets, has_covariates);
         }
         if table.columns > LISTED {
             report.line("").line(format!(
@@ -211,10 +209,19 @@ impl Findings {
     }
 
     /// From the largest effect to the smallest.
-    fn list_sets(&self, report: &mut Report, table: &Table, sets: &[Vec<usize>]) {
+    fn list_sets(
+        &self,
+        report: &mut Report,
+        table: &Table,
+        sets: &[Vec<usize>],
+        has_covariates: bool,
+    ) {
         if sets.is_empty() {
             let doubt = "column, and no set of correlated columns, is 95% sure to have an effect";
             match self.bars.as_ref().and_then(|bars| bars.explained).filter(|&own| own > 0.1) {
+                _ if has_covariates => report.line(format!(
+                    "Beside the covariates, nothing stands out from noise: no {doubt}."
+                )),
                 Some(share) => report
                     .line(format!(
                         "Together the columns explain {:.0}% of the variance on new rows.",
@@ -279,7 +286,7 @@ impl Findings {
                 .points_with_errors("debiased, with 95% interval", bars)
                 .points("estimate", points),
             (_, Some(_)) => {
-                chart.points_with_errors("posterior mean, with 95% credible interval", bars)
+                chart.points_with_errors("posterior mean, with 1.96 standard errors", bars)
             }
             (_, None) => chart.points("estimate", points),
         }

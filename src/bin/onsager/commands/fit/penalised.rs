@@ -235,6 +235,7 @@ fn to_bars(debiased: Vec<Option<Debiased>>) -> Bars {
     };
     Bars {
         confidence_intervals: debiased.iter().map(interval).collect(),
+        credible_intervals: None,
         credible_sets: None,
         explained: None,
         centres: Some(each(|found| found.estimate)),
