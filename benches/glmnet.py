@@ -49,14 +49,19 @@ def compare(name: str, matrix: Array, y: Array, family: str, turns: int) -> None
         np.c_[matrix, y].T.tofile(table)
         for seed in map(str, range(turns)):
             start = time.perf_counter()
-            output = subprocess.check_output([PROGRAM, "fit", x_file, y_file, "--json", "--seed", seed])
+            output = subprocess.check_output(
+                [PROGRAM, "fit", x_file, y_file, "--json", "--seed", seed]
+            )
             ours.append(time.perf_counter() - start)
             words = [str(HERE / "cv_glmnet.R"), str(table), *map(str, matrix.shape), family, seed]
-            seconds, loss = map(float, subprocess.check_output(["Rscript", *words], env=plain).split())
+            seconds, loss = map(
+                float, subprocess.check_output(["Rscript", *words], env=plain).split()
+            )
             theirs.append(seconds)
     report, own, other = json.loads(output), statistics.median(ours), statistics.median(theirs)
     print(
-        f"{name} {matrix.shape}, {family}: {own:.2f} s against {other:.2f} s, ratio {other / own:.1f}; "
+        f"{name} {matrix.shape}, {family}: {own:.2f} s against {other:.2f} s, "
+        f"ratio {other / own:.1f}; "
         f"estimated loss {report['test_log_loss'] or report['test_mse']:.4g} against {loss:.4g}",
         flush=True,
     )

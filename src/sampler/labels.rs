@@ -153,7 +153,10 @@ impl Chain<'_> {
         let point = end.filter(|_| accepts(ln_ratio, &mut self.rng)).unwrap_or(start);
 
         latent.draws += 1.0;
-        let (gain, chance) = (latent.draws.powf(-0.6), ln_ratio.max(-50.0).min(0.0).exp());
+        let (gain, chance) = (
+            latent.draws.powf(-0.6),
+            if ln_ratio.is_nan() { 0.0 } else { ln_ratio.min(0.0).exp() },
+        );
         latent.step = (latent.step * (gain * (chance - ACCEPTANCE)).exp()).min(1.0);
         latent.curvature += gain * (point.curvature - latent.curvature);
         point

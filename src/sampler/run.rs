@@ -67,7 +67,7 @@ impl Starts {
         let start = |index: usize| Start {
             rng: stream(seed, index as u64),
             effects: vec![0.0; columns],
-            is_sparse: index % 2 == 0,
+            is_sparse: index.is_multiple_of(2),
         };
         Self((0..CHAINS).map(start).collect())
     }

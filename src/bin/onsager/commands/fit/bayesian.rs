@@ -128,7 +128,12 @@ fn part(channel: LearnedChannel, write: impl Fn(f64) -> String) -> String {
 
 fn describe_prior(report: &mut Report, prior: &LearnedPrior) {
     let LearnedPrior { density, slab_variance, background_variance, .. } = prior;
-    report.field("prior", json!({ "density": density, "slab_variance": slab_variance, "background_variance": background_variance }));
+    let fields = json!({
+        "density": density,
+        "slab_variance": slab_variance,
+        "background_variance": background_variance,
+    });
+    report.field("prior", fields);
     report.row("share of large effects", rounded(*density, 3));
 }
 
