@@ -2,6 +2,7 @@ use rand::{Rng, RngExt};
 
 use super::{Channel, Gaussian, Learn, Outputs, score_from_formula};
 use crate::error::{open_fraction, positive};
+use crate::numeric::vector::squared_norm;
 use crate::numeric::{Real, Tilted};
 use crate::prior::{Component, Tally};
 use crate::{Message, Moments, Result};
@@ -92,13 +93,16 @@ impl Channel for Outliers {
 impl Learn for Outliers {
     fn learn(&mut self, y: &[f64], projections: Message<'_>) {
         let misses: Vec<f64> = y.iter().zip(projections.mean).map(|(y, mean)| y - mean).collect();
+        // Tied values could otherwise drive the usual noise to zero.
+        let least = 1e-12 * squared_norm(y) / y.len() as f64;
         for _ in 0..ROUNDS {
             let old @ [usual, fraction, outlying] = self.parameters();
             let parts = [(1.0 - fraction, usual), (fraction, outlying)]
                 .map(|(weight, variance)| Component { weight, mean: 0.0, variance });
             let tallies = Tally::of(&parts, Message { mean: &misses, ..projections });
             let kept = |at: usize, new: f64| if self.is_fixed[at] { old[at] } else { new };
-            let usual = kept(0, (usual * tallies[0].square + 1.0) / tallies[0].precision);
+            let usual =
+                kept(0, ((usual * tallies[0].square + 1.0) / tallies[0].precision).max(least));
             let fraction = kept(1, ((tallies[1].count + 1.0) / (y.len() + 2) as f64).min(0.5));
             let step =
                 (outlying * tallies[1].square + 1.0) / (tallies[1].precision + outlying.recip());

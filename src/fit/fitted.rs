@@ -1,6 +1,6 @@
 //! What the estimator returns.
 
-use super::job::{ChannelPart, Job};
+use super::job::Job;
 use super::posterior::{Errors, Posterior};
 use super::rows::{Scores, noise_ratios, outlying_numbers};
 use super::standardised::Units;
@@ -63,15 +63,16 @@ impl LeftOut {
         job: &Job<'_>,
         mut projections: Beliefs,
         offset: f64,
+        unknowns: &[f64],
         errors: Option<&mut Errors>,
     ) -> Result<Self> {
         let (channel, y) = (job.channel.get(), job.observations);
         let scores = Scores::new(channel, y, &projections);
-        if let (Some(errors), ChannelPart::Gaussian(_)) = (errors, &job.channel) {
-            for (at, ratio) in noise_ratios(job.matrix, &scores).iter().flatten().enumerate() {
-                errors.squares[at] *= ratio;
-                errors.evidence.variance[at] *= ratio;
-            }
+        if let (Some(errors), Some(LearnedChannel::Gaussian { variance })) =
+            (errors, job.channel.learned())
+            && let Some(ratios) = noise_ratios(job.matrix, y, &projections)
+        {
+            errors.widen(&ratios, unknowns, variance / y.len() as f64);
         }
         let usual_noise = match job.channel.learned() {
             Some(LearnedChannel::Outliers { variance, .. }) => Some(variance),
@@ -116,8 +117,8 @@ impl Fit {
         });
         let left_out =
             posterior.left_out.filter(|own| is_sound(&own.mean) && is_sound(&own.variance));
-        let left_out =
-            left_out.and_then(|own| LeftOut::new(job, own, offset, errors.as_mut().ok()).ok());
+        let left_out = left_out
+            .and_then(|own| LeftOut::new(job, own, offset, &unknowns, errors.as_mut().ok()).ok());
         Ok(Self {
             predictor: Predictor {
                 coefficients: coefficients.clone(),

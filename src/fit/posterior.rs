@@ -8,6 +8,7 @@ use crate::linear::Regression;
 use crate::numeric::vector::{dot, mean, product, rescale, scaled};
 use crate::operator::{Operator, Side, products};
 use crate::prior::TwoNormals;
+use crate::sampler::{REACH, SURE};
 use crate::solver::{Beliefs, Method, Solution, Stop};
 use crate::{Error, Result};
 
@@ -106,6 +107,27 @@ impl Job<'_> {
 }
 
 impl Errors {
+    /// Multiplies the noise on each of the `unknowns` by its entry of `ratios`, and withdraws any
+    /// certainty that this leaves no room for. With all the others known, each has the `least` variance.
+    pub fn widen(&mut self, ratios: &[f64], unknowns: &[f64], least: f64) {
+        for (at, ratio) in ratios.iter().enumerate().filter(|(_, ratio)| **ratio > 1.0) {
+            // The rest of the posterior's variance is the prior's, not the noise's.
+            let share = (self.squares[at] / self.evidence.variance[at]).min(1.0);
+            self.squares[at] *= 1.0 + share * (ratio - 1.0);
+            self.evidence.variance[at] *= ratio;
+            if let Some(chance) = self.inclusions.get_mut(at) {
+                *chance =
+                    chance.min(libm::erf(unknowns[at].abs() / (2.0 * self.squares[at]).sqrt()));
+            }
+        }
+        let size = |set: &[usize]| set.iter().map(|&at| unknowns[at].abs()).sum::<f64>();
+        let inclusions = &self.inclusions;
+        self.sets.retain(|set| match set[..] {
+            [only] => ratios[only] == 1.0 || inclusions[only] >= SURE,
+            _ => size(set) > REACH * (ratios[set[0]] * least).sqrt(),
+        });
+    }
+
     /// Those of a solver's own messages, in which the unknowns are independent.
     pub fn of_solution(solution: &Solution, units: &Units, inclusions: Vec<f64>) -> Self {
         let origin = units.origin();

@@ -31,7 +31,7 @@ const SEPARATING: f64 = -0.2;
 const ROUGH_SWEEPS: usize = 12;
 const MOST_ROUNDS: usize = 200;
 
-/// The logarithm of the growth in precision that each revision of the sites asked for. Revisions
+/// The growth in precision that each revision of the sites asked for. Revisions
 /// that undo each other are Monte Carlo noise, and are averaged (Kesten's rule).
 #[derive(Default)]
 struct History {
@@ -80,6 +80,7 @@ impl Job<'_> {
         let (mut target, mut used) = (self.target_of(table.clone(), &best, None), best.clone());
         let mut starts = Starts::new(self.matrix.units.free, self.settings.seed);
         let mut is_rough = self.channel.get().gaussian_noise().is_none();
+        let (is_additive, limit) = (self.channel.get().is_additive(), self.settings.solver.limit);
         let (mut history, mut rounds) = (History::default(), 0);
         loop {
             let budget = if is_rough { self.budget().at_most(ROUGH_SWEEPS) } else { self.budget() };
@@ -93,8 +94,8 @@ impl Job<'_> {
                 chances.get(at).is_none_or(|&own| own > 0.9)
                     && ln_growth(column, &best.precisions, &revised.precisions) < SEPARATING
             };
-            let growth = (mean(&revised.precisions) / mean(&best.precisions)).ln();
-            history.add(growth, table.chunks(rows).enumerate().any(is_separating));
+            let growth = mean(&revised.precisions) / mean(&best.precisions) - 1.0;
+            history.add(growth, !is_additive && table.chunks(rows).enumerate().any(is_separating));
             let is_steady = history.is_settled(used.distance(&revised, &left_out));
             best = best.towards(&revised, history.share());
             let precisions = if has_labels {
@@ -109,7 +110,7 @@ impl Job<'_> {
             {
                 drop(table);
                 return self.summarise(&sample, sample.stop, Some(left_out));
-            } else if rounds == MOST_ROUNDS || self.settings.solver.limit == Some(self.done) {
+            } else if limit.map_or(rounds == MOST_ROUNDS, |limit| self.done >= limit) {
                 return self.summarise(&sample, Stop::IterationLimit, None);
             }
             is_rough = !is_steady;

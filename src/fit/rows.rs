@@ -67,9 +67,14 @@ pub(super) fn outlying_numbers(observations: &[f64], cavities: &Beliefs, noise: 
 
 /// How much noisier than the typical row are the rows on which each unknown rests, at least. That
 /// is the ratio of the sandwich variance to the model's, less two of its standard errors.
-pub(super) fn noise_ratios(matrix: &Standardised<'_>, scores: &Scores) -> Option<Vec<f64>> {
-    let pairs = scores.slopes.iter().zip(&scores.precisions);
-    let mut squares: Vec<f64> = pairs.map(|(slope, precision)| slope * slope / precision).collect();
+pub(super) fn noise_ratios(
+    matrix: &Standardised<'_>,
+    observations: &[f64],
+    left_out: &Beliefs,
+) -> Option<Vec<f64>> {
+    let mut squares: Vec<f64> =
+        observations.iter().zip(&left_out.mean).map(|(y, mean)| (y - mean).powi(2)).collect();
+    matrix.lone_rows.iter().for_each(|&row| squares[row] = 0.0);
     let (rows, typical) = (squares.len() as f64, mean(&squares));
     rescale(&mut squares, typical.recip());
     let ratios = matrix.weighted_shares(&squares)?;

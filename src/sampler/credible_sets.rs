@@ -12,6 +12,9 @@ pub(crate) const SURE: f64 = 0.95;
 /// The least correlation of a set's columns with its first.
 pub(crate) const CORRELATED: f64 = 0.5;
 
+/// A correlation above this is 1, in single precision.
+const COPIED: f64 = 1.0 - 1e-5;
+
 /// A larger set no longer says where an effect is.
 const LARGEST: usize = 100;
 
@@ -35,7 +38,7 @@ pub(super) fn find(regression: &Regression, draws: &[Draw]) -> Vec<Vec<usize>> {
     let (mut overlaps, mut probe) = (vec![0.0; hits.len()], Probe::default());
 
     // A column whose neighbours have together failed leads no set of its own.
-    let mut is_tried = vec![false; hits.len()];
+    let [mut is_tried, mut is_taken] = [(); 2].map(|()| vec![false; hits.len()]);
     for &lead in &leads {
         if is_tried[lead] || hits[lead].len() <= fewest {
             continue;
@@ -49,7 +52,14 @@ pub(super) fn find(regression: &Regression, draws: &[Draw]) -> Vec<Vec<usize>> {
             set.push(chosen);
             hits[chosen].iter().for_each(|&draw| is_hit[draw] = true);
             if is_hit.iter().filter(|&&hit| hit).count() >= needed {
-                set.iter().for_each(|&at| hits[at].clear());
+                // Nothing but chance tells a copy of a column from it.
+                let is_copy = |&at: &usize| {
+                    !is_taken[at]
+                        && !set.contains(&at)
+                        && overlaps[at].abs() > COPIED * norms[lead] * norms[at]
+                };
+                set.extend((0..hits.len()).filter(is_copy).collect::<Vec<_>>());
+                set.iter().for_each(|&at| (hits[at], is_taken[at]) = (Vec::new(), true));
                 sets.push(std::mem::take(&mut set));
                 break;
             }

@@ -51,7 +51,7 @@ impl Budget {
 
     /// The least and the most sweeps, if each takes so many multiplications.
     pub(super) fn sweeps(self, cost: f64) -> [usize; 2] {
-        let least = self.least.unwrap_or((5e7 / cost).clamp(90.0, 1000.0) as usize);
+        let least = self.least.unwrap_or((1e8 / cost).clamp(90.0, 400.0) as usize);
         let most = (1e11 / cost).clamp(2000.0, 100_000.0) as usize;
         let most = self.most.unwrap_or(most.max(4 * least));
         [least.min(most), most]

@@ -188,6 +188,30 @@ fn covariates_come_from_the_table_or_from_a_file() {
     assert!((own - other).abs() < 0.1 * number(&named["standard_errors"][1]));
     let predicted = json(here, "predict m.json train.csv --ignore b --covariates b.csv", 0);
     assert_eq!(predicted["mean"], json(here, "predict m.json train.csv", 0)["mean"]);
+    let with_ids = table
+        .lines()
+        .zip(&column)
+        .map(|(line, cell)| format!("{},{cell}\n", line.split(',').next().unwrap()));
+    std::fs::write(here.join("ids.csv"), with_ids.collect::<String>().replacen("id", "donor", 1))
+        .unwrap();
+    let again =
+        json(here, "fit train.csv --target y --ignore id,kind,b,donor --covariates ids.csv", 0);
+    assert_eq!(again["coefficients"], apart["coefficients"]);
+    assert_refused(
+        here,
+        "fit train.csv --target y --ignore id,kind,b,none --covariates b.csv",
+        "none",
+    );
+    assert_refused(
+        here,
+        "fit train.csv --target y --ignore id,kind --covariates lost.csv",
+        "not a file",
+    );
+    assert_refused(
+        here,
+        "fit train.csv --target y --ignore id,kind --channel logistic",
+        "observation 0",
+    );
     let penalised = json(here, &format!("{command} --penalty l1:lambda=1e9"), 0);
     assert!(penalised["coefficients"][0] == 0.0 && penalised["coefficients"][2] != 0.0);
 }

@@ -122,6 +122,18 @@ fn the_law_of_outliers_is_learned() {
 }
 
 #[test]
+fn tied_values_leave_the_law_of_outliers_finite() {
+    for seed in 0..4 {
+        let mut data = Data::draw((100, 10), 0.0, Model::new(sparse(1.0, 1.0), noise(1.0)), seed);
+        data.y.iter_mut().enumerate().for_each(|(at, y)| *y = f64::from(at >= 70) * y.exp());
+        let fit = data.fit(&Estimator::new().with_outliers(OutlierNoise::default()));
+        let guess =
+            fit.predictor().predict(&data.matrix(), &*fit.channel.unwrap().channel().unwrap());
+        assert_close(guess.unwrap()[0].variance, dot(&data.y, &data.y) / 100.0, 0.5);
+    }
+}
+
+#[test]
 fn small_and_large_counts_find_their_effects() {
     for size in [0.5, 2.0] {
         let channel = Poisson::new(1.0).unwrap();

@@ -19,7 +19,7 @@ fn gaussian_posteriors_are_exact_on_correlated_columns() {
         let (_, mean, covariance) = data.posterior(&vec![1.0; shape.1], 0.1);
         let errors: Vec<f64> = (0..shape.1).map(|at| covariance[at][at].sqrt()).collect();
         for method in [Method::Vamp, Method::Propagation] {
-            let fit = data.fit(&using(method).with_prior(&prior).with_channel(&channel));
+            let fit = data.fit(&using(method).with_prior(prior).with_channel(channel));
             let assessment = fit.assess(&data.matrix(), &data.y).unwrap();
             assert_eq!(fit.intercept, None);
             assert_near(&fit.coefficients, &mean, 1e-4);
@@ -59,7 +59,7 @@ fn a_sparse_posterior_agrees_with_enumeration() {
         }
         let [inclusions, means, squares] = sums.map(|sums| sums.map(|sum| sum / total));
         let errors: Vec<f64> = (0..8).map(|at| (squares[at] - means[at].powi(2)).sqrt()).collect();
-        let fit = data.fit(&using(Method::Propagation).with_prior(&prior).with_channel(&channel));
+        let fit = data.fit(&using(Method::Propagation).with_prior(prior).with_channel(channel));
         let found = data.uncertainty(&fit);
         assert_near(&fit.coefficients, &means, 0.03);
         assert_near(&found.standard_errors, &errors, 0.06);

@@ -65,9 +65,8 @@ fn with_nothing_given_the_error_is_near_the_true_models() {
     let (prior, channel) = (sparse(0.1, 1.0), noise(0.0025));
     let model = Model::new(&prior, &channel);
     let data = Instance::draw(model, &Iid::Gaussian, Shape::new(1300, 2600), 0).unwrap();
-    let [fit, best] =
-        [Estimator::new(), Estimator::new().with_prior(&prior).with_channel(&channel)]
-            .map(|estimator| estimator.fit(&*data.matrix, &data.observations).unwrap());
+    let [fit, best] = [Estimator::new(), Estimator::new().with_prior(prior).with_channel(channel)]
+        .map(|estimator| estimator.fit(&*data.matrix, &data.observations).unwrap());
     assert!(fit.converged() && fit.method == Method::Gamp);
     assert_close(data.mse(&fit.coefficients), data.mse(&best.coefficients), 0.05);
     assert_close(fit.prior.unwrap().density, 0.1, 0.2);
@@ -167,11 +166,11 @@ fn a_given_part_is_kept_and_the_other_is_learned() {
     for (index, channel) in channels.into_iter().enumerate() {
         let data = Data::draw((1500, 60), 0.0, Model::new(&prior, channel), 0);
         let power = dot(&data.signal, &data.signal) / 60.0;
-        let best = data.fit(&Estimator::new().with_prior(&prior).with_channel(channel));
+        let best = data.fit(&Estimator::new().with_prior(prior).with_channel(channel));
         let fit = data.fit(&Estimator::new().with_channel(channel).without_intercept());
         assert!(fit.channel.is_none() && fit.prior.is_some() && fit.intercept.is_none());
         assert_near(&fit.coefficients, &best.coefficients, 0.3);
-        match data.fit(&Estimator::new().with_prior(&prior)).channel.unwrap() {
+        match data.fit(&Estimator::new().with_prior(prior)).channel.unwrap() {
             LearnedChannel::Gaussian { variance } if index == 0 => assert_close(variance, 0.3, 0.1),
             LearnedChannel::Probit { variance } => assert_close(variance, 0.3 / power, 0.3),
             _ => assert_eq!(index, 2),

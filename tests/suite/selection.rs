@@ -111,6 +111,15 @@ fn noise_has_no_effects() {
 }
 
 #[test]
+fn one_carrier_of_a_skewed_trait_is_no_finding() {
+    let mut data = Data::draw((300, 40), 0.0, Model::new(sparse(1.0, 1e-30), noise(1.0)), 0);
+    data.y[13] = 9.0;
+    data.rows.iter_mut().enumerate().for_each(|(at, row)| row[5] = f64::from(at == 13));
+    let found = data.uncertainty(&data.fit(&Estimator::new()));
+    assert!(found.inclusion_probabilities[5] < 0.9 && found.credible_sets.unwrap().is_empty());
+}
+
+#[test]
 fn twin_columns_share_an_effect_in_one_set() {
     let mut data = Data::draw((200, 400), 0.0, Model::new(sparse(1.0, 1e-30), noise(1.0)), 0);
     data.signal[7] = 20.0;

@@ -12,6 +12,7 @@ use super::flags::{PlotFlag, by_iteration};
 use crate::classes::{self, Classes};
 use crate::failure::Failure;
 use crate::input;
+use crate::input::covariates::{Covariates, NOUNS, ignoring, numbered};
 use crate::model_file::{Response, SavedModel};
 use crate::output::{Column, table_path, write_table};
 use crate::parts::CHANNELS;
@@ -102,10 +103,13 @@ impl Predict {
         let Some(path) = &self.covariates else {
             return Ok(input::read_named(&self.matrix, names, &self.ignore)?);
         };
-        let count = input::read_matrix(path, &[])?.columns;
-        let (own, of_covariates) = names.split_at(names.len().saturating_sub(count));
-        let mut table = input::read_named(&self.matrix, own, &self.ignore)?;
-        let covariates = input::read_named(path, of_covariates, &[])?;
+        let Covariates { table, ignored } = Covariates::read(path, &self.ignore)?;
+        let parts = names.split_at(names.len().saturating_sub(table.columns));
+        let [own, of_covariates] = [(parts.0, NOUNS[0]), (parts.1, NOUNS[1])]
+            .map(|(names, noun)| if names == numbered(noun, names.len()) { &[] } else { names });
+        let read = |ignore: &[String]| input::read_named(&self.matrix, own, ignore);
+        let (mut table, _) = ignoring(&self.ignore, &ignored, read)?;
+        let covariates = input::read_named(path, of_covariates, &ignored)?;
         table.append(&covariates, 0..table.rows).map_err(Failure::at(path.display()))?;
         Ok(table)
     }

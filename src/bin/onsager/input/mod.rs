@@ -3,6 +3,7 @@
 
 mod array;
 mod columns;
+pub mod covariates;
 mod edges;
 mod error;
 mod layout;

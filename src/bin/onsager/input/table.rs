@@ -7,6 +7,7 @@ use onsager::operator::{Dense, Joined, Operator, Order, Shape, Side, Sparse};
 use rayon::prelude::*;
 
 use super::columns::Selection;
+use super::covariates::{NOUNS, numbered};
 use super::error::InputError;
 
 /// A smaller matrix stays in cache, where bytes are no quicker.
@@ -75,14 +76,9 @@ impl Table {
             (Shape::new(rows.len(), other.columns), vec![0.0; rows.len() * other.columns]);
         other.operator()?.copy_lines(Side::Rows, &Vec::from_iter(rows), &mut entries);
         self.appended = Some(Dense::new(entries, shape, Order::RowMajor)?);
-        let numbered = |noun: &str, count: usize| {
-            (1..=count).map(|at| format!("{noun} {at}")).collect::<Vec<_>>()
-        };
         if self.names.is_some() || other.names.is_some() {
-            let names = self.names.get_or_insert_with(|| numbered("coefficient", self.columns));
-            names.extend(
-                other.names.clone().unwrap_or_else(|| numbered("covariate", other.columns)),
-            );
+            let names = self.names.get_or_insert_with(|| numbered(NOUNS[0], self.columns));
+            names.extend(other.names.clone().unwrap_or_else(|| numbered(NOUNS[1], other.columns)));
         }
         self.columns += other.columns;
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use onsager::fit::{self, Assessment, Estimator, LearnedChannel, LearnedPrior};
+use onsager::fit::{self, Assessment, Estimator, LearnedChannel, LearnedPrior, Withheld};
 use onsager::solver::Stop;
 use serde_json::json;
 
@@ -18,7 +18,7 @@ use crate::report::{Report, rounded};
 impl Fit {
     pub(super) fn infer(&self, seed: u64) -> Result<(Data, Findings), Failure> {
         let mut estimator = Estimator::new().with_solver(self.solver.build()).with_seed(seed);
-        let mut wanted = Wanted::Either;
+        let (mut wanted, mut given) = (Wanted::Either, None);
         if let Some(prior) = &self.prior {
             estimator = estimator.with_prior(prior.build()?);
         }
@@ -28,10 +28,7 @@ impl Fit {
             let channel = part.build()?;
             let has_signs = channel.outputs(0.0, 1.0).labels() == Some(&[-1.0, 1.0]);
             wanted = if has_signs { Wanted::Labels } else { Wanted::Numbers };
-            // Under the default prior, that is the channel which labels get anyway.
-            if part.name() != "logistic" || self.prior.is_some() {
-                estimator = estimator.with_channel(channel);
-            }
+            given = Some((channel, part.name() == "logistic" && self.prior.is_none()));
         }
         if self.no_intercept {
             estimator = estimator.without_intercept();
@@ -44,6 +41,12 @@ impl Fit {
             estimator = estimator.with_sweeps(sweeps);
         }
         let data = self.read(wanted)?;
+        // Labels get the logistic channel anyway under the default prior, and can then be sampled exactly.
+        if let Some((channel, _)) =
+            given.filter(|&(_, is_default)| !is_default || data.classes.is_none())
+        {
+            estimator = estimator.with_channel(channel);
+        }
         let estimator = estimator.with_covariates(&data.covariates);
         let findings = self.infer_from(&estimator, &data).map_err(|error| self.blame(error))?;
         Ok((data, findings))
@@ -146,15 +149,17 @@ fn describe_rows(report: &mut Report, assessment: &Assessment, is_gaussian: bool
     report
         .field("outlying_rows", &outlying_rows[..])
         .field("high_leverage_rows", &high_leverage_rows[..]);
-    let numbers = |rows: &[usize]| listed(rows.iter().map(|row| (row + 1).to_string()));
+    let numbers =
+        |rows: &[usize]| format!("row {}", listed(rows.iter().map(|row| (row + 1).to_string())));
     if !outlying_rows.is_empty() {
-        report.row("outlying rows", numbers(outlying_rows));
+        report.row("outlying", numbers(outlying_rows));
         if is_gaussian {
             report.row("", "they were fitted; if they are errors, add --channel outliers");
         }
     }
     if !high_leverage_rows.is_empty() {
-        report.row("rows of high leverage", numbers(high_leverage_rows));
+        report.row("of high leverage", numbers(high_leverage_rows));
+        report.row("", "the fit leans on them, so check their values");
     }
 }
 
@@ -165,8 +170,16 @@ fn describe_assessment(
     is_given: bool,
 ) -> Option<Bars> {
     assessment.test_error.into_iter().for_each(|error| describe_test_error(report, error));
-    let uncertainty =
-        assessment.uncertainty.as_ref().map_err(|reason| withhold(report, reason)).ok()?;
+    let uncertainty = assessment
+        .uncertainty
+        .as_ref()
+        .map_err(|reason| {
+            withhold(report, reason);
+            if let Withheld::Misfit { .. } = reason {
+                report.row("", "allow more noise; for overdispersed counts, leave --channel out");
+            }
+        })
+        .ok()?;
     report.field("intercept_standard_error", uncertainty.intercept_standard_error);
     report.field("expected_mse", uncertainty.expected_mse);
     if is_given {

@@ -159,7 +159,7 @@ impl Findings {
             );
         }
         if !matches!(stop, Stop::NoMinimiser | Stop::Contradiction) {
-            self.list(report.line(""), table, !covariates.is_empty());
+            self.list(report.line(""), table, covariates);
         }
         report
     }
@@ -171,7 +171,7 @@ impl Findings {
         Some((centre, REACH * bars.standard_errors[column])).filter(|(_, reach)| reach.is_finite())
     }
 
-    fn list(&self, report: &mut Report, table: &Table, has_covariates: bool) {
+    fn list(&self, report: &mut Report, table: &Table, covariates: &[usize]) {
         let headings: &[&str] = match &self.bars {
             Some(Bars { centres: Some(_), .. }) => {
                 &["estimate", "debiased", "95% from", "to", "p-value"]
@@ -180,14 +180,20 @@ impl Findings {
             None => &["estimate"],
         };
         report.cells("largest effects", headings.iter().map(|&heading| heading.to_owned()));
-        for column in by_effect(&self.coefficients, &self.spreads).into_iter().take(LISTED) {
+        let (fixed, free): (Vec<usize>, Vec<usize>) = by_effect(&self.coefficients, &self.spreads)
+            .iter()
+            .partition(|at| covariates.contains(at));
+        for &column in free.iter().take(LISTED).chain(fixed.iter().take(LISTED)) {
             let bar = self.interval(column).zip(self.bars.as_ref()).map(|((centre, _), bars)| {
                 let debiased = bars.centres.is_some().then_some(centre);
                 let ends = bars.credible_intervals.as_ref().unwrap_or(&bars.confidence_intervals);
                 let values = debiased.into_iter().chain(ends[column]);
                 let chance = bars.chances[column];
-                let chance =
-                    if debiased.is_some() { rounded(chance, 3) } else { format!("{chance:.3}") };
+                let chance = match debiased {
+                    Some(_) => rounded(chance, 3),
+                    None if fixed.contains(&column) => "covariate".into(),
+                    None => format!("{chance:.3}"),
+                };
                 values.map(|value| rounded(value, 4)).chain([chance])
             });
             let cells =
@@ -198,7 +204,7 @@ impl Findings {
             report.row("intercept", digits(intercept));
         }
         if let Some(sets) = self.bars.as_ref().and_then(|bars| bars.credible_sets.as_ref()) {
-            self.list_sets(report.line(""), table, sets, has_covariates);
+            self.list_sets(report.line(""), table, sets, !covariates.is_empty());
         }
         if table.columns > LISTED {
             report.line("").line(format!(
@@ -209,6 +215,15 @@ impl Findings {
     }
 
     /// From the largest effect to the smallest.
+    fn by_size<'s>(&self, sets: &'s [Vec<usize>]) -> Vec<&'s [usize]> {
+        let effect = |set: &[usize]| {
+            set.iter().map(|&at| (self.coefficients[at] * self.spreads[at]).abs()).sum::<f64>()
+        };
+        let mut sets: Vec<&[usize]> = sets.iter().map(Vec::as_slice).collect();
+        sets.sort_by(|left, right| effect(right).total_cmp(&effect(left)));
+        sets
+    }
+
     fn list_sets(
         &self,
         report: &mut Report,
@@ -218,7 +233,9 @@ impl Findings {
     ) {
         if sets.is_empty() {
             let doubt = "column, and no set of correlated columns, is 95% sure to have an effect";
-            match self.bars.as_ref().and_then(|bars| bars.explained).filter(|&own| own > 0.1) {
+            // On a few rows, noise alone can seem to explain much.
+            let least = f64::max(0.1, 20.0 / table.rows as f64);
+            match self.bars.as_ref().and_then(|bars| bars.explained).filter(|&own| own > least) {
                 _ if has_covariates => report.line(format!(
                     "Beside the covariates, nothing stands out from noise: no {doubt}."
                 )),
@@ -232,11 +249,7 @@ impl Findings {
             };
             return;
         }
-        let effect = |set: &[usize]| {
-            set.iter().map(|&at| (self.coefficients[at] * self.spreads[at]).abs()).sum::<f64>()
-        };
-        let mut sets: Vec<&[usize]> = sets.iter().map(Vec::as_slice).collect();
-        sets.sort_by(|left, right| effect(right).total_cmp(&effect(left)));
+        let sets = self.by_size(sets);
         report.line("  Each credible set holds an effect with probability 95%:");
         for (place, set) in sets.iter().take(LISTED).enumerate() {
             let names = set.iter().map(|&column| name(table, column).escape_debug().to_string());
@@ -249,9 +262,19 @@ impl Findings {
 
     pub fn write_table(&self, path: &Path, table: &Table) -> Result<(), Failure> {
         let mut columns = vec![("coefficient", Column::Numbers(&self.coefficients))];
-        let intervals = self.bars.iter().flat_map(|bars| &bars.confidence_intervals);
-        let (lower, upper): (Vec<f64>, Vec<f64>) =
-            intervals.map(|&[lower, upper]| (lower, upper)).unzip();
+        let ends = |intervals: &[[f64; 2]]| {
+            [0, 1].map(|end| intervals.iter().map(|own| own[end]).collect::<Vec<f64>>())
+        };
+        let bars = self.bars.as_ref();
+        let confidence = bars.map(|own| ends(&own.confidence_intervals));
+        let credible = bars.and_then(|own| own.credible_intervals.as_deref().map(ends));
+        let sets = bars.and_then(|own| own.credible_sets.as_deref()).map(|sets| {
+            let mut places = vec![String::new(); self.coefficients.len()];
+            for (place, set) in self.by_size(sets).iter().enumerate() {
+                set.iter().for_each(|&at| places[at] = (place + 1).to_string());
+            }
+            places
+        });
         if let Some(Bars { centres, standard_errors, chances, .. }) = &self.bars {
             columns
                 .extend(centres.as_deref().map(|centres| ("debiased", Column::Numbers(centres))));
@@ -260,9 +283,15 @@ impl Findings {
                 if centres.is_some() { "p_value" } else { "inclusion_probability" },
                 Column::Numbers(chances),
             ));
-            columns.push(("confidence_lower", Column::Numbers(&lower)));
-            columns.push(("confidence_upper", Column::Numbers(&upper)));
         }
+        let names =
+            [["confidence_lower", "confidence_upper"], ["credible_lower", "credible_upper"]];
+        for (names, ends) in names.into_iter().zip([&confidence, &credible]) {
+            columns.extend(
+                names.into_iter().zip(ends.iter().flatten().map(|own| Column::Numbers(own))),
+            );
+        }
+        columns.extend(sets.as_deref().map(|sets| ("credible_set", Column::Words(sets))));
         write_table(path, table.names.as_deref(), &columns)
     }
 

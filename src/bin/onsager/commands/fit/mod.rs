@@ -15,6 +15,7 @@ use onsager::prior::Prior;
 use super::flags::{PenalisedFlags, PlotFlag, SolverFlags};
 use crate::classes::{self, Classes, Wanted};
 use crate::failure::Failure;
+use crate::input::covariates::{Covariates, ignoring};
 use crate::input::{self, Request, Table, Target};
 use crate::model_file::SavedModel;
 use crate::output::table_path;
@@ -157,16 +158,23 @@ impl Fit {
     fn read(&self, wanted: Wanted) -> Result<Data, Failure> {
         let weights_file = file(&self.weights);
         let weights = self.weights.as_deref().filter(|_| weights_file.is_none());
-        let request = Request { target: self.target.as_deref(), weights, ignore: &self.ignore };
         if self.observations.is_none() && self.target.is_none() {
             return Err(Failure::Usage(
                 "give the observations as a second file, or name their column with --target".into(),
             ));
         }
-        let input::Data { mut table, target, mut weights } = match crate::cluster::ranks() {
-            Some(ranks) if ranks.count() > 1 => input::read_share(&self.matrix, request, ranks)?,
-            _ => input::read_table(&self.matrix, request)?,
+        let apart =
+            file(&self.covariates).map(|path| Covariates::read(&path, &self.ignore)).transpose()?;
+        let read = |ignore: &[String]| {
+            let request = Request { target: self.target.as_deref(), weights, ignore };
+            match crate::cluster::ranks() {
+                Some(ranks) if ranks.count() > 1 => input::read_share(&self.matrix, request, ranks),
+                _ => input::read_table(&self.matrix, request),
+            }
         };
+        let optional = apart.as_ref().map_or(&[][..], |own| &own.ignored);
+        let (input::Data { mut table, target, mut weights }, _) =
+            ignoring(&self.ignore, optional, read)?;
         let target = match target {
             Some(target) => target,
             None => input::read_target(self.target_file(), table.rows)?,
@@ -178,22 +186,27 @@ impl Fit {
             weights = Some(values);
         }
         let (observations, classes) = classes::encode(target, wanted, self.positive.as_deref())?;
-        let covariates = self.find_covariates(&mut table)?;
+        let covariates = self.find_covariates(&mut table, apart)?;
         Ok(Data { table, observations, classes, weights, covariates })
     }
 
-    /// The places of the covariates in the `table`, after any from a file have joined it.
-    fn find_covariates(&self, table: &mut Table) -> Result<Vec<usize>, Failure> {
-        let Some(path) = file(&self.covariates) else {
-            let names = self.covariates.iter().flat_map(|names| names.split(','));
-            return Ok(names.map(|name| table.find(name)).collect::<Result<_, _>>()?);
+    /// The places of the covariates in the `table`, after any that are `apart` have joined it.
+    fn find_covariates(
+        &self,
+        table: &mut Table,
+        apart: Option<Covariates>,
+    ) -> Result<Vec<usize>, Failure> {
+        let Some(value) = &self.covariates else { return Ok(Vec::new()) };
+        let Some(apart) = apart else {
+            let places = value.split(',').map(|name| table.find(name)).collect::<Result<_, _>>();
+            return places.map_err(|cause| {
+                Failure::Usage(format!("--covariates {value}: that is not a file, and {cause}"))
+            });
         };
         let own_rows =
             crate::cluster::ranks().map_or(0..table.rows, |ranks| ranks.share(table.rows));
         let first = table.columns;
-        table
-            .append(&input::read_matrix(&path, &[])?, own_rows)
-            .map_err(Failure::at(path.display()))?;
+        table.append(&apart.table, own_rows).map_err(Failure::at(value))?;
         Ok((first..table.columns).collect())
     }
 
