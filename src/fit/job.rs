@@ -86,7 +86,7 @@ impl Job<'_> {
         })
     }
 
-    /// Runs the plan's method, and its second if the first gives up.
+    /// Runs the plan's method, and its second if the first gives up or proves unsuited.
     pub fn follow_plan(
         &mut self,
         can_sample: bool,
@@ -97,7 +97,9 @@ impl Job<'_> {
         let (first, second) =
             plan::for_fit(solver.method, matrix.raw(), can_sample, is_independent)?;
         let posterior = run(self, first)?;
-        let is_final = matches!(posterior.stop, Stop::Converged | Stop::Interrupted)
+        let can_improve = posterior.is_uneven && second == Some(Method::Sampling);
+        let is_final = posterior.stop == Stop::Converged && !can_improve
+            || posterior.stop == Stop::Interrupted
             || solver.limit == Some(self.done)
             || solver.tolerance == 0.0;
         second.filter(|_| !is_final).map_or(Ok(posterior), |second| run(self, second))

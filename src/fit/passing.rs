@@ -8,7 +8,7 @@ use crate::denoiser::{Denoiser, Learner, PriorDenoiser, PriorLearner};
 use crate::linear::Table;
 use crate::operator::Operator;
 use crate::prior::{Learn, Prior, TwoNormals};
-use crate::sampler::reaches;
+use crate::sampler::{SURE, reaches};
 use crate::solver::{Method, Problem, Progress, Solution, plan};
 use crate::{Message, Moments, Result};
 
@@ -17,6 +17,9 @@ const WIDE: f64 = 1e4;
 
 /// The share of large effects from which learning starts.
 const FIRST_SHARE: f64 = 0.3;
+
+/// The rows of a column are unlike the others if they have less than this share of their precision.
+const UNEVEN: f64 = 0.5;
 
 /// GAMP and expectation propagation make way for the plan's second method after so many iterations.
 const PATIENCE: usize = 400;
@@ -54,8 +57,17 @@ impl Job<'_> {
         };
         let solution = self.pass(method, &mut PriorPart::Learned(&mut prior))?;
         let mut posterior = Posterior { prior: Some(prior), ..self.estimate_of(&solution) };
+        let evidence = &solution.evidence;
+        let shares = self
+            .weights(&solution.projections)
+            .filter(|_| method != Method::Propagation)
+            .map(|own| own.1);
+        let is_uneven = |(at, share): (usize, &f64)| {
+            *share < UNEVEN
+                && prior.marginal(evidence.mean[at], evidence.variance[at]).sign.abs() > SURE
+        };
+        posterior.is_uneven = shares.iter().flatten().enumerate().any(is_uneven);
         if solution.converged() && !self.settings.omits_errors {
-            let evidence = &solution.evidence;
             let each = |at: usize| {
                 let own = prior.marginal(evidence.mean[at], evidence.variance[at]);
                 (own.sign.abs(), reaches(own.mean, own.variance, own.large))
@@ -64,6 +76,9 @@ impl Job<'_> {
                 (0..units.free).into_par_iter().with_min_len(256).map(each).unzip();
             let errors = Errors { reaches, ..Errors::of_solution(&solution, units, inclusions) };
             posterior.errors = self.screen(&solution, prior, errors)?;
+            if let (Ok(errors), Some(shares)) = (&mut posterior.errors, &shares) {
+                errors.weaken(shares, &solution.estimate);
+            }
             posterior.left_out = Some(solution.projections);
         }
         Ok(posterior)

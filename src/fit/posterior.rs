@@ -5,7 +5,7 @@ use super::sites::Sites;
 use super::standardised::Units;
 use super::{Covariance, Predictor, Withheld};
 use crate::linear::Regression;
-use crate::numeric::vector::{dot, mean, product, rescale, scaled};
+use crate::numeric::vector::{dot, mean, product, scaled};
 use crate::operator::{Operator, Side, products};
 use crate::prior::TwoNormals;
 use crate::sampler::{REACH, SURE};
@@ -20,6 +20,8 @@ pub(super) struct Posterior {
     pub method: Method,
     pub stop: Stop,
     pub residual: f64,
+    /// Whether the method took the rows to be alike, and some effect rests on rows that are not.
+    pub is_uneven: bool,
     /// The parameters of the default prior.
     pub prior: Option<TwoNormals>,
     /// What the other rows say of each row's projection.
@@ -60,6 +62,7 @@ impl Posterior {
             method,
             stop,
             residual,
+            is_uneven: false,
             prior: None,
             left_out: None,
             errors: Err(if stop == Stop::Converged {
@@ -71,6 +74,15 @@ impl Posterior {
             predicted_mse: Err(Error::NoTheory { reason }),
         }
     }
+
+    /// Gives back the `variance` of the overall scale that the sampler's firmer sites took away.
+    pub fn with_doubt_of_scale(mut self, variance: f64) -> Self {
+        if let Ok(Errors { squares, inclusions, .. }) = &mut self.errors {
+            let free = squares.iter_mut().zip(&self.unknowns).take(inclusions.len());
+            free.for_each(|(square, own)| *square += variance * own * own);
+        }
+        self
+    }
 }
 
 impl Job<'_> {
@@ -81,21 +93,25 @@ impl Job<'_> {
         Posterior::new(solution.estimate.clone(), method, stop, residual, spread)
     }
 
+    /// The precision of each row that was `left_out` and of each column's rows, over the mean.
+    pub fn weights(&self, left_out: &Beliefs) -> Option<(Vec<f64>, Vec<f64>)> {
+        let precisions = Sites::blurred(self.channel.get(), self.observations, left_out).precisions;
+        let weights = scaled(&precisions, mean(&precisions).recip());
+        if precisions.iter().all(|&own| own == precisions[0]) {
+            return Some((weights, vec![1.0; self.matrix.units.kept.len()]));
+        }
+        self.matrix.weighted_shares(&weights).map(|shares| (weights, shares))
+    }
+
     /// Takes the unknowns to be independent. Their `variances` are rescaled so that the projections
     /// are as doubtful as those that were `left_out`, on the rows where that matters most.
     pub fn diagonal_spread(&self, variances: &[f64], left_out: Option<&Beliefs>) -> Predictor {
         let (units, count) = (&self.matrix.units, self.matrix.units.kept.len());
         let mut parts = product(variances, &units.squares);
         let mut typical = left_out.map_or(parts.iter().sum(), |rows| mean(&rows.variance));
-        if let Some(rows) = left_out.filter(|_| !self.settings.omits_errors) {
-            let mut weights =
-                Sites::blurred(self.channel.get(), self.observations, rows).precisions;
-            let level = mean(&weights);
-            rescale(&mut weights, level.recip());
-            if let Some(shares) = self.matrix.weighted_shares(&weights) {
-                parts.iter_mut().zip(shares).for_each(|(part, share)| *part *= share);
-                typical = mean(&product(&weights, &rows.variance));
-            }
+        if let Some((weights, shares)) = left_out.and_then(|rows| self.weights(rows)) {
+            parts.iter_mut().zip(shares).for_each(|(part, share)| *part *= share);
+            typical = left_out.map_or(typical, |rows| mean(&product(&weights, &rows.variance)));
         }
         let [own, central] =
             [&parts[..count], &parts[count..]].map(|parts| parts.iter().sum::<f64>());
@@ -107,6 +123,17 @@ impl Job<'_> {
 }
 
 impl Errors {
+    /// Leaves each of the `unknowns` only its entry of `shares` of the precision that the data gave it.
+    pub fn weaken(&mut self, shares: &[f64], unknowns: &[f64]) {
+        for (at, share) in shares.iter().enumerate().filter(|(_, share)| **share < 1.0) {
+            let Beliefs { mean, variance } = &mut self.evidence;
+            let of_data = (self.squares[at] / variance[at]).min(1.0);
+            self.squares[at] /= 1.0 - of_data * (1.0 - share);
+            mean[at] = unknowns[at] + (mean[at] - unknowns[at]) / share;
+            variance[at] /= share;
+        }
+    }
+
     /// Multiplies the noise on each of the `unknowns` by its entry of `ratios`, and withdraws any
     /// certainty that this leaves no room for. With all the others known, each has the `least` variance.
     pub fn widen(&mut self, ratios: &[f64], unknowns: &[f64], least: f64) {

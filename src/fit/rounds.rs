@@ -26,7 +26,7 @@ const ROW_SCATTER: f64 = 0.5;
 const COLUMN_RATIO: f64 = 1.4;
 
 /// A column that matters is separating its rows while its precision falls by this logarithm a round.
-const SEPARATING: f64 = -0.2;
+const SEPARATING: f64 = -0.1;
 
 const ROUGH_SWEEPS: usize = 12;
 const MOST_ROUNDS: usize = 200;
@@ -109,7 +109,9 @@ impl Job<'_> {
                 || sample.stop == Stop::Interrupted
             {
                 drop(table);
-                return self.summarise(&sample, sample.stop, Some(left_out));
+                let slack = best.doubt_of_scale(&left_out) - used.doubt_of_scale(&left_out);
+                let posterior = self.summarise(&sample, sample.stop, Some(left_out))?;
+                return Ok(posterior.with_doubt_of_scale(slack.max(0.0)));
             } else if limit.map_or(rounds == MOST_ROUNDS, |limit| self.done >= limit) {
                 return self.summarise(&sample, Stop::IterationLimit, None);
             }

@@ -7,11 +7,12 @@
 use super::Withheld;
 use super::job::Job;
 use super::posterior::Errors;
+use super::rows::Scores;
 use super::sampling::{errors_of, stand_in};
 use super::sites::Sites;
 use crate::Result;
 use crate::linear::Table;
-use crate::numeric::vector::{add_scaled, pick, scatter};
+use crate::numeric::vector::{add_scaled, mean, pick, scatter};
 use crate::operator::{Dense, Operator, Order, Shape, Side, can_copy_columns, products};
 use crate::prior::TwoNormals;
 use crate::sampler::{Budget, CORRELATED, Sample, Starts};
@@ -58,11 +59,15 @@ impl Job<'_> {
             return Ok(Err(Withheld::TooLarge));
         }
 
-        let mut sites =
-            Sites::blurred(self.channel.get(), self.observations, &solution.projections);
+        // As in message passing, the rows share one precision.
+        let scores = Scores::new(self.channel.get(), self.observations, &solution.projections);
+        let precision = mean(&scores.precisions).abs().max(1e-100);
         let own = scatter(&pick(&solution.estimate, &chosen), &chosen, solution.estimate.len());
-        add_scaled(&mut sites.targets, -1.0, &solution.projections.mean);
-        add_scaled(&mut sites.targets, 1.0, &products(matrix, Side::Rows, &own));
+        let mut sites = Sites {
+            targets: products(matrix, Side::Rows, &own),
+            precisions: vec![precision; rows],
+        };
+        add_scaled(&mut sites.targets, precision.recip(), &scores.slopes);
         let columns = matrix.columns(&chosen);
         let table = Table::from_dense(Dense::unmeasured(
             columns.clone(),

@@ -78,11 +78,10 @@ impl Sites {
             .collect()
     }
 
-    /// Newton's step in the level and the scale of the fit under some `forces`, as a change to each
-    /// row's projection.
-    fn step(&self, forces: &[f64], cavities: &Beliefs) -> Vec<f64> {
+    /// The projections less their mean, and the precisions of their level and of their scale.
+    fn fit(&self, cavities: &Beliefs) -> (Vec<f64>, [f64; 2]) {
         let curvatures: Vec<f64> =
-            (0..forces.len()).map(|row| self.curvature(row, cavities)).collect();
+            (0..self.targets.len()).map(|row| self.curvature(row, cavities)).collect();
         let total: f64 = curvatures.iter().sum();
         let centre = dot(&curvatures, &cavities.mean) / total;
         let fit: Vec<f64> = cavities.mean.iter().map(|own| own - centre).collect();
@@ -90,6 +89,18 @@ impl Sites {
         let power = sum_over(fit.len(), |row| {
             curvatures[row] * (fit[row] * fit[row] + cavities.variance[row])
         });
+        (fit, [total, power])
+    }
+
+    /// The variance of a factor that would multiply the whole fit.
+    pub fn doubt_of_scale(&self, cavities: &Beliefs) -> f64 {
+        self.fit(cavities).1[1].recip()
+    }
+
+    /// Newton's step in the level and the scale of the fit under some `forces`, as a change to each
+    /// row's projection.
+    fn step(&self, forces: &[f64], cavities: &Beliefs) -> Vec<f64> {
+        let (fit, [total, power]) = self.fit(cavities);
         let (level, scale) = (forces.iter().sum::<f64>() / total, dot(forces, &fit) / power);
         fit.iter().map(|own| level + scale * own).collect()
     }

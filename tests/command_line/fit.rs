@@ -177,17 +177,19 @@ fn covariates_come_from_the_table_or_from_a_file() {
     let here = folder.path();
     write_table(here, "train.csv", 0..200);
     let table = std::fs::read_to_string(here.join("train.csv")).unwrap();
-    let column: Vec<&str> = table.lines().map(|line| line.split(',').nth(2).unwrap()).collect();
+    let mut column: Vec<&str> = table.lines().map(|line| line.split(',').nth(2).unwrap()).collect();
+    column[0] = "dose";
     std::fs::write(here.join("b.csv"), column.join("\n")).unwrap();
 
     let named = json(here, "fit train.csv --target y --ignore id,kind --covariates b", 0);
     let command = "fit train.csv --target y --ignore id,kind,b --covariates b.csv";
     let apart = json(here, &format!("{command} --out m.json"), 0);
-    assert!(named["inclusion_probabilities"][1] == 1.0 && apart["names"][2] == "b");
+    assert!(named["inclusion_probabilities"][1] == 1.0 && apart["names"][2] == "dose");
     let [own, other] = [&named["coefficients"][1], &apart["coefficients"][2]].map(number);
     assert!((own - other).abs() < 0.1 * number(&named["standard_errors"][1]));
-    let predicted = json(here, "predict m.json train.csv --ignore b --covariates b.csv", 0);
-    assert_eq!(predicted["mean"], json(here, "predict m.json train.csv", 0)["mean"]);
+    let predicted = json(here, "predict m.json train.csv --covariates b.csv", 0);
+    std::fs::write(here.join("whole.csv"), table.replacen(",b,", ",dose,", 1)).unwrap();
+    assert_eq!(predicted["mean"], json(here, "predict m.json whole.csv", 0)["mean"]);
     let with_ids = table
         .lines()
         .zip(&column)

@@ -31,7 +31,9 @@ fn one_two_and_three_ranks_agree() {
         let [one, others @ ..] =
             [1, 2, 3].map(|count| files.fit(&format!("{LAUNCHER} -n {count}"), &flags));
         others.iter().for_each(|other| assert_agree(other, &one, 1e-9));
-        assert_agree(&one[..SHAPE.columns], &files.fit("", model)[..SHAPE.columns], 1e-4);
+        // Without a launcher, the default model would be sampled.
+        let alone = files.fit("", if model.is_empty() { "--solver gamp" } else { model });
+        assert_agree(&one[..SHAPE.columns], &alone[..SHAPE.columns], 1e-4);
     }
 }
 

@@ -79,7 +79,8 @@ fn a_column_whose_rows_share_one_label_has_no_bound_on_its_effect() {
     for covariates in [&[1][..], &[]] {
         let found = data.uncertainty(&data.fit(&Estimator::new().with_covariates(covariates)));
         let [lower, _] = found.credible_intervals[1];
-        assert!(lower < -9.0 && found.inclusion_probabilities[1] > 0.95, "{lower}");
+        // The likelihood is within 10% of its greatest from here down.
+        assert!(lower < -(2000_f64.ln()) && found.inclusion_probabilities[1] > 0.95, "{lower}");
     }
 }
 

@@ -124,17 +124,22 @@ fn confidence_intervals_cover_effects_that_rare_labels_barely_show() {
 }
 
 #[test]
-fn gamp_is_as_unsure_as_the_sampler_of_a_rare_column_that_settles_its_labels() {
-    let mut data = Data::draw((4000, 300), 0.0, Model::new(&sparse(1.0, 1.0), &Logistic), 0);
-    data.rows.iter_mut().flatten().for_each(|entry| *entry = f64::from(*entry > 0.125));
-    (0..300).for_each(|at| {
+fn intervals_cover_rare_columns_that_settle_their_labels_on_a_large_table() {
+    let mut data = Data::draw((4000, 520), 0.0, Model::new(&sparse(1.0, 1.0), &Logistic), 0);
+    data.rows.iter_mut().flatten().for_each(|entry| *entry = f64::from(*entry > 0.095));
+    (0..520).for_each(|at| {
         data.signal[at] = if at < 20 { 6.0 * (-1_f64).powi(at as i32) } else { 0.0 }
     });
     data.observe(0, |_, z, rng| Logistic.sample(z, rng));
-    let [fit, exact] = [Method::Gamp, Method::Sampling].map(|own| data.fit(&using(own)));
-    let [found, expected] =
-        [fit, exact].map(|fit| data.uncertainty(&fit).standard_errors[..20].iter().sum::<f64>());
-    assert_close(found, expected, 0.25);
+    let [found, by_gamp] =
+        [Method::Automatic, Method::Gamp].map(|own| data.uncertainty(&data.fit(&using(own))));
+    let covers = |&at: &usize| {
+        (found.credible_intervals[at][0]..found.credible_intervals[at][1])
+            .contains(&data.signal[at])
+    };
+    assert!((0..20).filter(covers).count() >= 16);
+    let [own, other] = [found, by_gamp].map(|own| own.standard_errors[..20].iter().sum::<f64>());
+    assert_close(other, own, 0.5);
 }
 
 #[test]

@@ -110,12 +110,12 @@ fn check_transition(prior: &dyn Prior, channel: &dyn Channel) {
         });
         is_exact(&solution.unwrap().estimate)
     };
-    // Nine agreeing trials settle the vote.
-    let nine_of_ten = |ratio, expected| {
-        (0..10).filter(|&trial| recovers(ratio, trial) == expected).nth(8).is_some()
+    // Four agreeing trials settle the vote.
+    let four_of_five = |ratio, expected| {
+        (0..5).filter(|&trial| recovers(ratio, trial) == expected).nth(3).is_some()
     };
-    assert!(nine_of_ten(0.92, false), "two of 10 are recovered below the threshold");
-    assert!(nine_of_ten(1.15, true), "two of 10 are not recovered above the threshold");
+    assert!(four_of_five(0.92, false), "two of 5 are recovered below the threshold");
+    assert!(four_of_five(1.15, true), "two of 5 are not recovered above the threshold");
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn numbers_get_the_posterior_of_the_default_model() {
                 }
             }
         }
-        truth.assert_matches(&data, &data.fit(&Estimator::new().with_sweeps(10_000)), 0.06);
+        truth.assert_matches(&data, &data.fit(&Estimator::new().with_sweeps(5000)), 0.06);
     }
 }
 

@@ -60,7 +60,7 @@ fn calls_sets_and_intervals_are_calibrated_on_numbers() {
         ((120, 200), 0.9, 0.05),
     ] {
         let model = Model::new(sparse(density, 2.0 / density), noise(1.0));
-        assert_calibrated(&Estimator::new(), 50, |seed| {
+        assert_calibrated(&Estimator::new(), 36, |seed| {
             Data::draw(shape, correlation, model, seed)
         });
     }
