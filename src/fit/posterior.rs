@@ -75,11 +75,14 @@ impl Posterior {
         }
     }
 
-    /// Gives back the `variance` of the overall scale that the sampler's firmer sites took away.
-    pub fn with_doubt_of_scale(mut self, variance: f64) -> Self {
-        if let Ok(Errors { squares, inclusions, .. }) = &mut self.errors {
-            let free = squares.iter_mut().zip(&self.unknowns).take(inclusions.len());
-            free.for_each(|(square, own)| *square += variance * own * own);
+    /// Gives back the doubt that the sampler's firmer sites took away. Each column truly has its entry
+    /// of `shares` of their precision, and the overall scale has this much more `variance`.
+    pub fn loosened(mut self, shares: &[f64], variance: f64) -> Self {
+        if let Ok(errors) = &mut self.errors {
+            for (at, share) in shares.iter().enumerate().take(errors.inclusions.len()) {
+                let by_scale = errors.squares[at] + variance * self.unknowns[at].powi(2);
+                errors.squares[at] = errors.square_with(at, share.min(1.0)).max(by_scale);
+            }
         }
         self
     }
@@ -123,12 +126,21 @@ impl Job<'_> {
 }
 
 impl Errors {
+    /// The part of one unknown's posterior precision that comes from the data, not from the prior.
+    fn of_data(&self, at: usize) -> f64 {
+        (self.squares[at] / self.evidence.variance[at]).min(1.0)
+    }
+
+    /// Its variance, if that part were only this `share` of what it is.
+    fn square_with(&self, at: usize, share: f64) -> f64 {
+        self.squares[at] / (1.0 - self.of_data(at) * (1.0 - share))
+    }
+
     /// Leaves each of the `unknowns` only its entry of `shares` of the precision that the data gave it.
     pub fn weaken(&mut self, shares: &[f64], unknowns: &[f64]) {
         for (at, share) in shares.iter().enumerate().filter(|(_, share)| **share < 1.0) {
+            self.squares[at] = self.square_with(at, *share);
             let Beliefs { mean, variance } = &mut self.evidence;
-            let of_data = (self.squares[at] / variance[at]).min(1.0);
-            self.squares[at] /= 1.0 - of_data * (1.0 - share);
             mean[at] = unknowns[at] + (mean[at] - unknowns[at]) / share;
             variance[at] /= share;
         }
@@ -138,9 +150,7 @@ impl Errors {
     /// certainty that this leaves no room for. With all the others known, each has the `least` variance.
     pub fn widen(&mut self, ratios: &[f64], unknowns: &[f64], least: f64) {
         for (at, ratio) in ratios.iter().enumerate().filter(|(_, ratio)| **ratio > 1.0) {
-            // The rest of the posterior's variance is the prior's, not the noise's.
-            let share = (self.squares[at] / self.evidence.variance[at]).min(1.0);
-            self.squares[at] *= 1.0 + share * (ratio - 1.0);
+            self.squares[at] *= 1.0 + self.of_data(at) * (ratio - 1.0);
             self.evidence.variance[at] *= ratio;
             if let Some(chance) = self.inclusions.get_mut(at) {
                 *chance =

@@ -3,6 +3,8 @@
 //! Each round revises the sites from what the last sample's other rows say. The chains go on from
 //! round to round, and run only briefly until the sites have settled.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::job::Job;
@@ -20,13 +22,13 @@ use crate::solver::{Beliefs, Stop, plan};
 const SETTLED: f64 = 0.45;
 const DRIFT: f64 = 0.1;
 
-/// A slow factorisation is kept while the rows' weights scatter about its own by this share, and no
-/// column's precision is off by this ratio.
+/// A slow factorisation is kept while the rows' weights scatter about its own by this share, and each
+/// column's precision over its own stays in this range. A greater one would make the rounds overshoot.
 const ROW_SCATTER: f64 = 0.5;
-const COLUMN_RATIO: f64 = 1.4;
+const COLUMN_RATIOS: Range<f64> = 0.5..1.4;
 
-/// A column that matters is separating its rows while its precision falls by this logarithm a round.
-const SEPARATING: f64 = -0.1;
+/// A column that matters is separating its rows while its precision falls below this ratio each round.
+const SEPARATING: f64 = 0.9;
 
 const ROUGH_SWEEPS: usize = 12;
 const MOST_ROUNDS: usize = 200;
@@ -92,7 +94,7 @@ impl Job<'_> {
             let chances = sample.inclusion_probabilities();
             let is_separating = |(at, column): (usize, &[f64])| {
                 chances.get(at).is_none_or(|&own| own > 0.9)
-                    && ln_growth(column, &best.precisions, &revised.precisions) < SEPARATING
+                    && ratio(column, &best.precisions, &revised.precisions) < SEPARATING
             };
             let growth = mean(&revised.precisions) / mean(&best.precisions) - 1.0;
             history.add(growth, !is_additive && table.chunks(rows).enumerate().any(is_separating));
@@ -108,10 +110,12 @@ impl Job<'_> {
             if !is_rough && (is_settled || sample.stop != Stop::Converged)
                 || sample.stop == Stop::Interrupted
             {
+                let share = |column| ratio(column, &used.precisions, &best.precisions);
+                let shares: Vec<f64> = table.par_chunks(rows).map(share).collect();
                 drop(table);
                 let slack = best.doubt_of_scale(&left_out) - used.doubt_of_scale(&left_out);
                 let posterior = self.summarise(&sample, sample.stop, Some(left_out))?;
-                return Ok(posterior.with_doubt_of_scale(slack.max(0.0)));
+                return Ok(posterior.loosened(&shares, slack));
             } else if limit.map_or(rounds == MOST_ROUNDS, |limit| self.done >= limit) {
                 return self.summarise(&sample, Stop::IterationLimit, None);
             }
@@ -149,8 +153,8 @@ impl Job<'_> {
     }
 }
 
-/// The logarithm of a column's precision under the `new` ones of the rows, over that under the `old`.
-fn ln_growth(column: &[f64], old: &[f64], new: &[f64]) -> f64 {
+/// A column's precision under the `new` ones of the rows, over that under the `old`.
+fn ratio(column: &[f64], old: &[f64], new: &[f64]) -> f64 {
     let squares = weighted_squares(column, [old, new]);
     // The intercept takes up the weighted mean of any other column.
     let is_constant = column.iter().all(|&entry| entry == column[0]);
@@ -160,7 +164,7 @@ fn ln_growth(column: &[f64], old: &[f64], new: &[f64]) -> f64 {
     let [old, new] = [(squares[0], old), (squares[1], new)].map(|(square, weights)| {
         if is_constant { square } else { (square - level(weights)).max(1e-12 * square) }
     });
-    (new / old).ln()
+    new / old
 }
 
 /// Whether the `new` precisions are nearly in proportion to the `old`, for the rows at large and for
@@ -168,8 +172,7 @@ fn ln_growth(column: &[f64], old: &[f64], new: &[f64]) -> f64 {
 fn are_alike(table: &[f64], old: &[f64], new: &[f64]) -> bool {
     let growth = mean(new) / mean(old);
     let scatter = sum_over(old.len(), |row| (new[row] / growth - old[row]).powi(2) / old[row]);
-    let is_kept =
-        |column: &[f64]| (ln_growth(column, old, new) - growth.ln()).abs() < COLUMN_RATIO.ln();
+    let is_kept = |column: &[f64]| COLUMN_RATIOS.contains(&(ratio(column, old, new) / growth));
     scatter < ROW_SCATTER.powi(2) * old.iter().sum::<f64>()
         && table.par_chunks(old.len()).all(is_kept)
 }
