@@ -115,7 +115,8 @@ impl Sites {
         // The true cost is greater than this.
         let wrong = sum_over(rows, |row| f64::from(labels[row] * cavities.mean[row] < 0.0));
         let gained = 0.5 * (rows as f64 - labels.iter().sum::<f64>().abs()) - 2.0 * wrong;
-        let lack = gained.min(FIRMNESS * fitted)
+        // Firmness also holds the chains to their effects, so there is no more than is needed.
+        let lack = gained.min(0.5 * gained + FIRMNESS).min(FIRMNESS * fitted)
             - sum_over(rows, |row| self.precisions[row] * square(row));
         let floor = (lack / sum_over(rows, square)).max(0.0);
         self.precisions.iter().map(|own| own + floor).collect()
