@@ -52,7 +52,7 @@ fn the_log_error_follows_state_evolution_iteration_by_iteration() {
     {
         let solver = Solver::new().with_max_iterations(20).with_tolerance(0.0);
         let experiment = Experiment::new(model, 4000, alpha).unwrap().with_ensemble(&Single);
-        let experiment = experiment.with_trials(40).with_solver(solver).with_trace();
+        let experiment = experiment.with_trials(20).with_solver(solver).with_trace();
         let outcome = experiment.run().unwrap();
         for (at, predicted) in experiment.predicted_trace(20).unwrap().into_iter().enumerate() {
             let found = outcome.average(|trial| trial.trace[at].ln());

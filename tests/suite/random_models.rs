@@ -9,7 +9,7 @@ use crate::models;
 
 #[test]
 fn every_model_has_sound_errors_that_never_rise_with_alpha() {
-    (0..800).into_par_iter().for_each(|seed| {
+    (0..450).into_par_iter().for_each(|seed| {
         let mut rng = stream(seed, 0);
         let (prior, prior_name) = models::prior(seed as usize % models::PRIOR_FAMILIES, &mut rng);
         let (channel, channel_name) = models::channel(

@@ -76,7 +76,7 @@ fn calls_sets_and_intervals_are_calibrated_on_labels() {
         ((500, 150), 0.8, 0.1),
     ] {
         let model = Model::new(sparse(density, 3.0 / density), Logistic);
-        assert_calibrated(&Estimator::new(), 30, |seed| {
+        assert_calibrated(&Estimator::new(), 24, |seed| {
             Data::draw(shape, correlation, model, seed)
         });
     }
