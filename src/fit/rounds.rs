@@ -30,6 +30,10 @@ const COLUMN_RATIOS: Range<f64> = 0.5..1.4;
 /// A column that matters is separating its rows while its precision falls below this ratio each round.
 const SEPARATING: f64 = 0.9;
 
+/// Sites that take more than the first number of rounds wander slowly. If rounds are cheap, they are
+/// averaged over the second number of reversals.
+const WANDERING: (usize, f64) = (8, 30.0);
+
 const ROUGH_SWEEPS: usize = 12;
 const MOST_ROUNDS: usize = 200;
 
@@ -40,6 +44,9 @@ struct History {
     growths: Vec<f64>,
     /// The last rounds in a row in which some column was separating.
     separating: usize,
+    /// The rounds so far, and whether each costs next to nothing.
+    rounds: usize,
+    is_cheap: bool,
 }
 
 impl History {
@@ -50,6 +57,7 @@ impl History {
             self.growths.clear();
         }
         self.growths.push(growth);
+        self.rounds += 1;
     }
 
     fn reversals(&self) -> f64 {
@@ -65,7 +73,11 @@ impl History {
     fn is_settled(&self, distance: f64) -> bool {
         let drift: f64 =
             self.growths[self.growths.len().div_ceil(2).min(self.growths.len() - 1)..].iter().sum();
-        self.separating == 0
+        let is_young = self.is_cheap
+            && (WANDERING.0..MOST_ROUNDS / 2).contains(&self.rounds)
+            && self.reversals() < WANDERING.1;
+        !is_young
+            && self.separating == 0
             && (drift.abs() / DRIFT).max(distance / SETTLED) < (1.0 + self.reversals()).sqrt()
     }
 }
@@ -83,11 +95,12 @@ impl Job<'_> {
         let mut starts = Starts::new(self.matrix.units.free, self.settings.seed);
         let mut is_rough = self.channel.get().gaussian_noise().is_none();
         let (is_additive, limit) = (self.channel.get().is_additive(), self.settings.solver.limit);
-        let (mut history, mut rounds) = (History::default(), 0);
+        let is_cheap = plan::is_instant(self.matrix.raw());
+        let mut history = History { is_cheap, ..History::default() };
         loop {
             let budget = if is_rough { self.budget().at_most(ROUGH_SWEEPS) } else { self.budget() };
             let sample = Sample::draw(&target, &mut starts, budget, self.observer);
-            (self.done, rounds) = (self.done + sample.sweeps, rounds + 1);
+            self.done += sample.sweeps;
             let left_out = sample.leave_one_out(is_rough);
             let revised = self.sites(&left_out);
 
@@ -116,11 +129,11 @@ impl Job<'_> {
                 let slack = best.doubt_of_scale(&left_out) - used.doubt_of_scale(&left_out);
                 let posterior = self.summarise(&sample, sample.stop, Some(left_out))?;
                 return Ok(posterior.loosened(&shares, slack));
-            } else if limit.map_or(rounds == MOST_ROUNDS, |limit| self.done >= limit) {
+            } else if limit.map_or(history.rounds == MOST_ROUNDS, |limit| self.done >= limit) {
                 return self.summarise(&sample, Stop::IterationLimit, None);
             }
             is_rough = !is_steady;
-            if is_alike && !plan::is_instant(self.matrix.raw()) {
+            if is_alike && !is_cheap {
                 let kept = scaled(&used.precisions, mean(&precisions) / mean(&used.precisions));
                 used = used.imitating(&best, kept, &left_out);
                 target.observe(&used.targets, mean(&precisions).recip());
