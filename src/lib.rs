@@ -66,6 +66,7 @@ pub use error::{Error, Result};
 pub use memory::require_room;
 pub use model::{DynModel, Model};
 pub use numeric::convex::{Derivatives, Proximal};
+pub use numeric::convexity::Convexity;
 pub use numeric::{Batch, Message, Moments, Points, Variance};
 pub use pointer::Lent;
 pub use precisions::Precisions;

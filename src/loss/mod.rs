@@ -24,7 +24,7 @@ pub use square::Square;
 
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
 use crate::pointer::{forward, lent};
-use crate::{Batch, Points};
+use crate::{Batch, Convexity, Points};
 
 /// Where a loss is least, and its value there.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +52,11 @@ pub trait Loss: Send + Sync {
     /// The closed interval of `z` on which the cost is finite.
     fn domain(&self, _y: f64) -> (f64, f64) {
         WHOLE_LINE
+    }
+
+    /// Whether the cost is convex in `z`.
+    fn convexity(&self) -> Convexity {
+        Convexity::Unstated
     }
 
     /// Accepts a finite `y` for which the cost is defined, or says what it must be.
@@ -98,6 +103,7 @@ forward!(Loss {
     fn derivatives(self: &Self, y: f64, z: f64) -> Derivatives;
     fn kinks(self: &Self, y: f64) -> Points;
     fn domain(self: &Self, y: f64) -> (f64, f64);
+    fn convexity(self: &Self) -> Convexity;
     fn validate(self: &Self, y: f64) -> Result<(), String>;
     fn proximal(self: &Self, y: f64, centre: f64, step: f64) -> Proximal;
     fn derivatives_of_each(self: &Self, y: &[f64], z: &[f64], out: Batch<'_>);

@@ -3,6 +3,7 @@
 mod average;
 mod batch;
 pub(crate) mod convex;
+pub(crate) mod convexity;
 mod lanes;
 pub(crate) mod legendre;
 pub(crate) mod normal;

@@ -1,7 +1,7 @@
 use super::{Conjugate, Penalty};
-use crate::Result;
 use crate::error::{finite, require};
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, beside, cost_within};
+use crate::{Convexity, Result};
 
 /// A penalty inside a closed interval, and an infinite cost outside it. Around
 /// [`ElasticNet::NONE`](super::ElasticNet::NONE) it is the plain constraint.
@@ -43,6 +43,12 @@ impl<P: Penalty> Bounded<P> {
         Self::new(penalty, 0.0, f64::INFINITY)
     }
 
+    /// The same, for an interval that is known to be sound.
+    #[inline]
+    pub(crate) fn within(penalty: P, (lower, upper): (f64, f64)) -> Self {
+        Self { penalty, lower, upper }
+    }
+
     /// Each end, with the direction that leads out of the interval.
     #[inline]
     fn ends(&self) -> [(f64, f64); 2] {
@@ -67,6 +73,18 @@ impl<P: Penalty> Penalty for Bounded<P> {
 
     fn domain(&self) -> (f64, f64) {
         (self.lower, self.upper)
+    }
+
+    fn unbounded(&self) -> Option<&dyn Penalty> {
+        Some(self.penalty.unbounded().unwrap_or(&self.penalty))
+    }
+
+    fn convexity(&self) -> Convexity {
+        self.penalty.convexity()
+    }
+
+    fn widens(&self) -> bool {
+        self.penalty.widens()
     }
 
     #[inline]

@@ -6,6 +6,7 @@ mod elastic_net;
 pub use bounded::Bounded;
 pub use elastic_net::ElasticNet;
 
+use crate::Convexity;
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
 use crate::pointer::{forward, lent};
 
@@ -28,6 +29,23 @@ pub trait Penalty: Send + Sync {
         WHOLE_LINE
     }
 
+    /// The same cost without its bounds, if it was given some. A standardised objective scales the
+    /// cost, and leaves the bounds in the coefficients' own units.
+    fn unbounded(&self) -> Option<&dyn Penalty> {
+        None
+    }
+
+    /// Whether the cost is convex.
+    fn convexity(&self) -> Convexity {
+        Convexity::Unstated
+    }
+
+    /// Whether a strength `s` makes the cost `s^2 value(x / s)`, as it does for MCP and SCAD, whose
+    /// kinks move out with their threshold. Otherwise it is `s value(x)`.
+    fn widens(&self) -> bool {
+        false
+    }
+
     /// Minimises `value(x) + (x - centre)^2 / (2 step)`. Override it with a closed form for speed.
     fn proximal(&self, centre: f64, step: f64) -> Proximal {
         proximal_step(centre, step, self.domain(), self.kinks(), |x| self.derivatives(x))
@@ -44,6 +62,9 @@ forward!(Penalty {
     fn derivatives(self: &Self, x: f64) -> Derivatives;
     fn kinks(self: &Self) -> &[f64];
     fn domain(self: &Self) -> (f64, f64);
+    fn unbounded(self: &Self) -> Option<&dyn Penalty>;
+    fn convexity(self: &Self) -> Convexity;
+    fn widens(self: &Self) -> bool;
     fn proximal(self: &Self, centre: f64, step: f64) -> Proximal;
     fn conjugate(self: &Self) -> Option<&dyn Conjugate>;
 });
