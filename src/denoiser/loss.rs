@@ -43,6 +43,11 @@ impl<'a, L: Loss> LossDenoiser<'a, L> {
         LossDenoiser { loss: &self.loss, observations, weights }
     }
 
+    /// The same rows, under a loss that is defined for them too.
+    pub(crate) fn with_loss<M>(self, loss: M) -> LossDenoiser<'a, M> {
+        LossDenoiser { loss, observations: self.observations, weights: self.weights }
+    }
+
     pub(crate) fn into_dyn(self) -> LossDenoiser<'a, &'a dyn Loss>
     where
         L: Lent<'a, dyn Loss + 'a>,
@@ -54,6 +59,10 @@ impl<'a, L: Loss> LossDenoiser<'a, L> {
 
 /// The weighted loss of each row, as the convex solvers and the error bars read it.
 impl<L: Loss> LossDenoiser<'_, L> {
+    pub(crate) fn loss(&self) -> &L {
+        &self.loss
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.observations.len()
     }
@@ -115,9 +124,40 @@ impl<L: Loss> LossDenoiser<'_, L> {
         })
     }
 
+    /// The same at some `projections`, which must all be allowed.
+    pub(crate) fn total_inside(&self, projections: &[f64]) -> f64 {
+        let part = |(part, z): (usize, &[f64])| {
+            let (first, values) = (part * PART, &mut [0.0; PART][..z.len()]);
+            self.loss.value_of_each(&self.observations[first..][..z.len()], z, values);
+            let term = |(row, value): (usize, &f64)| match self.weight(row) {
+                0.0 => 0.0,
+                weight => weight * value,
+            };
+            (first..).zip(&*values).map(term).sum()
+        };
+        projections.par_chunks(PART).enumerate().map(part).collect::<Vec<f64>>().iter().sum()
+    }
+
     fn derivatives(&self, row: usize, z: f64) -> Derivatives {
         let y = self.observations[row];
         sided_derivatives(&self.loss, y, &self.loss.kinks(y), z)
+    }
+
+    /// The slope and the curvature of every row's weighted loss, which must be differentiable.
+    pub(crate) fn derivatives_of_all(&self, projections: &[f64]) -> [Vec<f64>; 2] {
+        let [mut slopes, mut curvatures] = [(); 2].map(|()| vec![0.0; self.count()]);
+        let parts = slopes.par_chunks_mut(PART).zip(curvatures.par_chunks_mut(PART));
+        parts.enumerate().for_each(|(part, (slopes, curvatures))| {
+            let span = part * PART..part * PART + slopes.len();
+            let (y, z) = (&self.observations[span.clone()], &projections[span.clone()]);
+            self.loss.derivatives_of_each(y, z, Batch::new(slopes, curvatures));
+            for values in [slopes, curvatures].into_iter().filter(|_| self.weights.is_some()) {
+                let weighted = values.iter_mut().zip(span.clone().map(|row| self.weight(row)));
+                // A row that is left out may overflow.
+                weighted.for_each(|(value, weight)| *value = if weight > 0.0 { weight * *value } else { 0.0 });
+            }
+        });
+        [slopes, curvatures]
     }
 
     /// The slope of a row's weighted loss, just above `z`.
@@ -139,7 +179,7 @@ impl<L: Loss> LossDenoiser<'_, L> {
         let corner = |&kink: &f64| {
             let [below, above] =
                 [-1.0, 1.0].map(|side| self.derivatives(row, beside(kink, side)).slope);
-            let jump = self.weight(row) * (above - below);
+            let jump = self.weight(row) * (above - below).abs();
             (jump > 1e-9 * self.weight(row) * (1.0 + above.abs()))
                 .then_some(((z - kink).abs(), jump))
         };

@@ -58,7 +58,7 @@ impl Cholesky {
     }
 
     /// A row of `U` from its diagonal on.
-    fn row(&self, index: usize) -> &[f64] {
+    pub fn row(&self, index: usize) -> &[f64] {
         let Symmetric { storage, start, size, stride } = &self.0;
         &storage[start + index * stride..][index..*size]
     }

@@ -26,6 +26,10 @@ impl Gram {
         }
     }
 
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
     pub fn row(&self, index: usize) -> &[f64] {
         &self.entries[index * self.stride..][..self.size]
     }

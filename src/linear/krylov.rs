@@ -3,28 +3,51 @@
 use crate::numeric::vector::{add_scaled, dot, scaled, squared_norm};
 
 /// Writes the product of a symmetric matrix with a vector.
-pub(super) type Map<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]);
+pub(crate) type Map<'a> = &'a mut dyn FnMut(&[f64], &mut [f64]);
 
 const MAX_STEPS: usize = 1000;
 
 /// Improves a `solution` that has this `residual`, until the residual's squared norm is down to
 /// `goal`. Returns that squared norm if the steps ran out first, and otherwise zero.
-pub(super) fn descend(map: Map, solution: &mut [f64], mut residual: Vec<f64>, goal: f64) -> f64 {
-    let (mut direction, mut size) = (residual.clone(), squared_norm(&residual));
-    let mut image = vec![0.0; solution.len()];
-    for _ in 0..MAX_STEPS {
-        if size <= goal {
-            return 0.0;
+pub(super) fn descend(map: Map, solution: &mut [f64], residual: Vec<f64>, goal: f64) -> f64 {
+    let mut size = 0.0;
+    let is_done = &mut |residual: &[f64], _: &[f64]| {
+        size = squared_norm(residual);
+        size <= goal
+    };
+    let plain = &mut |input: &[f64], out: &mut [f64]| out.copy_from_slice(input);
+    let is_solved = conjugate_gradients([map, plain], solution, residual, is_done, MAX_STEPS);
+    if is_solved { 0.0 } else { size }
+}
+
+/// Improves a `solution` that has this `residual`, until `is_done(residual, solution)`. Says whether
+/// it got there within `limit` steps, and with no direction in which the map fails to be positive.
+pub(crate) fn conjugate_gradients(
+    [map, preconditioner]: [Map; 2],
+    solution: &mut [f64],
+    mut residual: Vec<f64>,
+    is_done: &mut dyn FnMut(&[f64], &[f64]) -> bool,
+    limit: usize,
+) -> bool {
+    let [mut direction, mut image] = [(); 2].map(|()| vec![0.0; solution.len()]);
+    let mut overlap = f64::INFINITY;
+    for _ in 0..limit {
+        if is_done(&residual, solution) {
+            return true;
         }
+        preconditioner(&residual, &mut image);
+        let before = std::mem::replace(&mut overlap, dot(&image, &residual));
+        let kept = overlap / before;
+        direction.iter_mut().zip(&image).for_each(|(entry, new)| *entry = new + kept * *entry);
         map(&direction, &mut image);
-        let step = size / dot(&direction, &image);
+        let step = overlap / dot(&direction, &image);
+        if !(overlap > 0.0 && step > 0.0 && step.is_finite()) {
+            return false;
+        }
         add_scaled(solution, step, &direction);
         add_scaled(&mut residual, -step, &image);
-        let last_size = std::mem::replace(&mut size, squared_norm(&residual));
-        let pairs = direction.iter_mut().zip(&residual);
-        pairs.for_each(|(entry, residual)| *entry = residual + size / last_size * *entry);
     }
-    size
+    is_done(&residual, solution)
 }
 
 /// A map as one vector sees it: a tridiagonal matrix, which gives means over the eigenvalues.

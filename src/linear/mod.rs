@@ -23,6 +23,7 @@ mod tests;
 
 pub(crate) use basis::Basis;
 pub use form::{Cost, Form};
+pub(crate) use krylov::conjugate_gradients;
 pub use reduction::orthogonalise;
 pub(crate) use regression::{Regression, Sites};
 pub(crate) use step::choose;

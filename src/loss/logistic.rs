@@ -1,7 +1,10 @@
 use super::smooth::{Expansion, NEAR_ZERO, refine, rough_exponential_root};
 use super::{Floor, Loss};
+use crate::Batch;
 use crate::error::label;
+use crate::numeric::Real;
 use crate::numeric::convex::{Derivatives, Proximal};
+use crate::numeric::lanes::{WIDTH, load, store};
 
 /// The loss of logistic regression, `ln(1 + exp(-y z))`, for labels -1 and +1.
 ///
@@ -22,6 +25,25 @@ impl Loss for Logistic {
     fn derivatives(&self, y: f64, z: f64) -> Derivatives {
         let Expansion { slope, curvature, .. } = expand(z.abs());
         Derivatives { slope: y * if y * z < 0.0 { -1.0 - slope } else { slope }, curvature }
+    }
+
+    fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
+        out.fill_derivatives(y, z, |y, z| {
+            let odds = z.abs().decay();
+            let hit = (odds + 1.0).recip();
+            [-y * (y * z).if_positive(odds * hit, hit), odds * hit * hit]
+        });
+    }
+
+    fn value_of_each(&self, y: &[f64], z: &[f64], out: &mut [f64]) {
+        for at in (0..z.len()).step_by(WIDTH) {
+            let margin = load(y, at) * load(z, at);
+            let odds = margin.abs().decay();
+            // What rounding takes from the sum is given back to its logarithm.
+            let sum = odds + 1.0;
+            let tail = sum.ln() + (odds - (sum - 1.0)) / sum;
+            store(margin.if_positive(tail, tail - margin), out, at);
+        }
     }
 
     fn validate(&self, y: f64) -> Result<(), String> {

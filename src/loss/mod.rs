@@ -22,7 +22,7 @@ pub use poisson::Poisson;
 pub use quantile::Quantile;
 pub use square::Square;
 
-use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, beside, proximal_step};
 use crate::pointer::{forward, lent};
 use crate::{Batch, Convexity, Points};
 
@@ -75,9 +75,16 @@ pub trait Loss: Send + Sync {
     /// [`derivatives`](Self::derivatives) over slices, which a built-in overrides with SIMD lanes.
     fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
         out.fill(|at| {
-            let Derivatives { slope, curvature } = self.derivatives(y[at], z[at]);
+            let (y, z) = (y[at], z[at]);
+            let z = if self.kinks(y).contains(&z) { beside(z, 1.0) } else { z };
+            let Derivatives { slope, curvature } = self.derivatives(y, z);
             (0.0, slope, curvature)
         });
+    }
+
+    /// [`value`](Self::value) over slices, likewise.
+    fn value_of_each(&self, y: &[f64], z: &[f64], out: &mut [f64]) {
+        out.iter_mut().zip(y.iter().zip(z)).for_each(|(out, (&y, &z))| *out = self.value(y, z));
     }
 
     /// The least cost for this observation. Override it with a closed form for speed.
@@ -107,6 +114,7 @@ forward!(Loss {
     fn validate(self: &Self, y: f64) -> Result<(), String>;
     fn proximal(self: &Self, y: f64, centre: f64, step: f64) -> Proximal;
     fn derivatives_of_each(self: &Self, y: &[f64], z: &[f64], out: Batch<'_>);
+    fn value_of_each(self: &Self, y: &[f64], z: &[f64], out: &mut [f64]);
     fn floor(self: &Self, y: f64) -> Floor;
     fn is_for_labels(self: &Self) -> bool;
     fn is_square(self: &Self) -> bool;

@@ -65,6 +65,14 @@ impl Proximal {
         }
     }
 
+    /// The minimum for `cost(scale * x)`, if this one was found in the unit of its argument.
+    #[inline]
+    pub(crate) fn stretched(self, scale: f64) -> Self {
+        let Derivatives { slope, curvature } = self.envelope;
+        let envelope = Derivatives { slope: scale * slope, curvature: scale * scale * curvature };
+        Self { point: self.point / scale, envelope, ..self }
+    }
+
     /// The minimum for `cost(sign * x)` around `sign * centre`, where `sign` is -1 or +1.
     #[inline]
     pub(crate) fn times_sign(mut self, sign: f64) -> Self {

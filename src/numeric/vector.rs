@@ -28,6 +28,12 @@ pub(crate) fn mean(values: &[f64]) -> f64 {
     sum_over(values.len(), |index| values[index]) / values.len() as f64
 }
 
+/// The middle value, or the upper of the two.
+pub(crate) fn median(mut values: Vec<f64>) -> f64 {
+    let middle = values.len() / 2;
+    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
 /// `target += factor * source`.
 #[inline]
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {

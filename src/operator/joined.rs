@@ -1,4 +1,5 @@
-use super::{Margin, Operator, Shape, Side, products};
+use crate::linalg::with_entries;
+use super::{Element, Entries, Margin, Operator, Shape, Side, products};
 use crate::Result;
 use crate::error::same_length;
 use crate::numeric::vector::add_scaled;
@@ -51,6 +52,21 @@ impl<L: Operator, R: Operator> Operator for Joined<L, R> {
         self.right.apply_transpose(s, right);
     }
 
+    fn sparse_entries(&self) -> Option<Entries<'_>> {
+        let (left, seam) = (self.left.sparse_entries()?, self.seam());
+        let right = self.right.sparse_entries().or_else(|| {
+            let ((stored, order), shape) = (self.right.stored()?, self.right.shape());
+            let length = shape.count(order.major().other());
+            let entry = move |at: usize| {
+                let (line, place) = (at / length, at % length);
+                let (row, column) = [(line, place), (place, line)][order.major()];
+                (row, column, with_entries!(stored, |entries| widen(entries[at])))
+            };
+            Some(Box::new((0..shape.rows * shape.columns).map(entry)))
+        })?;
+        Some(Box::new(left.chain(right.map(move |(row, at, value)| (row, seam + at, value)))))
+    }
+
     fn copy_lines(&self, side: Side, indices: &[usize], mut out: &mut [f64]) {
         let (Shape { rows, columns }, seam) = (self.shape(), self.seam());
         if side == Side::Rows {
@@ -86,4 +102,8 @@ impl<L: Operator, R: Operator> Operator for Joined<L, R> {
         columns.squares.extend(last.squares);
         Some([rows, columns])
     }
+}
+
+fn widen(entry: impl Element) -> f64 {
+    entry.into()
 }

@@ -53,6 +53,9 @@ pub struct Margin {
     pub squares: Vec<f64>,
 }
 
+/// Entries of a matrix, each as its row, its column and its value.
+pub type Entries<'a> = Box<dyn Iterator<Item = (usize, usize, f64)> + 'a>;
+
 /// A linear map. Only its shape and its two products are required, so it need not be stored.
 ///
 /// The products may panic if a slice has the wrong length. The solvers check lengths first.
@@ -106,6 +109,12 @@ pub trait Operator: Send + Sync {
         None
     }
 
+    /// The row, column and value of every entry that may not be zero, if the matrix is sparse.
+    /// Coordinate descent then reads only those. The iterator's size hint is their number.
+    fn sparse_entries(&self) -> Option<Entries<'_>> {
+        None
+    }
+
     /// Writes the lines of one side that have these `indices`, one after another.
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
         lines::copy(self, side, indices, out);
@@ -144,6 +153,7 @@ forward!(Operator {
     ) -> Sums;
     fn common_singular_value(self: &Self) -> Option<f64>;
     fn stored(self: &Self) -> Option<(Stored<'_>, Order)>;
+    fn sparse_entries(self: &Self) -> Option<Entries<'_>>;
     fn copy_lines(self: &Self, side: Side, indices: &[usize], out: &mut [f64]);
     fn margins(self: &Self, scales: Option<[&[f64]; 2]>) -> Option<[Margin; 2]>;
     fn split(self: &Self) -> Option<&Split<'_>>;

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use super::stripes::Stripes;
-use super::{Block, Element, Margin, Operator, Shape, Side, Sums, Update, two_passes};
+use super::{Block, Element, Entries, Margin, Operator, Shape, Side, Sums, Update, two_passes};
 use crate::error::{index_below, matrix_entry, require, same_length};
 use crate::{Error, Result};
 
@@ -181,6 +181,16 @@ impl<T: Element> Operator for Sparse<'_, T> {
             }
             sums
         })
+    }
+
+    fn sparse_entries(&self) -> Option<Entries<'_>> {
+        let mut row = 0;
+        Some(Box::new((0..self.values.len()).map(move |at| {
+            while self.starts[row + 1] <= at {
+                row += 1;
+            }
+            (row, self.columns[at], self.values[at].into())
+        })))
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {

@@ -1,4 +1,4 @@
-use super::{Block, Margin, Operator, Order, Shape, Side, Stored, Sums, Update};
+use super::{Block, Entries, Margin, Operator, Order, Shape, Side, Stored, Sums, Update};
 
 /// The transpose `A^T` of an operator, without a copy. It inverts an orthonormal transform.
 ///
@@ -49,6 +49,10 @@ impl<O: Operator> Operator for Transposed<O> {
     fn stored(&self) -> Option<(Stored<'_>, Order)> {
         let (entries, order) = self.0.stored()?;
         Some((entries, Order::from_major(order.major().other())))
+    }
+
+    fn sparse_entries(&self) -> Option<Entries<'_>> {
+        Some(Box::new(self.0.sparse_entries()?.map(|(row, column, value)| (column, row, value))))
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {

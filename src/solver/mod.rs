@@ -34,7 +34,7 @@ mod strategy;
 mod together;
 pub(crate) mod vamp;
 
-pub use convex::Objective;
+pub use convex::{Objective, PathPoint};
 pub use damping::Damping;
 pub(crate) use driver::Observer;
 pub use driver::Progress;
@@ -48,7 +48,6 @@ pub use crate::linear::{ConjugateGradients, LinearStep, Orthogonal};
 use std::fmt;
 use std::ops::ControlFlow;
 
-use self::convex::Minimisation;
 use self::strategy::Run;
 use crate::error::{at_least_one, fraction, non_negative};
 use crate::loss::Loss;
@@ -115,6 +114,8 @@ pub struct Solver {
     pub(crate) max_iterations: usize,
     /// The same, if the user set it.
     pub(crate) limit: Option<usize>,
+    /// Whether the gap is held to the tolerance times the share of the loss that the fit leaves.
+    pub(crate) is_relative: bool,
     damping: Damping,
     pub(crate) start: Option<Start>,
     oracle: Option<Precisions>,
@@ -127,6 +128,7 @@ impl Default for Solver {
             tolerance: 1e-6,
             max_iterations: 2000,
             limit: None,
+            is_relative: false,
             damping: Damping::Automatic,
             start: None,
             oracle: None,
@@ -198,8 +200,7 @@ impl Solver {
         mut observer: impl FnMut(&Progress<'_>) -> ControlFlow<()> + Send,
     ) -> Result<Solution> {
         if let Some(objective) = &problem.objective {
-            let linear = problem.linear;
-            return Minimisation::scope(self, objective, linear, &mut observer, |it| it.solve());
+            return self.minimise_observed(objective, problem.linear, &mut observer);
         }
         let shape = problem.matrix.shape();
         self.check(shape)?;

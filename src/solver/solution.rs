@@ -23,6 +23,9 @@ pub struct Solution {
     /// loss at `x = 0`, with its best intercept, is above its least possible value. There is none
     /// if that is zero or infinite, or if the penalty has no usable conjugate.
     pub gap: Option<f64>,
+    /// Whether the loss and the penalty are convex. If either says that it is not, or a probe finds
+    /// so, the estimate is a stationary point with no gap, and may not be the minimum.
+    pub is_convex: bool,
     /// The input denoiser's variance for each coefficient. Under the true model, on a matrix with
     /// independent entries, it is the posterior variance.
     pub variances: Vec<f64>,
@@ -59,6 +62,7 @@ impl Solution {
             intercept: 0.0,
             objective: None,
             gap: None,
+            is_convex: true,
             variances,
             evidence: Beliefs::default(),
             projections: Beliefs::default(),

@@ -11,7 +11,7 @@ use crate::linalg::gram::Gram;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{mean, sum_over};
 use crate::operator::{Operator, Side, can_copy_columns};
-use crate::solver::convex::{Design, Spike, looks_independent};
+use crate::solver::convex::{Design, Spike};
 use crate::solver::{Beliefs, Objective, Solution};
 use crate::{Error, Proximal, Result};
 
@@ -70,8 +70,7 @@ impl<'a> Curvature<'a> {
         let typical = sum_over(found.len(), |row| finite(&found[row])) / found.len() as f64;
 
         let design = Design::new(objective.matrix, objective.has_intercept);
-        let mut regulariser = objective.regulariser.times(objective.strength);
-        regulariser.factors.resize(design.shape().columns, 0.0);
+        let regulariser = objective.regulariser.at(objective.strength, design.shape().columns);
         let estimate = design.unknowns(solution.estimate.clone(), solution.intercept);
         let loose = regulariser.loose(&estimate);
         let mut found = vec![Proximal::default(); loose.len()];
@@ -119,7 +118,7 @@ impl<'a> Curvature<'a> {
         } else if (is_costly || !can_copy)
             && self.spikes.is_empty()
             && (matrix.stored().is_some() || matrix.split().is_some())
-            && looks_independent(matrix, 0.1)
+            && crate::solver::plan::has_independent_columns(matrix, 0.1)
             && self.has_even_rows()
         {
             Ok(vec![self.shared_variance()?; rows])

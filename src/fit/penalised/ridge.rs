@@ -56,7 +56,7 @@ impl RidgePath {
             && rows.min(columns) <= LARGEST_SYSTEM
             && rows * columns <= LARGEST_COPY
             && can_copy_columns::<f64>(matrix, columns);
-        let unit = objective.regulariser.common_ridge(columns).filter(|_| is_plain && can_copy)?;
+        let unit = objective.regulariser.at(1.0, columns).ridges().and_then(|r| crate::numeric::vector::common_size(&r)).filter(|_| is_plain && can_copy)?;
 
         let (is_wide, count) = (rows <= columns, rows.min(columns));
         let (entries, mut gram) = (shorter_lines(design, is_wide), Gram::default());

@@ -90,7 +90,7 @@ fn search(
     let (mut trend, mut tried) = (Trend::new(objective, stride), Vec::new());
     let reason = "the columns are too small for any strength to be tried";
     let mut best = Err(Error::Unsupported { reason });
-    solver.follow_dyn_path(objective.clone(), &strengths, &mut |strength, solution| {
+    solver.follow_path(objective, &strengths, |strength, solution| {
         let at = objective.clone().with_strength(strength);
         let found = match at.and_then(|at| LeaveOneOut::with_projections(&at, &solution, None)) {
             Ok(found) => found,

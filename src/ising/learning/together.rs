@@ -254,11 +254,10 @@ impl Together<'_> {
         start.estimate[spin.index] = 0.0;
         add_scaled(&mut start.gradient, -l2, &product(&start.estimate, &regulariser.factors));
         regulariser.factors[spin.index] = 1e200;
-        let steps: Vec<f64> =
-            (0..gradient.len()).map(|at| covariance.row(at)[at].max(1e-9).recip()).collect();
-        let model = Quadratic { hessian: covariance, regulariser: &regulariser, steps: &steps };
-        let mut end = start.clone();
-        model.minimise(&mut end, (1e-4 * model.unrest(&start)).max(1e-30), &mut 200);
+        let mut model = Quadratic::new((covariance, 1.0), &regulariser, start, |_| 1e-9);
+        let goal = (1e-4 * model.unrest()).max(1e-30);
+        model.minimise(200, |model| (model.unrest() / goal).sqrt());
+        let end = model.point;
         // In this order, a coupling that the penalty removes lands on exactly zero.
         (0..scales.len()).map(|at| end.estimate[at] / scales[at] - spin.point[at]).collect()
     }

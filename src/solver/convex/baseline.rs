@@ -2,10 +2,11 @@
 
 use super::design::Design;
 use super::regulariser::Regulariser;
+use crate::Convexity;
 use crate::denoiser::LossDenoiser;
 use crate::loss::Loss;
 use crate::numeric::roots::find_root;
-use crate::numeric::vector::{mean, squared_norm};
+use crate::numeric::vector::{mean, median, squared_norm};
 
 #[derive(Clone)]
 pub(super) struct Baseline<'a> {
@@ -25,6 +26,9 @@ pub(super) struct Baseline<'a> {
     pub step: f64,
     /// Whether the loss has no kinks or bounds, and so needs no smoothing.
     pub is_smooth: bool,
+    /// Whether it has no bounds, and no kink at which its slope jumps.
+    pub is_differentiable: bool,
+    pub is_convex: bool,
     pub has_bounds: bool,
     /// Whether the baseline breaks a constraint, and so says nothing of the loss's slopes.
     pub is_constraint: bool,
@@ -42,7 +46,11 @@ impl<'a> Baseline<'a> {
             (lowest, highest) = (lowest.min(least.point), highest.max(least.point));
         }
         let slope = |intercept| rows().map(|row| costs.slope(row, intercept)).sum::<f64>();
+        let is_convex = costs.loss().convexity() != Convexity::NonConvex;
+        // Far from a loss's wells, its slopes say nothing.
+        let has_wells = !is_convex && lowest.is_finite() && highest.is_finite();
         let intercept = match has_intercept {
+            true if has_wells => median(rows().map(|row| costs.floor(row).point).collect()),
             true if lowest < highest => best_intercept(lowest, highest, slope),
             true => lowest,
             false => 0.0,
@@ -52,11 +60,19 @@ impl<'a> Baseline<'a> {
         let excess =
             rows().map(|row| costs.value(row, start) - costs.floor(row).value).sum::<f64>();
         let excess = if excess > 1e-12 * size { excess } else { 0.0 };
-        let slopes = rows().map(|row| costs.slope(row, start).powi(2)).sum::<f64>();
+        let mut slopes = rows().map(|row| costs.slope(row, start).powi(2)).sum::<f64>();
+        if has_wells {
+            let bend = |row| costs.curvature(row, costs.floor(row).point);
+            slopes = slopes.max(2.0 * excess * mean(&rows().map(bend).collect::<Vec<_>>()));
+        }
         let is_constraint = excess == f64::INFINITY;
         let step = Some(2.0 * excess / slopes).filter(|step| step.is_normal() && *step > 0.0);
         let distance = |row| (costs.nearest_allowed(row, start) - start).powi(2);
         let spread = step.map_or_else(|| rows().map(distance).sum(), |step| step * step * slopes);
+        let is_smooth = rows().all(|row| costs.is_smooth(row));
+        let is_bounded = |row| [f64::MIN, f64::MAX].iter().any(|&z| costs.nearest_allowed(row, z) != z);
+        let has_bounds = !is_smooth && rows().any(is_bounded);
+        let has_corner = |row| costs.nearest_corner(row, start).is_some();
         Self {
             intercept,
             floor,
@@ -65,10 +81,10 @@ impl<'a> Baseline<'a> {
             bends: (0..costs.count()).map(|row| costs.curvature(row, start)).collect(),
             spread: if spread.is_normal() { spread.sqrt() } else { 1.0 },
             step: step.unwrap_or(1.0),
-            is_smooth: rows().all(|row| costs.is_smooth(row)),
-            has_bounds: rows().any(|row| {
-                [f64::MIN, f64::MAX].iter().any(|&z| costs.nearest_allowed(row, z) != z)
-            }),
+            is_smooth,
+            is_differentiable: is_smooth || !has_bounds && !rows().any(has_corner),
+            is_convex,
+            has_bounds,
             is_constraint,
             costs,
         }
@@ -111,6 +127,15 @@ impl<'a> Baseline<'a> {
                 self.step *= distance / self.spread;
             }
             (self.spread, self.excess) = (distance, f64::INFINITY);
+        }
+    }
+
+    /// The loss of all the rows, each at the allowed point nearest to its projection.
+    pub fn total(&self, projections: &[f64]) -> f64 {
+        if self.has_bounds {
+            self.costs.total(|row| projections[row])
+        } else {
+            self.costs.total_inside(projections)
         }
     }
 

@@ -1,6 +1,5 @@
 //! How far an iterate is from the minimum: the duality gap, and the optimality residual.
 
-use super::regulariser::Regulariser;
 use super::smoothed::Smoothed;
 use super::task::{Columns, Iterate, ROUNDING, Task};
 use crate::Proximal;
@@ -13,9 +12,14 @@ const BALANCING_STEPS: usize = 12;
 /// A free coefficient is taken to be within this many of the baseline's spreads of its best value.
 const FURTHEST: f64 = 10.0;
 
+/// The share of the natural step that tests a point for being stationary.
+const SHORT: f64 = 1e-3;
+
 #[derive(Clone)]
 pub(super) struct Certificate {
     pub objective: f64,
+    /// How far the loss alone is above its floor.
+    pub excess: f64,
     /// The duality gap over the baseline's excess, if there is a usable dual.
     pub gap: Option<f64>,
     /// The distance from the optimality conditions, relative to the baseline's spread.
@@ -36,11 +40,21 @@ impl Certificate {
             / task.rows.excess;
         Self {
             objective,
+            excess: task.rows.excess,
             gap: Some(gap),
             residual: 1.0,
             mismatch: 0.0,
             pulls: vec![0.0; iterate.estimate.len()],
         }
+    }
+
+    /// Forgets all but the pulls, which another strength leaves as they are.
+    pub fn expire(&mut self) {
+        self.objective = f64::NAN;
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.objective.is_nan()
     }
 
     /// What the tolerance bounds.
@@ -65,7 +79,7 @@ impl Certifier<'_> {
             balance(free, iterate);
         }
         let Iterate { estimate, points, slopes } = &*iterate;
-        let (costs, regulariser) = (&task.rows.costs, &task.columns.regulariser);
+        let regulariser = &task.columns.regulariser;
         let [projections, gradient] = task.both_products(estimate, slopes);
         let rounding = task.rounding(points, slopes);
         let imbalances = imbalances(task, estimate, &gradient);
@@ -81,16 +95,16 @@ impl Certifier<'_> {
             .map(|(forgiven, gradient)| forgiven - gradient)
             .collect();
 
-        let loss = costs.total(|row| projections[row]);
+        let loss = task.rows.total(&projections);
         let penalty = regulariser.value(estimate);
-        let mismatch = mismatch(task, &projections, points);
+        let mismatch = mismatch(task, estimate, &projections, points);
         let gap = self.has_gap.then(|| {
             // The loss's conjugate is known at the slopes and at zero, and is convex between them.
             // A smooth loss meets its tangents, if they are taken at the projections.
-            let tangent = if task.rows.is_smooth && mismatch == 0.0 {
+            let tangent = if task.rows.is_differentiable && mismatch == 0.0 {
                 loss
             } else {
-                costs.total(|row| points[row])
+                task.rows.total(points)
                     + sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row]))
             };
             let coupling = sum_over(pulls.len(), |at| {
@@ -104,7 +118,11 @@ impl Certifier<'_> {
                 loss - share * tangent - (1.0 - share) * task.rows.floor
                     + (penalty + regulariser.conjugate(&pulls, share) + share * coupling)
             };
-            let least = gap(feasible_share(regulariser, &pulls)).min(gap(0.0)) / task.rows.excess;
+            let is_balanced = regulariser.free().all(|at| pulls[at] == 0.0);
+            let share = if is_balanced { regulariser.feasible_share(&pulls) } else { 0.0 };
+            // Far from the minimum, a dual variable of zero may be the better.
+            let (own, plain) = (gap(share), loss - task.rows.floor + penalty);
+            let least = if own <= plain { own } else { own.min(gap(0.0)) } / task.rows.excess;
             if least < 0.0 { 0.0 } else { least }
         });
 
@@ -114,6 +132,7 @@ impl Certifier<'_> {
         });
         Certificate {
             objective: loss + penalty,
+            excess: loss - task.rows.floor,
             gap,
             residual: mismatch.hypot(unrest.sqrt()) / task.rows.spread,
             mismatch: mismatch / task.rows.spread,
@@ -122,33 +141,37 @@ impl Certifier<'_> {
     }
 }
 
-/// The greatest share of a dual variable with these `pulls` at which the penalty's conjugate is finite.
-fn feasible_share(regulariser: &Regulariser<'_>, pulls: &[f64]) -> f64 {
-    let is_balanced = regulariser.free().all(|at| pulls[at] == 0.0);
-    let interval = regulariser.penalty.conjugate().map_or((0.0, 0.0), |found| found.slopes());
-    f64::from(is_balanced) / regulariser.overshoot(pulls, interval).max(1.0)
-}
-
 /// The distance from the projections to the dual variable's points, beyond its rounding error.
-fn mismatch(task: Task<'_>, projections: &[f64], points: &[f64]) -> f64 {
+fn mismatch(task: Task<'_>, estimate: &[f64], projections: &[f64], points: &[f64]) -> f64 {
     let live = |row: usize| f64::from(task.rows.costs.weight(row) > 0.0);
     let square = sum_over(points.len(), |row| live(row) * (projections[row] - points[row]).powi(2));
-    (square.sqrt() - ROUNDING * squared_norm(points).sqrt()).max(0.0)
+    // The columns' terms may be far larger than their sum.
+    let terms = sum_over(estimate.len(), |at| (estimate[at] * task.columns.norms[at]).powi(2));
+    (square.sqrt() - ROUNDING * (squared_norm(points) + 1e-3 * terms).sqrt()).max(0.0)
 }
 
 /// The objective's slope in each coefficient, after a proximal gradient step.
 fn imbalances(task: Task<'_>, estimate: &[f64], gradient: &[f64]) -> Vec<f64> {
-    let Columns { regulariser, steps, .. } = task.columns;
-    let mut found = vec![Proximal::default(); estimate.len()];
-    regulariser.proximal(|at| estimate[at] - steps[at] * gradient[at], steps, &mut found);
-    let imbalance = |(at, found): (usize, &Proximal)| {
+    let Columns { regulariser, steps, norms, .. } = task.columns;
+    // Under a penalty that is not convex, a long step could leave a stationary point.
+    let short = |norm: &f64| SHORT * task.rows.step / (norm * norm);
+    let short: Option<Vec<f64>> = (!regulariser.is_convex()).then(|| norms.iter().map(short).collect());
+    let steps = short.as_ref().unwrap_or(steps);
+    let imbalance = |at: usize, found: &Proximal| {
         if found.sensitivity == 0.0 {
             (estimate[at] - found.point) / steps[at]
         } else {
             found.envelope.slope + gradient[at]
         }
     };
-    found.iter().enumerate().map(imbalance).collect()
+    let centre = |at: usize| estimate[at] - steps[at] * gradient[at];
+    if regulariser.groups.is_empty() {
+        let alone = |at| imbalance(at, &regulariser.proximal_alone(at, centre(at), steps[at]));
+        return (0..estimate.len()).map(alone).collect();
+    }
+    let mut found = vec![Proximal::default(); estimate.len()];
+    regulariser.proximal(centre, steps, &mut found);
+    found.iter().enumerate().map(|(at, found)| imbalance(at, found)).collect()
 }
 
 /// Slides the dual variable along the loss's graph until it is orthogonal to the free columns.

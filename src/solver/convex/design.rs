@@ -1,10 +1,18 @@
 //! The matrix as the convex solvers see it. With an intercept, its columns are centred and a
 //! constant one follows them.
 
-use crate::numeric::vector::{add_scaled, dot, mean, scaled, squared_norm};
-use crate::operator::{Block, Operator, Order, Shape, Side, Split, Stored, Sums, Update, products};
+use std::borrow::Cow;
+
+use crate::numeric::vector::{add_scaled, dot, mean, scaled, squared_norm, sum_over};
+use crate::operator::{
+    Block, Operator, Order, Shape, Side, Split, Stored, Sums, Update, can_copy_columns, products,
+    two_passes,
+};
 use crate::random::{signs, stream};
 use crate::solver::profile::{Offset, Profile};
+
+/// A column is drowned by its mean if centring leaves less than this share of its squared norm.
+const DROWNED: f64 = 1e-8;
 
 pub(crate) struct Design<'a> {
     pub matrix: &'a dyn Operator,
@@ -17,6 +25,8 @@ pub(crate) struct Design<'a> {
     /// The norms before centring, which set the rounding errors.
     pub raw_norms: Vec<f64>,
     live: Vec<bool>,
+    /// Centred copies of the columns whose means would drown their products in rounding.
+    offset: Vec<(usize, Vec<f64>)>,
 }
 
 impl<'a> Design<'a> {
@@ -35,19 +45,25 @@ impl<'a> Design<'a> {
             norms: Vec::new(),
             raw_norms: Vec::new(),
             live: Vec::new(),
+            offset: Vec::new(),
         };
-        let mut column = vec![0.0; rows];
+        let (mut column, mut offset) = (vec![0.0; rows], Vec::new());
         for (at, square) in squares.iter_mut().enumerate().take(design.means.len()) {
             let whole = *square;
             *square -= sums[at] * design.means[at];
             // The difference has lost its digits.
-            if *square < 1e-9 * whole {
+            if *square < DROWNED * whole {
                 design.copy_lines(Side::Columns, &[at], &mut column);
                 let shift = mean(&column);
                 design.means[at] += shift;
                 column.iter_mut().for_each(|entry| *entry -= shift);
                 *square =
                     Some(squared_norm(&column)).filter(|&rest| rest > 1e-28 * whole).unwrap_or(0.0);
+                let has_room = || matrix.split().is_none() && can_copy_columns::<f64>(matrix, offset.len() + 1);
+                if square.is_normal() && has_room() {
+                    raw_norms[at] = square.sqrt();
+                    offset.push((at, column.clone()));
+                }
             }
         }
         let typical = Some(mean(&squares).sqrt()).filter(|norm| norm.is_normal()).unwrap_or(1.0);
@@ -63,6 +79,7 @@ impl<'a> Design<'a> {
         }
         Self {
             raw_norms,
+            offset,
             live: squares.iter().map(|square| square.is_normal()).collect(),
             ..design
         }
@@ -71,6 +88,32 @@ impl<'a> Design<'a> {
     /// Whether a column of the matrix says anything that the intercept does not.
     pub fn is_live(&self, column: usize) -> bool {
         self.live[column]
+    }
+
+    /// The standard deviation of each centred column under the rows' `weights`. A constant column
+    /// gets a harmless stand-in.
+    pub fn deviations(&self, weights: Option<&[f64]>) -> Vec<f64> {
+        let Shape { rows, columns } = self.matrix.shape();
+        let mut variances: Vec<f64> =
+            self.norms[..columns].iter().map(|norm| norm * norm / rows as f64).collect();
+        if let Some(weights) = weights {
+            let shares = scaled(weights, weights.iter().sum::<f64>().recip());
+            let roots: Vec<f64> = shares.iter().map(|share| share.sqrt()).collect();
+            let margins = self.matrix.margins(Some([&roots, &vec![1.0; columns]]));
+            let (shifts, mut column) = (products(self, Side::Columns, &shares), vec![0.0; rows]);
+            for (at, variance) in variances.iter_mut().enumerate().filter(|own| self.live[own.0]) {
+                let whole = margins.as_ref().map_or(0.0, |[_, columns]| columns.squares[at]);
+                let mut found = whole - (self.means[at] + shifts[at]).powi(2);
+                if margins.is_none() || found < DROWNED * whole {
+                    self.copy_lines(Side::Columns, &[at], &mut column);
+                    found = sum_over(rows, |row| shares[row] * (column[row] - shifts[at]).powi(2));
+                }
+                if found > 1e-20 * *variance {
+                    *variance = found;
+                }
+            }
+        }
+        variances.iter().map(|variance| variance.sqrt()).collect()
     }
 
     pub fn has_intercept(&self) -> bool {
@@ -142,9 +185,12 @@ impl Operator for Design<'_> {
     }
 
     fn apply(&self, x: &[f64], out: &mut [f64]) {
-        self.matrix.apply(&x[..self.matrix.shape().columns], out);
-        let intercept = self.intercept(x);
+        let mut rest = Cow::from(x);
+        self.offset.iter().for_each(|(at, _)| rest.to_mut()[*at] = 0.0);
+        self.matrix.apply(&rest[..self.matrix.shape().columns], out);
+        let intercept = self.intercept(&rest);
         out.iter_mut().for_each(|entry| *entry += intercept);
+        self.offset.iter().for_each(|(at, column)| add_scaled(out, x[*at], column));
     }
 
     fn apply_transpose(&self, s: &[f64], out: &mut [f64]) {
@@ -152,6 +198,7 @@ impl Operator for Design<'_> {
         if self.has_intercept() {
             self.centre_pulls(s.iter().sum(), out);
         }
+        self.offset.iter().for_each(|(at, column)| out[*at] = dot(column, s));
     }
 
     fn fused_side(&self) -> Option<Side> {
@@ -168,6 +215,8 @@ impl Operator for Design<'_> {
     ) -> Sums {
         if !self.has_intercept() {
             return self.matrix.round_trip(side, input, block, update, output);
+        } else if !self.offset.is_empty() {
+            return two_passes(self, side, input, block, update, output);
         }
         let count = self.means.len();
         if side == Side::Rows {

@@ -1,38 +1,34 @@
 //! Penalised estimation, which always ends with a certificate or a reason.
 //!
-//! Message passing, or coordinate descent on a few columns, goes first where it is quick. Where it
-//! is not, or falls short, Newton's method takes over.
+//! The plan lists the methods to try, of which Newton's is always the last. The driver runs them in
+//! rounds, and certifies what each round gives.
 
 mod baseline;
 mod certificate;
-mod descent;
+mod compression;
+mod copies;
 mod design;
-mod dual;
+mod driver;
 mod group;
 mod hessian;
-mod minimisation;
-mod newton;
+mod methods;
 mod objective;
-mod pace;
-mod passing;
 mod path;
-mod quadratic;
-mod quasi_newton;
+mod penalties;
 mod regulariser;
-mod safeguard;
-mod sample;
-mod shrinker;
+mod setting;
+mod shapes;
 mod smoothed;
-mod strategy;
+mod strengths;
 mod tally;
 mod task;
 mod working_set;
 
 pub(crate) use design::Design;
 pub(crate) use group::Spike;
-
-pub(super) use minimisation::Minimisation;
+pub(crate) use methods::{Point, Quadratic};
 pub use objective::Objective;
-pub(crate) use quadratic::{Point, Quadratic};
+pub(crate) use path::Found;
+pub use path::PathPoint;
 pub(crate) use regulariser::Regulariser;
-pub(crate) use sample::looks_independent;
+use shapes::Shapes;

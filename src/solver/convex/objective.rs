@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::regulariser::Penalties;
+use super::design::Design;
+use super::penalties::Penalties;
 use crate::debug::debug_fields;
 use crate::denoiser::LossDenoiser;
 use crate::error::{each_non_negative, positive, same_length};
@@ -11,7 +12,7 @@ use crate::operator::{Operator, Side, products};
 use crate::penalty::Penalty;
 use crate::{Lent, Result};
 
-/// The convex function `sum_m w_m loss(y_m, (A x)_m + b) + strength * sum_i f_i penalty(x_i)`.
+/// The function `sum_m w_m loss(y_m, (A x)_m + b) + strength * sum_i f_i penalty(x_i)`.
 ///
 /// Unless they are set, the weights `w` and `f` and the strength are 1, and there is no intercept `b`.
 ///
@@ -92,6 +93,20 @@ impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
         Ok(Self { regulariser: self.regulariser.with_groups(labels)?, ..self })
     }
 
+    /// Puts the penalty on the coefficients that the columns would have, were each divided by its
+    /// standard deviation. Estimates, and the ends of a [`Bounded`](crate::penalty::Bounded)
+    /// penalty, stay in the columns' own units.
+    ///
+    /// The deviations are taken under the sample weights that are set by now. A penalty that
+    /// [widens](Penalty::widens) is shaped for the mean loss, as in the statistical literature.
+    #[doc(alias = "standardized")]
+    pub fn standardised(mut self) -> Self {
+        let (layout, costs) = (&mut self.regulariser.layout, &self.costs);
+        layout.scales = Design::new(&self.matrix, true).deviations(costs.weights());
+        layout.rows = (0..costs.count()).map(|row| costs.weight(row)).sum();
+        self
+    }
+
     /// Multiplies the whole penalty by a positive `strength`, in place of any earlier one.
     pub fn with_strength(self, strength: f64) -> Result<Self> {
         Ok(Self { strength: positive("the penalty's strength", strength)?, ..self })
@@ -102,7 +117,10 @@ impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
         Objective {
             matrix: &self.matrix,
             costs: self.costs.as_dyn(),
-            regulariser: self.regulariser.as_dyn(),
+            regulariser: Penalties {
+                penalty: &self.regulariser.penalty,
+                layout: self.regulariser.layout.clone(),
+            },
             strength: self.strength,
             has_intercept: self.has_intercept,
         }
@@ -118,7 +136,10 @@ impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
         Objective {
             matrix: self.matrix.into_dyn(),
             costs: self.costs.into_dyn(),
-            regulariser: self.regulariser.into_dyn(),
+            regulariser: Penalties {
+                penalty: self.regulariser.penalty.into_dyn(),
+                layout: self.regulariser.layout,
+            },
             strength: self.strength,
             has_intercept: self.has_intercept,
         }
@@ -130,7 +151,7 @@ impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
         let Objective { matrix, costs, regulariser, .. } = self.as_dyn();
         let projections = products(matrix, Side::Rows, coefficients);
         let loss = projections.iter().enumerate().map(|(row, z)| costs.value(row, z + intercept));
-        Ok(loss.sum::<f64>() + self.strength * regulariser.value(coefficients))
+        Ok(loss.sum::<f64>() + regulariser.at(self.strength, coefficients.len()).value(coefficients))
     }
 
     /// The least mean loss that any projections could have.

@@ -1,93 +1,68 @@
-//! Regularisation paths.
+//! Solves at one strength, or along a regularisation path.
 
 use std::ops::ControlFlow;
 
-use super::Objective;
-use super::minimisation::Minimisation;
-use crate::error::{at_least_one, positive, require};
+use super::compression::Compression;
+use super::driver::Driver;
+use super::shapes::robust_start;
+use super::{Objective, Shapes};
+use crate::Result;
+use crate::error::positive;
 use crate::loss::Loss;
-use crate::numeric::vector::mean;
-use crate::operator::{Operator, Side, products};
+use crate::operator::Operator;
 use crate::penalty::Penalty;
-use crate::solver::{Method, Solution, Solver};
-use crate::{Error, Result};
+use crate::solver::{LinearStep, Method, Observer, Solution, Solver, Stop, plan};
 
-/// The most strengths in a default grid.
-const LONGEST_GRID: usize = 100_000;
+type Visit<'a> = &'a mut (dyn FnMut(&Found<'_>) -> ControlFlow<()> + Send);
 
-impl<A: Operator, L: Loss, R: Penalty> Objective<'_, A, L, R> {
-    /// The least strength at which every penalised coefficient is zero, if the penalty can hold
-    /// them all there.
-    pub fn largest_strength(&self) -> Result<Option<f64>> {
-        self.as_dyn().inspect(|minimisation| minimisation.largest_strength())
-    }
-
-    /// `count` strengths that fall geometrically over the range in which the estimate changes: for
-    /// a penalty with a corner at zero, from the [largest](Self::largest_strength) to a thousandth of it.
-    pub fn strengths(&self, count: usize) -> Result<Vec<f64>> {
-        let name = "the number of strengths";
-        require(name, at_least_one(name, count)? as f64, count <= LONGEST_GRID, "at most 100,000")?;
-        let range = self.as_dyn().inspect(|minimisation| minimisation.range_of_strengths())?;
-        let reason = "a path needs a penalty whose strength is not zero";
-        let (first, ratio) = range.ok_or(Error::Unsupported { reason })?;
-        Ok((0..count).map(|at| first * ratio.powf(at as f64 / (count - 1).max(1) as f64)).collect())
-    }
+/// The coefficients at one strength of a path. The fields are those of a [`Solution`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PathPoint {
+    /// What multiplied the penalty.
+    pub strength: f64,
+    /// The estimate of `x`.
+    pub estimate: Vec<f64>,
+    /// The intercept, which is zero unless the objective has one.
+    pub intercept: f64,
+    /// The value of the objective.
+    pub objective: f64,
+    /// The relative duality gap, if there is one.
+    pub gap: Option<f64>,
+    /// Why the solver stopped.
+    pub stop: Stop,
 }
 
-impl Objective<'_> {
-    fn inspect<T: Send>(self, job: fn(&mut Minimisation<'_>) -> T) -> Result<T> {
-        let unit = self.with_strength(1.0)?;
-        Minimisation::scope(
-            &Solver::new(),
-            &unit,
-            None,
-            &mut |_| ControlFlow::Continue(()),
-            |minimisation| Ok(job(minimisation)),
-        )
-    }
+/// A solve that has ended, from which a visitor takes as much as it needs.
+pub(crate) struct Found<'a> {
+    driver: &'a Driver<'a>,
+    stop: Stop,
+    /// The whole objective, if the driver had fewer rows.
+    compressed: Option<(&'a Compression, &'a Objective<'a>)>,
 }
 
-impl Minimisation<'_> {
-    /// The first strength of a default grid, and the ratio of its last to that.
-    fn range_of_strengths(&mut self) -> Option<(f64, f64)> {
-        match self.largest_strength() {
-            Some(largest) => Some((if largest > 0.0 { largest } else { 1.0 }, 1e-3)),
-            None => self.balanced_strength().map(|balanced| (1e3 * balanced, 1e-7)),
-        }
-    }
-
-    fn largest_strength(&mut self) -> Option<f64> {
-        let slopes = self.columns.regulariser.holding_slopes()?;
-        let free: Vec<usize> = self.columns.regulariser.free().collect();
-        // The baseline is the answer, unless there are other free columns or its slopes are unsettled.
-        let mut pulls = self.best.certificate.pulls.clone();
-        if !self.rows.is_smooth && !free.is_empty()
-            || free.len() > usize::from(self.design.has_intercept())
-        {
-            pulls = self.submit(self.solve_on(free)?.0, Method::Newton).1.pulls;
-        } else if !self.rows.is_smooth {
-            let slopes: Vec<f64> =
-                (0..self.rows.costs.count()).map(|row| -self.rows.costs.slope(row, 0.0)).collect();
-            pulls = products(self.design, Side::Columns, &slopes);
-        }
-        Some(self.columns.regulariser.overshoot(&pulls, slopes))
-            .filter(|ratio| ratio.is_finite() && !self.rows.is_constraint)
-    }
-
-    /// The strength at which a typical coefficient feels the penalty as much as the loss.
-    fn balanced_strength(&self) -> Option<f64> {
-        let (rows, columns) = (self.rows, &self.columns);
-        let ln_ratio = |(at, norm): (usize, &f64)| {
-            (norm * rows.spread / rows.step / columns.regulariser.grip(at, rows.spread / norm)).ln()
+impl Found<'_> {
+    pub fn point(&self) -> PathPoint {
+        let Driver { setting, best, .. } = self.driver;
+        let estimate = best.iterate.estimate[..setting.design.matrix.shape().columns].to_vec();
+        let intercept = match self.compressed {
+            Some((compression, _)) => compression.intercept(&estimate),
+            None => setting.design.intercept(&best.iterate.estimate),
         };
-        let ratios: Vec<f64> = columns
-            .norms
-            .iter()
-            .enumerate()
-            .map(ln_ratio)
-            .filter(|ratio| ratio.is_finite())
-            .collect();
-        (!ratios.is_empty()).then(|| mean(&ratios).exp())
+        let (objective, gap) = (best.certificate.objective, best.certificate.gap);
+        PathPoint { strength: setting.strength, estimate, intercept, objective, gap, stop: self.stop }
+    }
+
+    pub fn strength(&self) -> f64 {
+        self.driver.setting.strength
+    }
+
+    pub fn solution(&self) -> Solution {
+        let mut solution = self.driver.solution(self.stop);
+        if let Some((compression, whole)) = self.compressed {
+            compression.restore(whole, &mut solution);
+        }
+        solution
     }
 }
 
@@ -128,37 +103,90 @@ impl Solver {
         strengths: &[f64],
         mut visit: impl FnMut(f64, Solution) -> ControlFlow<()> + Send,
     ) -> Result<()> {
-        self.follow_dyn_path(objective.as_dyn(), strengths, &mut visit)
+        self.follow(&objective.as_dyn(), strengths, &mut |at| visit(at.strength(), at.solution()))
     }
 
-    pub(crate) fn follow_dyn_path(
+    /// [`follow_path`](Self::follow_path) for the coefficients alone, which spares the time and the
+    /// memory of every row's score.
+    pub fn follow_coefficients(
         &self,
-        objective: Objective<'_>,
+        objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
         strengths: &[f64],
-        visit: &mut (dyn FnMut(f64, Solution) -> ControlFlow<()> + Send),
+        mut visit: impl FnMut(PathPoint) -> ControlFlow<()> + Send,
     ) -> Result<()> {
-        strengths
-            .iter()
-            .try_for_each(|&strength| positive("the penalty's strength", strength).map(drop))?;
-        let Some(&first) = strengths.first() else { return Ok(()) };
-        let objective = objective.with_strength(first)?;
-        Minimisation::scope(
-            self,
-            &objective,
-            None,
-            &mut |_| ControlFlow::Continue(()),
-            |minimisation| {
-                minimisation.is_path = strengths.len() > 3;
-                for (at, &strength) in strengths.iter().enumerate() {
-                    if at > 0 {
-                        minimisation.set_strength(strength);
-                    }
-                    if visit(strength, minimisation.solve()?).is_break() {
-                        break;
-                    }
-                }
-                Ok(())
-            },
-        )
+        self.follow(&objective.as_dyn(), strengths, &mut |found| visit(found.point()))
     }
+
+    pub(crate) fn follow(&self, objective: &Objective<'_>, strengths: &[f64], visit: Visit<'_>) -> Result<()> {
+        let is_compressed = self.method == Method::Automatic
+            && objective.costs.is_square()
+            && plan::is_worth_compressing(objective.matrix, strengths.len());
+        let compression = is_compressed.then(|| Compression::of(objective)).flatten();
+        let smaller = compression.as_ref().and_then(|own| own.objective(objective));
+        let compressed = compression.as_ref().filter(|_| smaller.is_some()).map(|own| (own, objective));
+        let (objective, observer) = (smaller.as_ref().unwrap_or(objective), &mut ignore);
+        self.solve_each(objective, strengths, None, observer, &mut |found| {
+            visit(&Found { compressed, ..*found })
+        })
+    }
+
+    /// The minimum at the objective's own strength.
+    pub(in crate::solver) fn minimise_observed(
+        &self,
+        objective: &Objective<'_>,
+        linear: Option<&dyn LinearStep>,
+        observer: Observer<'_>,
+    ) -> Result<Solution> {
+        let mut solution = None;
+        self.solve_each(objective, &[objective.strength], linear, observer, &mut |found| {
+            solution = Some(found.solution());
+            ControlFlow::Continue(())
+        })?;
+        Ok(solution.expect("each strength is visited"))
+    }
+
+    fn solve_each(
+        &self,
+        objective: &Objective<'_>,
+        mut strengths: &[f64],
+        linear: Option<&dyn LinearStep>,
+        observer: Observer<'_>,
+        visit: Visit<'_>,
+    ) -> Result<()> {
+        for &strength in strengths {
+            positive("the penalty's strength", strength)?;
+        }
+        let mut shapes = Shapes::of(objective, None);
+        // It starts again from any strength at which a part turns out not to be convex.
+        while let Some(&strength) = strengths.first() {
+            let done = shapes.declare(&Objective { strength, ..objective.clone() }, |objective| {
+                Driver::scope(self, objective, linear, &mut *observer, |driver| {
+                    driver.is_path = strengths.len() > 1;
+                    for (at, &strength) in strengths.iter().enumerate() {
+                        if at > 0 {
+                            driver.set_strength(strength);
+                        }
+                        if self.start.is_none() && let Some(start) = robust_start(objective, &driver.setting) {
+                            driver.offer(&start);
+                        }
+                        let stop = driver.solve()?;
+                        let seen = Shapes::of(objective, Some((&driver.setting, &driver.best.iterate)));
+                        if shapes.learn(seen) {
+                            return Ok(at);
+                        } else if visit(&Found { driver, stop, compressed: None }).is_break() {
+                            break;
+                        }
+                    }
+                    Ok(strengths.len())
+                })
+            })?;
+            strengths = &strengths[done..];
+        }
+        Ok(())
+    }
+}
+
+/// An observer that does nothing.
+pub(super) fn ignore(_: &crate::solver::Progress<'_>) -> ControlFlow<()> {
+    ControlFlow::Continue(())
 }

@@ -1,4 +1,4 @@
-//! A convex problem on some columns, with the natural units of its rows and columns.
+//! An objective on some columns, with the natural units of its rows and columns.
 
 use super::baseline::Baseline;
 use super::design::Design;
@@ -80,6 +80,10 @@ impl Iterate {
 impl Task<'_> {
     pub fn is_smooth(&self) -> bool {
         self.rows.is_smooth && self.columns.regulariser.is_smooth()
+    }
+
+    pub fn is_convex(&self) -> bool {
+        self.rows.is_convex && self.columns.regulariser.is_convex()
     }
 
     /// `A x` and `A^T s`, reading the matrix once if it can.

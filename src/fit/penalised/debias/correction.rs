@@ -7,7 +7,7 @@ use crate::fit::penalised::live_rows;
 use crate::linalg::gram::Gram;
 use crate::numeric::vector::sum_over;
 use crate::operator::{Operator, Shape, Side, products};
-use crate::solver::convex::{Design, looks_independent};
+use crate::solver::convex::{Design};
 use crate::solver::{Objective, Solution};
 use crate::{Error, Result};
 
@@ -24,7 +24,7 @@ pub(super) fn corrected(
     let remainders = if fits {
         let live = live_rows(objective);
         remainders(&live_gram(&design, &live), pulls, live.len())
-    } else if looks_independent(&design, 0.1) {
+    } else if crate::solver::plan::has_independent_columns(&design, 0.1) {
         let whole = |(&pull, norm): (&f64, &f64)| {
             Some(Remainder { pull, variance: norm * norm / rows as f64 })
         };

@@ -4,17 +4,14 @@
 
 use std::collections::VecDeque;
 
-use super::minimisation::Minimisation;
-use super::task::{Iterate, Task};
+use super::{Minimise, Step};
+use crate::Result;
 use crate::numeric::vector::{add_scaled, dot, product, scaled, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
-use crate::solver::{Method, Progress, Stop};
-
-/// Newton's method costs this many reads of the matrix, and one more for every so many lines. The
-/// square loss needs only one factorisation.
-const LEAST_READS: f64 = 15.0;
-const LINES_FOR_A_READ: f64 = 5.0;
-const LINES_FOR_A_READ_IF_SQUARE: f64 = 14.0;
+use crate::solver::convex::setting::{Certified, Setting};
+use crate::solver::convex::tally::Tally;
+use crate::solver::convex::task::{Iterate, Task};
+use crate::solver::{Method, Progress, plan};
 
 /// The bounds on the steps that are remembered. Between them, there is one for so many rows, so that
 /// recalling them costs less than a read.
@@ -25,9 +22,6 @@ const ROWS_FOR_A_STEP: usize = 24;
 /// to slow. It expects nothing before so many iterations.
 const HOPEFUL: f64 = 0.6;
 const FEWEST_TO_JUDGE: usize = 10;
-
-/// Unless Newton's method costs this many reads, a run that gives up would waste too much of them.
-const WORTHWHILE_READS: f64 = 100.0;
 
 /// A step must achieve this share of the fall that its slope promises.
 const ENOUGH: f64 = 1e-4;
@@ -125,65 +119,77 @@ impl History {
     }
 }
 
-impl Minimisation<'_> {
-    /// Whether this method can run, and is likely to beat Newton's.
-    pub(super) fn suits_quasi_newton(&self) -> bool {
-        let is_wanted = match self.solver.method {
-            Method::Automatic => self.newtons_reads() >= WORTHWHILE_READS && !self.has_crawled,
-            method => method == Method::QuasiNewton,
-        };
-        is_wanted && self.certifier.has_gap && self.task().is_smooth()
-    }
+#[derive(Default)]
+pub(in crate::solver::convex) struct QuasiNewton {
+    run: Option<Run>,
+    /// Whether it has given up, as it would again further down a path.
+    has_crawled: bool,
+}
 
-    /// The cost of Newton's method, in reads of the matrix.
-    fn newtons_reads(&self) -> f64 {
-        let shape = self.design.shape();
-        let each =
-            if self.rows.costs.is_square() { LINES_FOR_A_READ_IF_SQUARE } else { LINES_FOR_A_READ };
-        LEAST_READS + shape.rows.min(shape.columns) as f64 / each
-    }
+/// The state at one strength.
+struct Run {
+    point: Point,
+    history: History,
+    /// The reads of the matrix so far, and those that may be spent.
+    reads: usize,
+    budget: f64,
+    /// The least gap after each iteration.
+    gaps: Vec<f64>,
+}
 
-    /// The reads that may be spent, which leave iterations for the safeguard.
-    fn budget(&self) -> f64 {
-        let half = 0.5 * (self.tally.limit - self.tally.done) as f64;
-        if self.solver.method == Method::QuasiNewton {
-            half
-        } else {
-            half.min(self.newtons_reads())
-        }
-    }
-
-    /// Runs for as long as that promises to beat Newton's method. Gives the reason if there is
-    /// nothing left for the safeguard.
-    pub(super) fn follow_secants(&mut self) -> Option<Stop> {
-        let [least, most] = MEMORY;
-        let rows = if self.design.matrix.stored().is_some() { self.design.shape().rows } else { 0 };
+impl Run {
+    fn new(setting: &Setting<'_>, start: &Iterate, tally: &Tally<'_>) -> Self {
+        let (matrix, [least, most]) = (setting.design.matrix, MEMORY);
+        let rows = if matrix.stored().is_some() { setting.design.shape().rows } else { 0 };
         let capacity = (rows / ROWS_FOR_A_STEP).clamp(least, most);
-        let mut history = History { secants: VecDeque::new(), capacity };
-        let mut point = Point::at(self.task(), self.best.iterate.estimate.clone(), false);
-        let (budget, mut reads, mut gaps) = (self.budget(), 1, vec![point.gap]);
-        let (mut goal, mut stop) = (0.9 * self.solver.tolerance, None);
-        while stop.is_none() && (reads as f64) < budget && outlook(&gaps, goal) < HOPEFUL * budget {
-            let Some(next) = search(self.task(), &point, &history.direction(&point), &mut reads)
-            else {
-                break;
-            };
-            history.remember(&point, &next);
-            gaps.push(next.gap.min(gaps[gaps.len() - 1]));
-            point = next;
-            stop =
-                self.tally.count(Progress::of_descent(&point.iterate.estimate, point.gap.sqrt()));
-            if point.gap <= goal {
-                self.submit(point.iterate.clone(), Method::QuasiNewton);
-                if self.is_certified() {
-                    return Some(Stop::Converged);
-                }
-                goal = 0.25 * point.gap;
-            }
+        let point = Point::at(setting.task(), start.estimate.clone(), false);
+        // Half of the iterations are left for Newton's method.
+        let mut budget = 0.5 * (tally.limit - tally.done) as f64;
+        if setting.solver.method != Method::QuasiNewton {
+            budget = budget.min(plan::newtons_reads(matrix, setting.rows.costs.is_square()));
         }
-        self.submit(point.iterate, Method::QuasiNewton);
-        self.has_crawled = !self.is_certified();
-        if self.has_crawled { stop } else { Some(Stop::Converged) }
+        let history = History { secants: VecDeque::new(), capacity };
+        Self { gaps: vec![point.gap], point, history, reads: 1, budget }
+    }
+
+    /// Takes a step, for as long as that promises to reach the `goal` before Newton's method would.
+    fn advance(&mut self, task: Task<'_>, goal: f64) -> Option<()> {
+        let Self { point, history, reads, budget, gaps } = self;
+        ((*reads as f64) < *budget && outlook(gaps, goal) < HOPEFUL * *budget).then_some(())?;
+        let next = search(task, point, &history.direction(point), reads)?;
+        history.remember(point, &next);
+        gaps.push(next.gap.min(gaps[gaps.len() - 1]));
+        *point = next;
+        Some(())
+    }
+}
+
+impl Minimise for QuasiNewton {
+    fn step(
+        &mut self,
+        setting: &Setting<'_>,
+        last: &Certified,
+        round: usize,
+        tally: &mut Tally<'_>,
+    ) -> Result<Option<Step>> {
+        if self.has_crawled {
+            return Ok(None);
+        }
+        let earlier = self.run.take().filter(|_| round > 0);
+        let goal = earlier.as_ref().map_or(0.9 * setting.tolerance, |run| 0.25 * run.point.gap);
+        let run = self.run.insert(earlier.unwrap_or_else(|| Run::new(setting, &last.iterate, tally)));
+        let stop = loop {
+            if run.advance(setting.task(), goal).is_none() {
+                self.has_crawled = true;
+                break None;
+            }
+            let Point { iterate, gap, .. } = &run.point;
+            let stop = tally.count(Progress::of_descent(&iterate.estimate, gap.sqrt()));
+            if stop.is_some() || *gap <= goal {
+                break stop;
+            }
+        };
+        Ok(Some(Step { iterate: run.point.iterate.clone(), is_settled: false, stop }))
     }
 }
 

@@ -1,5 +1,7 @@
-use super::regulariser::Regulariser;
+//! The regulariser as a denoiser.
+
 use crate::denoiser::Denoiser;
+use crate::solver::convex::Regulariser;
 use crate::{Message, Moments, Proximal};
 
 /// The regulariser's proximal step, for coefficients of about this mean square.

@@ -1,11 +1,11 @@
-//! The safeguard: the method of multipliers, with Newton's method inside.
+//! The method of multipliers, with Newton's method inside.
 //!
 //! It is the proximal point method on the dual, so it converges on every convex problem that has
 //! a minimiser (Rockafellar, 1976), and faster as the envelopes stiffen.
 
-use super::certificate::{Certificate, Certifier};
-use super::smoothed::{Move, Smoothed, tether};
-use super::task::{Columns, Iterate, Task};
+use crate::solver::convex::certificate::{Certificate, Certifier};
+use crate::solver::convex::smoothed::{Move, Smoothed, tether};
+use crate::solver::convex::task::{Columns, Iterate, Task};
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Side, products};
 use crate::solver::Stop;
@@ -24,7 +24,7 @@ const ESCAPE_ERROR: f64 = 1e-10;
 /// Hears of each iteration's estimate and residual, and may give a reason to stop.
 pub(super) type Report<'a> = &'a mut (dyn FnMut(&[f64], f64) -> Option<Stop> + Send);
 
-pub(super) struct Newton<'a> {
+pub(super) struct Multipliers<'a> {
     pub task: Task<'a>,
     pub certifier: Certifier<'a>,
     pub tolerance: f64,
@@ -52,7 +52,7 @@ impl Round {
     }
 }
 
-impl Newton<'_> {
+impl Multipliers<'_> {
     /// Improves an iterate, on which the rows exert these `pulls`, and says why it stopped.
     pub fn run(&mut self, best: &mut Iterate, pulls: &[f64], report: Report<'_>) -> Stop {
         let Self { task, certifier, tolerance, .. } = *self;
@@ -150,11 +150,10 @@ impl Newton<'_> {
     /// If that goes on, no estimate meets their constraints (Farkas's lemma).
     fn is_unanswered(&self, growth: &[f64]) -> bool {
         let Columns { regulariser, norms, .. } = self.task.columns;
-        let ((lower, upper), size) = (regulariser.penalty.domain(), squared_norm(growth).sqrt());
+        let size = squared_norm(growth).sqrt();
         let is_helpless = |(at, push): (usize, &f64)| {
-            let end = if *push < 0.0 { upper } else { lower };
-            regulariser.factors[at] > 0.0 && end.is_finite()
-                || push.abs() <= 1e-9 * norms[at] * size
+            let (lower, upper) = regulariser.interval(at);
+            (if *push < 0.0 { upper } else { lower }).is_finite() || push.abs() <= 1e-9 * norms[at] * size
         };
         products(self.task.matrix, Side::Columns, growth).iter().enumerate().all(is_helpless)
     }
@@ -172,7 +171,8 @@ impl Newton<'_> {
                 || rows.costs.weight(row) == 0.0
         };
         let column_allows = |(at, change): (usize, &f64)| {
-            columns.regulariser.is_open(at, change.signum())
+            columns.regulariser.factors[at] == 0.0
+                || columns.regulariser.is_open(change.signum())
                 || change.abs() * columns.norms[at] <= error
         };
         gain > 0.1

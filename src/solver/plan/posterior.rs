@@ -1,7 +1,7 @@
-//! The choice of method for a posterior. It goes by shapes and operation counts, so runs repeat.
+//! The choice of method for a posterior.
 
-use super::Method;
-use super::profile::Profile;
+use crate::solver::Method;
+use crate::solver::profile::Profile;
 use crate::operator::{Operator, Shape, can_copy_columns};
 use crate::prior::Prior;
 use crate::{DynModel, Error, Result};

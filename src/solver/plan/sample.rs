@@ -9,7 +9,7 @@ const PAIRS: usize = 32;
 
 /// Whether the sampled columns are as uncorrelated as independent entries would make them, to
 /// within the `allowed` share of the spectrum's second moment.
-pub(crate) fn looks_independent(matrix: &dyn Operator, allowed: f64) -> bool {
+pub(crate) fn has_independent_columns(matrix: &dyn Operator, allowed: f64) -> bool {
     let Shape { rows, columns } = matrix.shape();
     let mut chosen: Vec<usize> =
         (0..2 * PAIRS).map(|at| (at / 2 * columns / PAIRS + at % 2).min(columns - 1)).collect();

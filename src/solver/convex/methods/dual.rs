@@ -5,23 +5,21 @@
 
 use rand::seq::SliceRandom;
 
-use super::design::Design;
-use super::minimisation::Minimisation;
-use super::task::Iterate;
+use super::{Minimise, Step};
+use crate::Result;
 use crate::denoiser::LossDenoiser;
 use crate::linalg::kernel::{self, Lines};
 use crate::linalg::{simd_level, with_entries};
 use crate::loss::Loss;
-use crate::numeric::vector::{add_scaled, dot, mean, squared_norm};
+use crate::numeric::vector::{add_scaled, common_size, dot, mean, squared_norm};
 use crate::operator::{Order, Side, Stored, products};
 use crate::random::stream;
-use crate::solver::Stop;
-
-/// Newton's method costs about one read of the matrix for every this many lines on its shorter side.
-const LINES_FOR_A_READ: f64 = 20.0;
-
-/// With fewer reads than this to spend, Newton's method is as quick.
-const LEAST_READS: f64 = 25.0;
+use crate::solver::convex::Design;
+use crate::solver::convex::baseline::Baseline;
+use crate::solver::convex::setting::{Certified, Setting};
+use crate::solver::convex::tally::Tally;
+use crate::solver::convex::task::Iterate;
+use crate::solver::{Progress, plan};
 
 struct Ascent<'a> {
     design: &'a Design<'a>,
@@ -125,37 +123,49 @@ impl<'a> Ascent<'a> {
     }
 }
 
-impl Minimisation<'_> {
-    /// Ascends for as long as that promises to beat Newton's method. Gives the reason if there is
-    /// nothing left for the safeguard.
-    pub(super) fn ascend(&mut self) -> Option<Stop> {
-        let shape = self.design.matrix.shape();
-        let budget = shape.rows.min(shape.columns) as f64 / LINES_FOR_A_READ;
-        let suits = budget >= LEAST_READS
-            && !self.rows.is_smooth
-            && !self.rows.has_bounds
-            && self.certifier.has_gap;
-        let ridge = self.columns.regulariser.common_ridge(shape.columns).filter(|_| suits)?;
-        let mut ascent = Ascent::new(self.design, &self.rows.costs, ridge, self.rows.intercept)?;
-        let (mut rng, mut reads) = (stream(0, 0), 0.0);
-        loop {
-            let (mut rows, mut goal, limit): (Vec<usize>, _, _) =
-                ((0..shape.rows).collect(), None, reads + 4.0);
-            while reads < limit && !rows.is_empty() {
-                rows.shuffle(&mut rng);
-                reads += rows.len() as f64 / shape.rows as f64;
-                let moved = ascent.sweep(&mut rows);
-                if moved < *goal.get_or_insert(1e-6 * moved) {
-                    break;
-                }
-            }
-            if let (.., Some(stop)) = self.submit_descent(ascent.iterate()) {
-                return Some(stop);
-            }
-            let progress = self.best.certificate.distance().ln() / self.solver.tolerance.ln();
-            if progress.is_nan() || progress < reads / budget - 0.1 {
-                return None;
+pub(in crate::solver::convex) struct DualAscent<'a> {
+    design: &'a Design<'a>,
+    rows: &'a Baseline<'a>,
+    ascent: Option<Ascent<'a>>,
+    reads: f64,
+}
+
+impl<'a> DualAscent<'a> {
+    pub fn new(design: &'a Design<'a>, rows: &'a Baseline<'a>) -> Self {
+        Self { design, rows, ascent: None, reads: 0.0 }
+    }
+}
+
+impl Minimise for DualAscent<'_> {
+    fn step(
+        &mut self,
+        setting: &Setting<'_>,
+        last: &Certified,
+        round: usize,
+        tally: &mut Tally<'_>,
+    ) -> Result<Option<Step>> {
+        let (design, rows, shape) = (self.design, self.rows, self.design.matrix.shape());
+        if round == 0 {
+            let ridges = setting.columns.regulariser.ridges();
+            let ridge = ridges.and_then(|ridges| common_size(&ridges[..shape.columns]));
+            self.ascent = ridge.and_then(|ridge| Ascent::new(design, &rows.costs, ridge, rows.intercept));
+            self.reads = 0.0;
+        }
+        let progress = last.certificate.distance().ln() / setting.tolerance.ln();
+        let is_hopeful = round == 0 || progress >= self.reads / plan::dual_reads(shape) - 0.1;
+        let Some(ascent) = self.ascent.as_mut().filter(|_| is_hopeful) else { return Ok(None) };
+        let (mut moving, mut goal) = (Vec::from_iter(0..shape.rows), None);
+        let (rng, limit) = (&mut stream(0, round as u64), self.reads + 4.0);
+        while self.reads < limit && !moving.is_empty() {
+            moving.shuffle(rng);
+            self.reads += moving.len() as f64 / shape.rows as f64;
+            let moved = ascent.sweep(&mut moving);
+            if moved < *goal.get_or_insert(1e-6 * moved) {
+                break;
             }
         }
+        let iterate = ascent.iterate();
+        let stop = tally.count(Progress::of_descent(&iterate.estimate, last.certificate.residual));
+        Ok(Some(Step { iterate, is_settled: false, stop }))
     }
 }

@@ -1,0 +1,202 @@
+#!/usr/bin/env python3
+"""Times regularisation paths and tuned fits beside glmnet, and a tuned ridge beside scikit-learn.
+
+    cargo build --release
+    python3 benches/paths.py [SUITE ...] [--only WORD]
+
+It needs SciPy, scikit-learn, and R with glmnet. Both sides solve glmnet's own grid: 100 strengths,
+down to a hundredth of the first for a wide matrix, and to a ten-thousandth for a tall one. glmnet
+is timed at its default threshold, and at the loosest that brings every objective within 1e-6 of
+the least, or every duality gap below that. Neither time includes reading the files.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+import scipy.sparse
+from numpy.typing import NDArray
+from scipy.special import expit, xlogy
+from sklearn.linear_model import LogisticRegressionCV
+
+Array = NDArray[np.float64]
+
+HERE = Path(__file__).resolve().parent
+PROGRAM = HERE.parent / "target" / "release" / "onsager"
+ACCURACY = 1e-6
+# Once glmnet takes this many times as long as we do, it is timed no further.
+HOPELESS = 10
+
+
+@dataclass
+class Case:
+    name: str
+    matrix: Any
+    y: Array
+    loss: str
+    folder: Path
+
+    def save(self) -> None:
+        for file in self.folder.iterdir():
+            file.unlink()
+        np.save(self.folder / "y.npy", self.y)
+        self.y.tofile(self.folder / "y")
+        if isinstance(self.matrix, np.ndarray):
+            np.save(self.folder / "X.npy", self.matrix)
+            self.matrix.T.tofile(self.folder / "values")
+            return
+        entries = self.matrix.tocoo()
+        scipy.io.mmwrite(self.folder / "X.mtx", entries)
+        parts = {"rows": entries.row, "columns": entries.col, "values": entries.data}
+        for name, values in parts.items():
+            values.astype(float).tofile(self.folder / name)
+
+    def ours(self, *flags: str) -> dict[str, Any]:
+        """The reply of the quickest of a few runs."""
+        files = [str(next(self.folder.glob("X.*"))), str(self.folder / "y.npy")]
+        command = [str(PROGRAM), "fit", *files, "--json", "--no-errors", "--loss", self.loss]
+        replies = [json.loads(subprocess.check_output([*command, *flags])) for _ in range(3)]
+        best: dict[str, Any] = min(replies, key=lambda reply: reply["solve_seconds"])
+        return best
+
+    def glmnet(self, *words: str) -> tuple[float, Array]:
+        """Its seconds, and a row of the intercept and coefficients for each strength."""
+        plain = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
+        family = "gaussian" if self.loss == "square" else "binomial"
+        script = [str(HERE / "glmnet_path.R"), str(self.folder), *map(str, self.matrix.shape)]
+        seconds = subprocess.check_output(["Rscript", *script, family, *words], env=plain)
+        found = np.fromfile(self.folder / "found")
+        return float(seconds), found.reshape(-1, self.matrix.shape[1] + 1)
+
+    def losses(self, z: Array) -> Array:
+        return (self.y - z) ** 2 / 2 if self.loss == "square" else np.logaddexp(0, -self.y * z)
+
+    def bounds(self, found: Array, strength: float) -> tuple[float, float]:
+        """The objective at an intercept and coefficients, and a lower bound from the dual."""
+        z = found[0] + self.matrix @ found[1:]
+        dual = self.y - z if self.loss == "square" else self.y * expit(-self.y * z)
+        dual *= min(1.0, strength / np.abs(self.matrix.T @ dual).max())
+        if self.loss == "square":
+            least = dual @ self.y - dual @ dual / 2
+        else:
+            least = -(xlogy(abs(dual), abs(dual)) + xlogy(1 - abs(dual), 1 - abs(dual))).sum()
+        return float(self.losses(z).sum() + strength * np.abs(found[1:]).sum()), float(least)
+
+
+def dense(rng: np.random.Generator, rows: int, columns: int, correlation: float) -> Array:
+    lines = rng.standard_normal((columns, rows))
+    for at in range(1, columns):
+        lines[at] = correlation * lines[at - 1] + (1 - correlation**2) ** 0.5 * lines[at]
+    return np.ascontiguousarray(lines.T)
+
+
+def sparse(rng: np.random.Generator, rows: int, columns: int, share: float, kept: float) -> Any:
+    """A share of non-zeros, of which each column keeps some from the one before."""
+    matrix, line = scipy.sparse.lil_matrix((columns, rows)), np.zeros(rows)
+    for at in range(columns):
+        fresh = rng.standard_normal(rows) * (rng.random(rows) < share)
+        matrix[at] = line = np.where(rng.random(rows) < (kept if at else 0), line, fresh)
+    return matrix.T.tocsr()
+
+
+def cases(folder: Path, seed: int) -> Iterator[Case]:
+    """Numbers and labels from 50 effects."""
+    rng = np.random.default_rng(seed)
+    matrices: dict[str, Any] = {}
+    for kind, strong in [("independent", 0.0), ("correlated", 0.9)]:
+        for shape in [(200, 1000), (1000, 4000), (10_000, 400), (100_000, 60)]:
+            matrices[f"dense {shape}, {kind}"] = dense(rng, *shape, strong)
+        for shape, share in [((3000, 10_000), 0.005), ((20_000, 2000), 0.01)]:
+            matrices[f"sparse {shape}, {kind}"] = sparse(rng, *shape, share, strong)
+    for name, matrix in matrices.items():
+        rows, columns = matrix.shape
+        z = matrix @ (rng.standard_normal(columns) * (rng.permutation(columns) < 50))
+        z /= z.std()
+        yield Case(name, matrix, z + 0.5 * rng.standard_normal(rows), "square", folder)
+        yield Case(name, matrix, np.sign(3 * z + rng.logistic(size=rows)), "logistic", folder)
+
+
+def path(case: Case) -> str:
+    rows, columns = case.matrix.shape
+    share = 1e-2 if rows < columns else 1e-4
+    reply = case.ours("--penalty=l1:lambda=1e9", "--path", f"--path-ratio={share}")
+    own, strengths = reply["solve_seconds"], [point["lambda"] for point in reply["path"]]
+    points = [np.r_[point["intercept"], point["coefficients"]] for point in reply["path"]]
+    objectives = np.array([case.bounds(*pair)[0] for pair in zip(points, strengths, strict=True)])
+    (np.array(strengths) / rows).tofile(case.folder / "lambda")
+    ratios: dict[str, str] = {}
+    for digits in range(7, 20):
+        seconds, found = case.glmnet(f"1e-{digits}")
+        upper, lower = np.array([case.bounds(*pair) for pair in zip(found, strengths, strict=True)]).T
+        errors = {"default": 0, "objective": max(upper - objectives), "gap": max(upper - lower)}
+        for name, error in errors.items():
+            if error <= ACCURACY * objectives[0]:
+                ratios.setdefault(name, f"{seconds / own:.1f}x")
+            elif seconds > HOPELESS * own:
+                ratios.setdefault(name, f"over {seconds / own:.0f}x")
+        if len(ratios) == len(errors):
+            break
+    return f"{own:.3f} s; " + ", ".join(f"{name} {ratio}" for name, ratio in ratios.items())
+
+
+def tuned(case: Case) -> str:
+    reply, (seconds, found) = case.ours("--penalty=l1"), case.glmnet("cv", "1")
+    own, counts = reply["solve_seconds"], map(np.count_nonzero, [reply["coefficients"], found[0, 1:]])
+    return f"{own:.3f} s, {seconds / own:.1f}x cv.glmnet; non-zero: {' and '.join(map(str, counts))}"
+
+
+def text(folder: Path, seed: int) -> None:
+    """Ridge logistic regression on 20,000 texts of 90 words, drawn by Zipf's law from 50,000."""
+    rng, (rows, length, words) = np.random.default_rng(seed), (20_000, 90, 50_000)
+    chances = 1 / np.arange(1, words + 1)
+    drawn = rng.choice(words, 2 * rows * length, p=chances / chances.sum())
+    places = (np.arange(len(drawn)) // length, drawn)
+    matrix = scipy.sparse.csr_matrix((np.ones(len(drawn)), places), shape=(2 * rows, words))
+    z = matrix @ (0.3 * rng.standard_normal(words))
+    y = np.sign(z - np.median(z) + rng.logistic(size=2 * rows))
+    case, fresh = (Case("", matrix[part], y[part], "logistic", folder) for part in np.split(np.arange(2 * rows), 2))
+    case.save()
+    start = time.perf_counter()
+    peer = LogisticRegressionCV(scoring="neg_log_loss").fit(case.matrix, case.y)
+    seconds = time.perf_counter() - start
+    theirs = fresh.losses(peer.decision_function(fresh.matrix)).mean()
+    for flag in ["--no-standardise", "--standardise"]:
+        reply = case.ours("--penalty=l2", flag)
+        own = reply["solve_seconds"]
+        loss = fresh.losses(fresh.matrix @ reply["coefficients"] + reply["intercept"]).mean()
+        print(
+            f"text, {flag}: {own:.2f} s, {seconds / own:.1f}x LogisticRegressionCV; "
+            f"log-loss on new rows {loss:.4f} against {theirs:.4f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="path|tuned|text")
+    parser.add_argument("--only", default="", help="run the cases whose names hold this")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        for suite in arguments.suites or ["path", "tuned", "text"]:
+            if suite == "text":
+                text(Path(folder), arguments.seed)
+                continue
+            for case in cases(Path(folder), arguments.seed):
+                if arguments.only in (name := f"{case.name}, {case.loss}"):
+                    case.save()
+                    print(f"{name}: {({'path': path, 'tuned': tuned})[suite](case)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+//! The proximal Newton method: a run of quadratic models of the loss, on the working set.
+
+use super::quadratic::{Point, Quadratic};
+use super::{Hessian, Store};
+use crate::numeric::vector::{mean, sum_over};
+use crate::operator::Side;
+use crate::solver::convex::setting::Setting;
+use crate::solver::convex::task::{Columns, Iterate};
+
+/// The most models in a round, whether or not their steps are taken.
+const MOST_MODELS: usize = 60;
+
+/// A model that is not exact is minimised until this share of the distance is left.
+const MODEL_ACCURACY: f64 = 0.03;
+
+/// A stationary point is found to this share of the tolerance, as nothing bounds its error.
+const STATIONARY: f64 = 1e-3;
+
+pub(super) struct Models<'a> {
+    pub setting: &'a Setting<'a>,
+    /// Those of the working set.
+    pub columns: &'a Columns<'a>,
+    /// The share of the first distance that is near enough, if that is above the tolerance.
+    pub progress: f64,
+    /// About how far the loss is above its floor.
+    pub excess: f64,
+    /// The place of the intercept, if there is one.
+    pub intercept: Option<usize>,
+}
+
+/// Coefficients, with each row's projection and the loss's derivatives there.
+struct Position {
+    iterate: Iterate,
+    curvatures: Vec<f64>,
+}
+
+impl Models<'_> {
+    /// Gives the last iterate, its distance from the minimum, and whether that is as small as was wanted.
+    pub fn descend(&self, store: &mut impl Store, start: Vec<f64>) -> (Iterate, f64, bool) {
+        let (Setting { rows, certifier, tolerance, .. }, Columns { regulariser, norms, .. }) = (self.setting, self.columns);
+        let mut here = self.position(store, start);
+        let aim = tolerance * if certifier.has_gap { 0.7 } else { STATIONARY };
+        let (mut goal, mut gain, mut distance) = (None, 1.0_f64, f64::INFINITY);
+        for _ in 0..MOST_MODELS {
+            let gradient = store.products(Side::Columns, &here.iterate.slopes);
+            let start = Point { estimate: here.iterate.estimate.clone(), gradient };
+            if certifier.has_gap {
+                distance = self.gap(&start);
+                if distance <= *goal.get_or_insert(aim.max(self.progress * distance)) {
+                    return (self.balanced(here), distance, true);
+                }
+            }
+            // A column that the rows hardly feel still gets a finite step.
+            let least = |at: usize| 1e-12 * norms[at].powi(2) / rows.step;
+            let mut model = Quadratic::new((store.hessian(&here.curvatures), gain), regulariser, start, least);
+            if !certifier.has_gap {
+                distance = self.distance(&model);
+                if distance <= *goal.get_or_insert(aim.max(self.progress * distance)) {
+                    return (self.balanced(here), distance, true);
+                }
+            }
+            let useful = if rows.costs.is_square() { 0.0 } else { MODEL_ACCURACY * distance };
+            let wanted = useful.max(0.7 * goal.unwrap_or(aim));
+            // By then Newton's method would have finished.
+            let budget = 1000 + 4 * norms.len();
+            let has_settled = model.minimise(budget, |model| self.distance(model) / wanted);
+            if std::env::var_os("DBG").is_some() { eprintln!("W {} nz {} work {} dist {:.1e} gain {gain}", norms.len(), model.point.estimate.iter().filter(|x| **x != 0.0).count(), model.work, distance); }
+
+            let estimate = model.point.estimate;
+            let there = self.position(store, estimate);
+            if !self.is_lower(&there.iterate, &here.iterate) {
+                gain *= 4.0;
+                continue;
+            }
+            (here, gain) = (there, (0.5 * gain).max(1.0));
+            if !has_settled {
+                break;
+            }
+        }
+        (here.iterate, distance, false)
+    }
+
+    fn position(&self, store: &impl Store, estimate: Vec<f64>) -> Position {
+        let points = store.products(Side::Rows, &estimate);
+        self.position_at(estimate, points)
+    }
+
+    fn position_at(&self, estimate: Vec<f64>, points: Vec<f64>) -> Position {
+        let rows = self.setting.rows;
+        let [slopes, mut curvatures] = rows.costs.derivatives_of_all(&points);
+        let floor = 1e-6 / rows.step;
+        let least = |row| floor * f64::from(rows.costs.weight(row) > 0.0);
+        curvatures.iter_mut().enumerate().for_each(|(row, own)| *own = own.max(least(row)));
+        Position { iterate: Iterate { estimate, points, slopes }, curvatures }
+    }
+
+    /// Takes Newton's step in the intercept alone, after which the slopes sum to zero. A
+    /// certificate needs that, and would find it more slowly.
+    fn balanced(&self, Position { mut iterate, curvatures }: Position) -> Iterate {
+        let Some(place) = self.intercept.filter(|_| self.setting.certifier.has_gap) else { return iterate };
+        let shift = -mean(&iterate.slopes) / mean(&curvatures);
+        // Only a short step is sure to improve it.
+        if shift.abs() * (curvatures.len() as f64).sqrt() > 1e-4 * self.setting.rows.spread {
+            return iterate;
+        }
+        iterate.estimate[place] += shift / self.setting.design.level;
+        iterate.points.iter_mut().for_each(|point| *point += shift);
+        self.position_at(iterate.estimate, iterate.points).iterate
+    }
+
+    /// How far a model's point is from its minimum, in the unit of the tolerance.
+    fn distance(&self, model: &Quadratic<'_, impl Hessian>) -> f64 {
+        let Setting { rows, certifier, .. } = self.setting;
+        if certifier.has_gap {
+            self.gap(&model.point)
+        } else {
+            (model.unrest() * rows.step).sqrt() / rows.spread
+        }
+    }
+
+    /// Nearly the duality gap on the working set.
+    fn gap(&self, Point { estimate, gradient }: &Point) -> f64 {
+        let (rows, Columns { regulariser, norms, .. }) = (self.setting.rows, self.columns);
+        let pulls: Vec<f64> = gradient.iter().map(|slope| -slope).collect();
+        let share = regulariser.feasible_share(&pulls);
+        let coupling = sum_over(pulls.len(), |at| match regulariser.factors[at] {
+            0.0 => gradient[at].abs() * rows.spread / norms[at],
+            _ => share * gradient[at] * estimate[at],
+        });
+        let own = regulariser.value(estimate) + regulariser.conjugate(&pulls, share);
+        ((1.0 - share) * self.excess + own + coupling) / rows.excess
+    }
+
+    fn is_lower(&self, new: &Iterate, old: &Iterate) -> bool {
+        let (rows, regulariser) = (self.setting.rows, &self.columns.regulariser);
+        // The model of the square loss is exact.
+        if rows.costs.is_square() {
+            return true;
+        }
+        let [after, before] = [new, old].map(|at| regulariser.value(&at.estimate));
+        // A convex loss rises by less than its last slopes say, and more than its first. That mostly
+        // spares its values.
+        let slope = |row: usize| 0.75 * new.slopes[row] + 0.25 * old.slopes[row];
+        let rise = sum_over(new.points.len(), |row| slope(row) * (new.points[row] - old.points[row]));
+        if rows.is_convex && rise + after <= before {
+            return true;
+        }
+        let [new, old] = [new, old].map(|at| rows.total(&at.points));
+        new + after <= old + before + 1e-14 * (old.abs() + before.abs())
+    }
+}

@@ -1,0 +1,133 @@
+//! The choice of methods for a penalised estimate, and of what they may spend.
+
+use crate::operator::{Operator, Shape, can_copy_columns};
+use crate::solver::Method;
+
+/// Below this many rows or columns, a matrix is too small for message passing to pay.
+const LEAST_LINES: usize = 100;
+
+/// The most entries that are copied from a matrix that is not stored densely, and from one that is.
+const COPIED_ENTRIES: [usize; 2] = [1 << 25, 1 << 29];
+
+/// The most columns whose Gram matrix coordinate descent keeps.
+pub(crate) const GRAM_COLUMNS: usize = 8000;
+
+/// Unless Newton's method costs this many reads of the matrix, it is not worth trying to beat.
+const WORTHWHILE_READS: f64 = 100.0;
+
+/// A way to minimise.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Choice {
+    Passing(Method),
+    Descent,
+    DualAscent,
+    QuasiNewton,
+    Newton,
+}
+
+/// What the choice depends on, beside the matrix.
+pub(crate) struct Facts<'a> {
+    pub has_gap: bool,
+    /// Whether both parts are convex, and whether both are smooth.
+    pub is_convex: bool,
+    pub is_smooth: bool,
+    /// Of the loss.
+    pub is_square: bool,
+    pub is_differentiable: bool,
+    /// Of the penalty.
+    pub is_sparse: bool,
+    pub has_groups: bool,
+    /// Whether more solves will follow, which repay a costly preparation.
+    pub is_path: bool,
+    /// Whether VAMP's linear step costs nothing to prepare.
+    pub has_linear_step: bool,
+    /// The number of coefficients that the start's pulls would move.
+    pub pulled: &'a dyn Fn() -> usize,
+    pub is_independent: &'a dyn Fn() -> bool,
+}
+
+/// The methods to try, each if the one before it hands over.
+pub(crate) fn for_objective(asked: Method, matrix: &dyn Operator, facts: &Facts<'_>) -> Vec<Choice> {
+    let shape = matrix.shape();
+    let can_descend = facts.is_differentiable
+        && !facts.has_groups
+        && (facts.has_gap && facts.is_sparse || !facts.is_convex);
+    let first = match asked {
+        Method::Automatic => first_method(matrix, facts, can_descend),
+        asked => asked,
+    };
+    let is_secant = match asked {
+        Method::Automatic => newtons_reads(matrix, facts.is_square) >= WORTHWHILE_READS,
+        asked => asked == Method::QuasiNewton,
+    };
+    let can_ascend = !facts.is_differentiable && facts.has_gap && !facts.is_sparse;
+    let choices = [
+        (Choice::Passing(first), matches!(first, Method::Gamp | Method::Vamp)),
+        (Choice::Descent, can_descend && first != Method::Newton),
+        (Choice::DualAscent, can_ascend && first == Method::CoordinateDescent && dual_reads(shape) >= 25.0),
+        (Choice::QuasiNewton, is_secant && facts.has_gap && facts.is_smooth),
+        (Choice::Newton, true),
+    ];
+    choices.into_iter().filter_map(|(choice, is_wanted)| is_wanted.then_some(choice)).collect()
+}
+
+fn first_method(matrix: &dyn Operator, facts: &Facts<'_>, can_descend: bool) -> Method {
+    let Shape { rows, columns } = matrix.shape();
+    // The Gram matrix of this many columns costs as much as a run of GAMP.
+    let few = 16 * columns.isqrt();
+    let is_quick = || facts.is_path || (facts.pulled)() <= few;
+    let is_descended =
+        || matrix.sparse_entries().is_some() || matrix.stored().is_some() && is_quick();
+    let is_large = rows.min(columns) >= LEAST_LINES;
+    // A path of ridge regressions repays one factorisation.
+    let is_ridge_path = || {
+        let is_ridge = facts.is_square && facts.is_smooth && facts.has_gap;
+        is_ridge && facts.is_path && matrix.stored().is_some() && can_copy_columns::<f64>(matrix, columns)
+    };
+    if !facts.is_convex || can_descend && is_descended() {
+        Method::CoordinateDescent
+    } else if facts.has_linear_step || is_large && is_ridge_path() {
+        Method::Vamp
+    } else if is_large && !facts.is_smooth && (facts.is_independent)() {
+        Method::Gamp
+    } else {
+        Method::CoordinateDescent
+    }
+}
+
+/// The cost of Newton's method on a smooth objective, in reads of the matrix. The square loss
+/// needs only one factorisation.
+pub(crate) fn newtons_reads(matrix: &dyn Operator, is_square: bool) -> f64 {
+    let Shape { rows, columns } = matrix.shape();
+    let dense = 15.0 + rows.min(columns) as f64 / if is_square { 14.0 } else { 5.0 };
+    dense / density(matrix)
+}
+
+/// The reads of the matrix that the dual ascent may spend, before Newton's method would be done.
+pub(crate) fn dual_reads(Shape { rows, columns }: Shape) -> f64 {
+    rows.min(columns) as f64 / 20.0
+}
+
+/// The cost of a read of the matrix, as a share of that of a dense one. An entry that is stored
+/// with its index takes several times as long.
+pub(crate) fn density(matrix: &dyn Operator) -> f64 {
+    let Shape { rows, columns } = matrix.shape();
+    let stored = matrix.sparse_entries().map_or(f64::INFINITY, |entries| entries.size_hint().0.max(1) as f64);
+    (4.0 * stored / (rows as f64 * columns as f64)).min(1.0)
+}
+
+/// Whether a path of least squares, at so many strengths, repays the Gram matrix of every column.
+pub(crate) fn is_worth_compressing(matrix: &dyn Operator, strengths: usize) -> bool {
+    let Shape { rows, columns } = matrix.shape();
+    let is_dense = matrix.stored().is_some() && matrix.split().is_none();
+    is_dense && strengths > 3 && rows >= 4 * columns && columns <= 20 * strengths
+}
+
+/// How many columns, up to `most`, there is now room to copy as `T`.
+pub(crate) fn copied_columns<T>(matrix: &dyn Operator, most: usize) -> usize {
+    let is_stored = matrix.stored().is_some() && matrix.split().is_none();
+    let most = most.min(COPIED_ENTRIES[usize::from(is_stored)] / matrix.shape().rows);
+    let fewer = |count: &usize| count.checked_sub(count.div_ceil(8).max(1));
+    let mut counts = std::iter::successors(Some(most), fewer);
+    counts.find(|&count| can_copy_columns::<T>(matrix, count)).unwrap_or(0)
+}
