@@ -49,6 +49,7 @@ pub mod linear;
 pub mod loss;
 mod memory;
 mod model;
+mod non_convex;
 mod numeric;
 pub mod operator;
 pub mod penalty;

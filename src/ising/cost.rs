@@ -55,6 +55,10 @@ impl Loss for PseudoLikelihood {
         Proximal { point: 0.5 * found.point, envelope: doubled(found.envelope), ..found }
     }
 
+    fn convexity(&self) -> crate::Convexity {
+        Logistic.convexity()
+    }
+
     fn floor(&self, y: f64) -> Floor {
         Logistic.floor(y)
     }

@@ -1,4 +1,5 @@
 use super::{Floor, Loss};
+use crate::Convexity;
 use crate::numeric::convex::{Derivatives, Proximal};
 
 /// The constraint `z = y`: zero there, and infinite elsewhere. With the lasso's penalty it gives
@@ -23,6 +24,10 @@ impl Loss for Exact {
 
     fn domain(&self, y: f64) -> (f64, f64) {
         (y, y)
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

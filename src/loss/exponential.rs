@@ -1,8 +1,8 @@
 use super::{Floor, Loss, Poisson};
-use crate::Batch;
 use crate::error::label;
 use crate::numeric::Real;
 use crate::numeric::convex::{Derivatives, Proximal};
+use crate::{Batch, Convexity};
 
 /// The loss of boosting, `exp(-y z)`, for labels -1 and +1.
 ///
@@ -30,6 +30,10 @@ impl Loss for Exponential {
 
     fn validate(&self, y: f64) -> Result<(), String> {
         label(y)
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

@@ -1,5 +1,6 @@
 use super::smooth::{Expansion, NEAR_ZERO, refine, rough_exponential_root};
 use super::{Floor, Loss};
+use crate::Convexity;
 use crate::error::label;
 use crate::numeric::convex::{Derivatives, Proximal};
 
@@ -26,6 +27,10 @@ impl Loss for Logistic {
 
     fn validate(&self, y: f64) -> Result<(), String> {
         label(y)
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

@@ -23,6 +23,7 @@ pub use quantile::Quantile;
 pub use square::Square;
 
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+use crate::numeric::cost::Cost;
 use crate::pointer::{forward, lent};
 use crate::{Batch, Convexity, Points};
 
@@ -35,7 +36,7 @@ pub struct Floor {
     pub value: f64,
 }
 
-/// A cost that is convex in `z`. A penalised estimate minimises its sum over the observations.
+/// A cost of the prediction `z`. A penalised estimate minimises its sum over the observations.
 pub trait Loss: Send + Sync {
     /// The cost.
     fn value(&self, y: f64, z: f64) -> f64;
@@ -67,6 +68,9 @@ pub trait Loss: Send + Sync {
     /// Minimises `value(y, z) + (z - centre)^2 / (2 step)`. Override it with a closed form for speed.
     fn proximal(&self, y: f64, centre: f64, step: f64) -> Proximal {
         let kinks = self.kinks(y);
+        if self.convexity() == Convexity::NonConvex {
+            return cost(self, y, &kinks).global_step(centre, step);
+        }
         proximal_step(centre, step, self.domain(y), &kinks, |z| {
             sided_derivatives(self, y, &kinks, z)
         })
@@ -112,6 +116,26 @@ forward!(Loss {
     fn is_square(self: &Self) -> bool;
 });
 lent!(Loss);
+
+/// Whether a loss is convex: as it says, or else as far as a probe over `range` and around zero,
+/// `y` and the kinks can tell.
+pub(crate) fn looks_convex(loss: &dyn Loss, y: f64, range: (f64, f64)) -> bool {
+    loss.convexity().or_probe(|| cost(loss, y, &loss.kinks(y)).looks_convex(range))
+}
+
+fn cost<'a>(
+    loss: &'a (impl Loss + ?Sized),
+    y: f64,
+    kinks: &'a [f64],
+) -> Cost<'a, impl Fn(f64) -> f64, impl Fn(f64) -> Derivatives> {
+    Cost {
+        value: move |z| loss.value(y, z),
+        derivatives: move |z| sided_derivatives(loss, y, kinks, z),
+        kinks,
+        domain: loss.domain(y),
+        landmark: y,
+    }
+}
 
 /// The derivatives on the side of any kink that `z` is on. A loss that forms `z - y` cannot tell
 /// the side within the rounding of `y`, so a `z` as close as that is moved out.

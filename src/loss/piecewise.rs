@@ -91,6 +91,10 @@ macro_rules! loss_from_shape {
             self.shape(y).kinks()
         }
 
+        fn convexity(&self) -> $crate::Convexity {
+            $crate::Convexity::Convex
+        }
+
         #[inline]
         fn proximal(&self, y: f64, centre: f64, step: f64) -> $crate::Proximal {
             self.shape(y).proximal(centre, step)

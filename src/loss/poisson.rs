@@ -1,5 +1,6 @@
 use super::smooth::{Expansion, NEAR_ZERO, refine, rough_exponential_root};
 use super::{Floor, Loss};
+use crate::Convexity;
 use crate::error::ensure;
 use crate::numeric::convex::{Derivatives, Proximal};
 
@@ -26,6 +27,10 @@ impl Loss for Poisson {
 
     fn validate(&self, y: f64) -> Result<(), String> {
         ensure(y >= 0.0, "zero or positive")
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

@@ -1,4 +1,5 @@
 use super::{Floor, Loss};
+use crate::Convexity;
 use crate::numeric::convex::{Derivatives, Proximal};
 
 /// The least-squares loss, `(y - z)^2 / 2`.
@@ -18,6 +19,10 @@ impl Loss for Square {
 
     fn derivatives(&self, y: f64, z: f64) -> Derivatives {
         Derivatives { slope: z - y, curvature: 1.0 }
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

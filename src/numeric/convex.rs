@@ -11,12 +11,21 @@ pub struct Derivatives {
     pub curvature: f64,
 }
 
+impl Derivatives {
+    /// With the curvature kept to what a strict minimum allows, so that its sensitivity is finite.
+    #[inline]
+    pub(crate) fn at_minimum(self, step: f64) -> Self {
+        let least = (4.0 * f64::EPSILON - 1.0) / step;
+        Self { curvature: self.curvature.max(least).min(1e300 / step.max(1.0)), ..self }
+    }
+}
+
 /// The minimum of `cost(x) + (x - centre)^2 / (2 step)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Proximal {
     /// The minimiser.
     pub point: f64,
-    /// Its derivative in `centre`, from 0 to 1.
+    /// Its derivative in `centre`, from 0 to 1 if the cost is convex.
     pub sensitivity: f64,
     /// The derivatives in `centre` of the minimum's value, the Moreau envelope. They follow from
     /// the other two fields, but only with the loss of every digit when `step` is small.
@@ -167,7 +176,7 @@ fn smooth_step(
     Proximal::searched(point, centre, step, cost)
 }
 
-fn bisect(lower: f64, upper: f64) -> f64 {
+pub(super) fn bisect(lower: f64, upper: f64) -> f64 {
     if upper - lower < 1.0 + lower.abs().min(upper.abs()) {
         return 0.5 * (lower + upper);
     }

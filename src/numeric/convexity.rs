@@ -12,3 +12,10 @@ pub enum Convexity {
     /// point, with no duality gap.
     NonConvex,
 }
+
+impl Convexity {
+    /// Whether the cost is convex, asking the `probe` only if that is not stated.
+    pub(crate) fn or_probe(self, probe: impl FnOnce() -> bool) -> bool {
+        self == Self::Convex || (self == Self::Unstated && probe())
+    }
+}

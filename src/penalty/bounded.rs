@@ -1,4 +1,4 @@
-use super::{Conjugate, Penalty};
+use super::{Conjugate, Penalty, cost};
 use crate::error::{finite, require};
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, beside, cost_within};
 use crate::{Convexity, Result};
@@ -90,6 +90,12 @@ impl<P: Penalty> Penalty for Bounded<P> {
     #[inline]
     fn proximal(&self, centre: f64, step: f64) -> Proximal {
         let free = self.penalty.proximal(centre, step);
+        if self.convexity() == Convexity::NonConvex
+            && !(self.lower..=self.upper).contains(&free.point)
+        {
+            // Another local minimum may be lower than the nearer end.
+            return cost(self).global_step(centre, step);
+        }
         for (end, outwards) in self.ends() {
             // A move too short to change the point still shows in the slope.
             let overshoot = if free.point == end {

@@ -1,7 +1,7 @@
 use super::{Conjugate, Penalty};
-use crate::Result;
 use crate::error::non_negative;
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE};
+use crate::{Convexity, Result};
 
 /// The penalty `l1 |x| + l2 x^2 / 2`, which includes the lasso and ridge.
 ///
@@ -51,6 +51,10 @@ impl Penalty for ElasticNet {
 
     fn kinks(&self) -> &[f64] {
         if self.l1 > 0.0 { &[0.0] } else { &[] }
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

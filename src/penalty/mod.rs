@@ -2,15 +2,20 @@
 
 mod bounded;
 mod elastic_net;
+mod mcp;
+mod scad;
 
 pub use bounded::Bounded;
 pub use elastic_net::ElasticNet;
+pub use mcp::Mcp;
+pub use scad::Scad;
 
 use crate::Convexity;
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
+use crate::numeric::cost::Cost;
 use crate::pointer::{forward, lent};
 
-/// A convex cost on one coefficient.
+/// A cost on one coefficient.
 pub trait Penalty: Send + Sync {
     /// The cost.
     fn value(&self, x: f64) -> f64;
@@ -48,6 +53,9 @@ pub trait Penalty: Send + Sync {
 
     /// Minimises `value(x) + (x - centre)^2 / (2 step)`. Override it with a closed form for speed.
     fn proximal(&self, centre: f64, step: f64) -> Proximal {
+        if self.convexity() == Convexity::NonConvex {
+            return cost(self).global_step(centre, step);
+        }
         proximal_step(centre, step, self.domain(), self.kinks(), |x| self.derivatives(x))
     }
 
@@ -69,6 +77,24 @@ forward!(Penalty {
     fn conjugate(self: &Self) -> Option<&dyn Conjugate>;
 });
 lent!(Penalty);
+
+/// Whether a penalty is convex: as it says, or else as far as a probe over `range` and around zero
+/// and the kinks can tell.
+pub(crate) fn looks_convex(penalty: &dyn Penalty, range: (f64, f64)) -> bool {
+    penalty.convexity().or_probe(|| cost(penalty).looks_convex(range))
+}
+
+fn cost(
+    penalty: &(impl Penalty + ?Sized),
+) -> Cost<'_, impl Fn(f64) -> f64, impl Fn(f64) -> Derivatives> {
+    Cost {
+        value: |x| penalty.value(x),
+        derivatives: |x| penalty.derivatives(x),
+        kinks: penalty.kinks(),
+        domain: penalty.domain(),
+        landmark: 0.0,
+    }
+}
 
 /// The convex conjugate of a penalty: the greatest value of `slope * x - cost(x)`.
 pub trait Conjugate {
