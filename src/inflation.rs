@@ -13,6 +13,9 @@ const BLUR: f64 = 0.35;
 /// Below this, the labels are too nearly noiseless to show the scale of the log-odds.
 const LEAST_SHARPNESS: f64 = 0.15;
 
+/// The standard errors by which a variance must exceed zero to count at all.
+const DOUBT: f64 = 2.5;
+
 /// A classifier's projections, each made without its own row.
 pub(crate) struct LeftOut<'a> {
     pub projections: &'a [f64],
@@ -75,8 +78,8 @@ impl LeftOut<'_> {
     /// and Candes, 2019).
     ///
     /// `score(row, label)` is what a row would give, and `signal` is the projections' variance less
-    /// their noise.
-    pub fn inflation(&self, score: impl Fn(usize, f64) -> f64, signal: f64) -> Result<Inflation> {
+    /// their noise, with this standard `error`.
+    pub fn inflation(&self, score: impl Fn(usize, f64) -> f64, signal: f64, error: f64) -> Result<Inflation> {
         let LogOdds { gain, shift } = self.calibrate(true)?;
         let centre = self.average(|row| self.projections[row]);
         // With no signal, a row's own absence makes its prediction lean the wrong way.
@@ -89,7 +92,10 @@ impl LeftOut<'_> {
         let ratio = sum_over(self.projections.len(), answer) / self.response;
         // The log-odds have an unseen part, of variance `v`, which flattens the answer. With
         // `b = 1 + BLUR v`, their whole variance is both `b explained + v` and `b signal / ratio^2`.
-        let sharpness = 1.0 - BLUR * (signal / (ratio * ratio) - explained).max(0.0);
+        let unseen = (signal / (ratio * ratio) - explained).max(0.0);
+        // With many columns that is mostly noise, so it is shrunk as by James and Stein.
+        let kept = (1.0 - (DOUBT * error / (ratio * ratio * unseen)).powi(2)).max(0.0);
+        let sharpness = 1.0 - BLUR * kept * unseen;
         Ok(Inflation {
             factor: ratio * sharpness.max(LEAST_SHARPNESS).sqrt(),
             is_measured: sharpness > LEAST_SHARPNESS && ratio.is_normal(),

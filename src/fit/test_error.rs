@@ -2,6 +2,7 @@ use super::rows::Scores;
 use super::target::gives_labels;
 use crate::Result;
 use crate::channel::Channel;
+use crate::numeric::normal;
 use crate::numeric::vector::sum_over;
 use crate::solver::Beliefs;
 
@@ -21,15 +22,17 @@ pub struct TestError {
 impl TestError {
     /// The error that these beliefs about the projections make on the `observations`.
     pub fn of(projections: &Beliefs, observations: &[f64], channel: &dyn Channel) -> Result<Self> {
-        Self::weighted(projections, observations, None, channel)
+        Self::weighted(projections, observations, None, channel, 0.0)
     }
 
-    /// The same, with each row counted by its weight, if there are weights.
+    /// The same, with each row counted by its weight, if there are weights. A label counts as
+    /// wrong by the chance of that, were its log-odds moved by noise whose deviation is `blur`.
     pub(super) fn weighted(
         projections: &Beliefs,
         observations: &[f64],
         weights: Option<&[f64]>,
         channel: &dyn Channel,
+        blur: f64,
     ) -> Result<Self> {
         let count = observations.len();
         crate::error::same_length("observations", count, projections.mean.len(), "projections")?;
@@ -49,10 +52,14 @@ impl TestError {
             return Ok(Self { mse, log_loss: None, error_rate: None });
         }
         let each = Scores::new(channel, observations, projections).ln_evidence;
+        let wrong = |at: usize| match blur {
+            0.0 => f64::from(each[at] < -std::f64::consts::LN_2),
+            _ => normal::tail(((each[at] - (-each[at].exp_m1()).abs().ln()) / blur).clamp(-40.0, 40.0)),
+        };
         Ok(Self {
             mse: average(&|at| 4.0 * each[at].exp_m1().powi(2)),
             log_loss: Some(average(&|at| -each[at])),
-            error_rate: Some(average(&|at| f64::from(each[at] < -std::f64::consts::LN_2))),
+            error_rate: Some(average(&wrong)),
         })
     }
 }

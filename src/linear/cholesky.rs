@@ -136,7 +136,7 @@ impl<T: Borrow<Table> + Send + Sync> Factored<T> {
     }
 }
 
-fn factorise(gram: &Gram, gain: f64, own: &[f64]) -> Cholesky {
+pub(super) fn factorise(gram: &Gram, gain: f64, own: &[f64]) -> Cholesky {
     Cholesky::new(own.len(), |at, row| {
         row.iter_mut().zip(gram.row(at)).for_each(|(out, entry)| *out = gain * entry);
         row[at] = row[at] * (1.0 + RESOLUTION) + own[at].recip();

@@ -1,7 +1,7 @@
 use super::{Conjugate, Penalty};
-use crate::Result;
-use crate::error::non_negative;
+use crate::error::{non_negative, require};
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE};
+use crate::{Convexity, Result};
 
 /// The penalty `l1 |x| + l2 x^2 / 2`, which includes the lasso and ridge.
 ///
@@ -31,6 +31,18 @@ impl ElasticNet {
         Self::new(0.0, strength)
     }
 
+    /// The mixture `strength (ratio |x| + (1 - ratio) x^2 / 2)`. glmnet calls the ratio `alpha`.
+    pub fn mixed(strength: f64, ratio: f64) -> Result<Self> {
+        require("the lasso's share", ratio, (0.0..=1.0).contains(&ratio), "from 0 to 1")?;
+        Self::new(strength * ratio, strength * (1.0 - ratio))
+    }
+
+    /// Ratios that are worth trying, from near the lasso to near ridge, for standardised columns and
+    /// projections of this [size](crate::solver::Objective::typical_projection).
+    pub fn ratios(size: f64) -> [f64; 3] {
+        [0.1, 1.0, 10.0].map(|ridge| size / (size + ridge))
+    }
+
     /// The penalty with these strengths, either of which may be zero.
     pub fn new(l1: f64, l2: f64) -> Result<Self> {
         Ok(Self {
@@ -51,6 +63,10 @@ impl Penalty for ElasticNet {
 
     fn kinks(&self) -> &[f64] {
         if self.l1 > 0.0 { &[0.0] } else { &[] }
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::Convex
     }
 
     #[inline]

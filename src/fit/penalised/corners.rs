@@ -1,7 +1,19 @@
 //! A loss with corners, whose curvature is the density of rows beside them.
 
+use super::curvature::Curvature;
+use crate::Result;
 use crate::denoiser::LossDenoiser;
 use crate::loss::Loss;
+use crate::solver::{Objective, Solution};
+
+/// Up to this share of the rows on corners, their neighbours' density measures the curvature.
+const FEW_HELD: f64 = 0.3;
+
+/// A row moves at most this many times as far as that curvature alone would let a typical one.
+const FURTHEST: f64 = 2.0;
+
+/// Without that curvature, it takes this many rows on corners to bound Newton's step.
+const MANY_HELD: f64 = 20.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Corners {
@@ -35,4 +47,55 @@ impl Corners {
         let curvature = rows.iter().map(|row| row.1).sum::<f64>();
         (curvature.is_normal() && !is_tied).then_some(Self { rows, curvature })
     }
+
+    /// Replaces the infinities of a `curvature` by values that sum to `total`. The rows beside the
+    /// corners stand for them all, evenly if they are few.
+    pub fn smooth(&self, curvature: &mut Curvature<'_>, total: f64) {
+        let own = (1.0 - 2.0 * curvature.loose_count() as f64 / self.rows.len() as f64).max(0.0);
+        for &row in &curvature.live {
+            curvature.rows[row] = (1.0 - own) * total / curvature.live.len() as f64;
+        }
+        for &(row, bend) in &self.rows {
+            curvature.rows[row] += own * total * bend / self.curvature;
+        }
+    }
 }
+
+/// How far rows on the loss's corners hold the estimate in place.
+pub(super) struct Pinning {
+    /// The number of those rows.
+    pub held_count: f64,
+    /// Whether they pin nearly every coefficient. Leave one out, and no curvature stops the
+    /// estimate: only the next corner that it meets.
+    pub is_flat: bool,
+    /// The rows beside the corners, if they can stand for the curvature.
+    pub corners: Option<Corners>,
+}
+
+impl Pinning {
+    pub fn of(objective: &Objective<'_>, curvature: &Curvature<'_>, solution: &Solution) -> Self {
+        let held_count = curvature.held.iter().filter(|&&is_held| is_held).count() as f64;
+        let is_flat = held_count > 0.8 * curvature.loose_count() as f64;
+        let corners = Corners::of(&objective.costs, &solution.project_means(objective.matrix), &curvature.held)
+            .filter(|_| held_count <= FEW_HELD * curvature.live.len() as f64);
+        Self { held_count, is_flat, corners }
+    }
+
+    /// How far a unit score moves each row that is left out, unless no such step can be trusted.
+    pub fn variances(&self, curvature: &Curvature<'_>) -> Result<Option<Vec<f64>>> {
+        Ok(match &self.corners {
+            Some(corners) if self.is_flat => {
+                Some(vec![self.held_count / corners.curvature; curvature.rows.len()])
+            }
+            // A free intercept or a column in large units may still have only corners to stop it.
+            Some(corners) => {
+                let most = FURTHEST * curvature.loose_count() as f64 / corners.curvature;
+                let variances = curvature.cavity_variances()?;
+                Some(variances.into_iter().map(|variance| variance.min(most)).collect())
+            }
+            None if self.is_flat || (1.0..MANY_HELD).contains(&self.held_count) => None,
+            None => Some(curvature.cavity_variances()?),
+        })
+    }
+}
+

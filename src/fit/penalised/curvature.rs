@@ -1,33 +1,22 @@
 //! The objective's Hessian at a solution, and one Newton step from it for each row.
 
-use rayon::prelude::*;
-
-use super::corners::Corners;
 use super::live_rows;
-use super::release::Release;
 use crate::error::same_length;
-use crate::linalg::cholesky::Cholesky;
-use crate::linalg::gram::Gram;
-use crate::numeric::roots::find_root;
-use crate::numeric::vector::{mean, sum_over};
-use crate::operator::{Operator, Side, can_copy_columns};
+use crate::linear::{Form, System};
+use crate::numeric::vector::{scatter, sum_over};
+use crate::operator::{Dense, Operator, Order, Shape, Side};
 use crate::solver::convex::{Design, Spike};
-use crate::solver::{Beliefs, Objective, Solution};
+use crate::solver::{Beliefs, Objective, Solution, plan};
 use crate::{Error, Proximal, Result};
 
-/// The most lines of a system that is factorised, and the most entries that are copied for it.
-pub(super) const LARGEST_SYSTEM: usize = 8000;
-pub(super) const LARGEST_COPY: usize = 1 << 29;
-
-/// Past this many operations, independent entries are left to their law of large numbers.
-const CHEAP_OPERATIONS: usize = 1 << 30;
-
-/// A row with less than this share of the mean of one minus the leverage is followed more closely.
-const LEAST_SLACK: f64 = 0.85;
+/// The probes that estimate the sum of the leverages, where each is too costly.
+const PROBES: usize = 4;
 
 /// The objective's Hessian at a solution, on the coefficients that are off their corners.
 pub(super) struct Curvature<'a> {
     design: Design<'a>,
+    /// Whether it is the same everywhere.
+    pub is_quadratic: bool,
     /// The rows whose weight is not zero.
     pub live: Vec<usize>,
     /// The loss's curvature on each row, which is all but infinite on a corner.
@@ -41,12 +30,11 @@ pub(super) struct Curvature<'a> {
     /// The penalty's curvature on each of them.
     columns: Vec<f64>,
     spikes: Vec<Spike>,
-    /// The value of each that the penalty would stop at zero, and zero for any other.
-    stopping: Vec<f64>,
 }
 
 impl<'a> Curvature<'a> {
-    pub fn of(objective: &Objective<'a>, solution: &Solution) -> Result<Self> {
+    /// Accepts a converged solution of the objective's shape.
+    pub fn check(objective: &Objective<'_>, solution: &Solution) -> Result<()> {
         let shape = objective.matrix.shape();
         same_length(
             "coefficients",
@@ -58,11 +46,22 @@ impl<'a> Curvature<'a> {
         if !solution.converged() {
             return Err(Error::Unsupported { reason: "the solver did not converge" });
         }
+        Ok(())
+    }
+
+    pub fn of(objective: &Objective<'a>, solution: &Solution) -> Result<Self> {
+        Self::check(objective, solution)?;
+        let shape = objective.matrix.shape();
         let Beliefs { mean: centres, variance: steps } = &solution.projections;
         let mut found = vec![Proximal::default(); shape.rows];
-        objective.costs.each_proximal(|row| (centres[row], steps[row]), &mut found);
+        // A long step could leave a stationary point.
+        let query = |row: usize| match solution.is_convex {
+            true => (centres[row], steps[row]),
+            false => (centres[row] + 0.999 * steps[row] * solution.scores[row], 0.001 * steps[row]),
+        };
+        objective.costs.each_proximal(query, &mut found);
         let rows =
-            found.iter().map(|row| row.envelope.curvature / row.sensitivity.max(1e-7)).collect();
+            found.iter().map(|row| row.envelope.curvature.max(0.0) / row.sensitivity.max(1e-7)).collect();
         let held = found.iter().map(|row| row.sensitivity == 0.0).collect();
         let finite = |row: &Proximal| {
             row.envelope.curvature / if row.sensitivity == 0.0 { 1.0 } else { row.sensitivity }
@@ -80,167 +79,68 @@ impl<'a> Curvature<'a> {
             &mut found,
         );
         let columns = found.iter().map(|column| column.envelope.curvature).collect();
-        let has_corner = regulariser.holding_slopes().is_some() && regulariser.groups.is_empty();
-        let stopping = loose
-            .iter()
-            .map(|&at| estimate[at] * f64::from(has_corner && regulariser.factors[at] > 0.0))
-            .collect();
-        let live = live_rows(objective);
-        Ok(Self { design, live, rows, held, typical, loose, columns, spikes, stopping })
+        let (live, is_quadratic) = (live_rows(objective), objective.costs.is_square() && regulariser.ridges().is_some());
+        Ok(Self { is_quadratic, design, live, rows, held, typical, loose, columns, spikes })
     }
 
     pub fn loose_count(&self) -> usize {
         self.loose.len()
     }
 
-    /// Replaces the infinities of a loss with `corners` by curvatures that sum to `total`. The rows
-    /// beside the corners stand for them all, evenly if they are few.
-    pub fn smooth(&mut self, corners: &Corners, total: f64) {
-        let own = (1.0 - 2.0 * self.loose.len() as f64 / corners.rows.len() as f64).max(0.0);
-        for &row in &self.live {
-            self.rows[row] = (1.0 - own) * total / self.live.len() as f64;
-        }
-        for &(row, bend) in &corners.rows {
-            self.rows[row] += own * total * bend / corners.curvature;
-        }
+    /// How fast each row's score falls as its projection rises, once it is left out and has these `variances`.
+    pub fn responses(&self, variances: &[f64]) -> Vec<f64> {
+        self.rows.iter().zip(variances).map(|(bend, variance)| bend / (1.0 + bend * variance)).collect()
     }
 
-    /// For each row `a`, `a^T H^-1 a` under the Hessian of the other rows.
-    pub fn cavity_variances(&self, scores: &[f64]) -> Result<Vec<f64>> {
+    /// Whether each row's own leverage is worth its cost.
+    pub fn is_cheap(&self) -> bool {
+        plan::are_leverages_cheap(self.design.matrix, self.loose.len())
+    }
+
+    /// For each row `a`, `a^T H^-1 a` under the Hessian of the other rows. Where that is not
+    /// [cheap](Self::is_cheap), all the rows share one value, as they do in GAMP.
+    pub fn cavity_variances(&self) -> Result<Vec<f64>> {
         let (rows, count) = (self.rows.len(), self.loose.len());
-        let lines = if self.spikes.is_empty() { count.min(rows) } else { count };
-        let matrix = self.design.matrix;
-        let is_costly =
-            lines.saturating_mul(rows).saturating_mul(count) > CHEAP_OPERATIONS && lines > 200;
-        let can_copy = can_copy_columns::<f64>(matrix, count);
         if count == 0 {
-            Ok(vec![0.0; rows])
-        } else if (is_costly || !can_copy)
-            && self.spikes.is_empty()
-            && (matrix.stored().is_some() || matrix.split().is_some())
-            && crate::solver::plan::has_independent_columns(matrix, 0.1)
-            && self.has_even_rows()
-        {
-            Ok(vec![self.shared_variance()?; rows])
-        } else if lines > LARGEST_SYSTEM || rows * count > LARGEST_COPY || !can_copy {
-            Err(Error::Unsupported {
-                reason: "there are too many rows and non-zero coefficients to factorise",
-            })
-        } else if lines < count {
-            Ok(self.by_rows())
-        } else {
-            Ok(self.by_columns(scores))
+            return Ok(vec![0.0; rows]);
         }
-    }
+        // A row with no curvature has no leverage from which to read its variance.
+        let mut precisions = vec![0.0; rows];
+        let least = 1e-8 * self.typical.max(1e-100);
+        self.live.iter().for_each(|&row| precisions[row] = self.rows[row].max(least));
+        let mut curvatures = Vec::from_iter((0..count).map(|at| self.columns[at].max(0.0) + self.least_curvature(at)));
+        let inverses = |values: &[f64]| Vec::from_iter(values.iter().map(|value| value.recip()));
 
-    /// The variances, from the system on the columns.
-    fn by_columns(&self, scores: &[f64]) -> Vec<f64> {
-        let (rows, (mut entries, factor)) = (self.rows.len(), self.factorise());
-        factor.whiten(&mut entries, rows);
-        let forms = column_squares(&entries, rows);
-        let slack: Vec<f64> = forms
-            .iter()
-            .zip(&self.rows)
-            .map(|(form, bend)| (1.0 - bend * form).max(1e-13))
-            .collect();
-        let mut variances: Vec<f64> =
-            forms.iter().zip(&slack).map(|(form, slack)| form / slack).collect();
-        let least =
-            LEAST_SLACK * mean(&self.live.iter().map(|&row| slack[row]).collect::<Vec<_>>());
-        let is_lonely = |row: usize| slack[row] < least && scores[row] != 0.0 && !self.held[row];
-        if (0..rows).any(is_lonely) && self.stopping.iter().any(|&value| value != 0.0) {
-            drop(entries);
-            let (entries, inverse) = (self.entries(), factor.inverse());
-            let release = Release { inverse: &inverse, stopping: &self.stopping };
-            variances.par_iter_mut().enumerate().filter(|(row, _)| is_lonely(*row)).for_each(
-                |(row, variance)| {
-                    let line: Vec<f64> = entries[row..].iter().step_by(rows).copied().collect();
-                    *variance = release.variance(&line, -scores[row], self.rows[row]);
-                },
-            );
+        if !self.is_cheap() && self.spikes.is_empty() {
+            let variances = scatter(&inverses(&curvatures), &self.loose, self.design.shape().columns);
+            let system = System::in_form(Form::Iterative, &self.design, &precisions, &variances)?;
+            let leverages = system.with_probes(PROBES)?.leverages();
+            let response = sum_over(rows, |row| precisions[row] * (1.0 - leverages[row]));
+            return Ok(vec![leverages.iter().sum::<f64>() / response; rows]);
         }
-        variances
+        let mut entries = self.entries()?;
+        self.spikes.iter().for_each(|spike| spike.diagonalise(&mut entries, &mut curvatures));
+        let matrix = Dense::unmeasured(entries, Shape::new(rows, count), Order::ColumnMajor);
+        let leverages = System::new(&matrix, &precisions, &inverses(&curvatures))?.leverages();
+        let variance = |(leverage, precision): (&f64, &f64)| {
+            leverage / (precision * (1.0 - leverage).max(1e-13)).max(f64::MIN_POSITIVE)
+        };
+        Ok(leverages.iter().zip(&precisions).map(variance).collect())
     }
 
-    fn has_even_rows(&self) -> bool {
-        self.design.matrix.margins(None).is_some_and(|[rows, _]| {
-            let typical = mean(&rows.squares);
-            rows.squares.iter().all(|square| (0.7..1.4).contains(&(square / typical)))
-        })
-    }
-
-    fn entries(&self) -> Vec<f64> {
-        let mut entries = vec![0.0; self.rows.len() * self.loose.len()];
+    /// The loose columns, one after another.
+    pub fn entries(&self) -> Result<Vec<f64>> {
+        let count = self.loose.len();
+        if plan::copied_columns::<f64>(self.design.matrix, count) < count {
+            return Err(Error::Unsupported { reason: "the columns in use are too many to copy" });
+        }
+        let mut entries = vec![0.0; self.rows.len() * count];
         self.design.copy_lines(Side::Columns, &self.loose, &mut entries);
-        entries
+        Ok(entries)
     }
 
     /// The least curvature of a column, which keeps a singular Hessian finite.
     pub fn least_curvature(&self, place: usize) -> f64 {
         1e-12 * self.typical.max(1e-100) * self.design.norms[self.loose[place]].powi(2)
     }
-
-    /// The loose columns, one after another, and the Hessian's factor.
-    pub fn factorise(&self) -> (Vec<f64>, Cholesky) {
-        let (entries, mut gram) = (self.entries(), Gram::default());
-        gram.extend_weighted(&entries, &self.rows);
-        let diagonal: Vec<f64> =
-            (0..self.loose.len()).map(|at| self.columns[at] + self.least_curvature(at)).collect();
-        (entries, Spike::factorise(&gram, &diagonal, &self.spikes))
-    }
-
-    /// The same variances, from the system on the rows.
-    fn by_rows(&self) -> Vec<f64> {
-        let (entries, rows, mut gram) = (self.entries(), self.rows.len(), Gram::default());
-        // A free column must not drown the others.
-        let norm = |at: usize| self.design.norms[self.loose[at]].powi(2);
-        let gentlest = (0..self.loose.len())
-            .map(|at| self.columns[at] / norm(at))
-            .filter(|&bend| bend > 0.0)
-            .fold(f64::INFINITY, f64::min);
-        let least = |at: usize| 1e-8 * gentlest.min(self.typical).max(1e-100) * norm(at);
-        let deviation = |at: usize| (self.columns[at] + least(at)).sqrt().recip();
-        let deviations: Vec<f64> = (0..self.loose.len()).map(deviation).collect();
-        gram.extend(rows, deviations.len(), |row, first, out| {
-            out.iter_mut()
-                .zip(first..)
-                .for_each(|(out, at)| *out = deviations[at] * entries[at * rows + row]);
-        });
-        let noise = |row: usize| self.rows[row].recip().min(1e6 * gram.row(row)[row]).max(1e-100);
-        let factor = Cholesky::new(rows, |row, out| {
-            out.copy_from_slice(gram.row(row));
-            out[row] += noise(row);
-        });
-        let precisions = column_squares(&factor.inverse_root(), rows);
-        (0..rows).map(|row| (precisions[row].max(1e-200).recip() - noise(row)).max(0.0)).collect()
-    }
-
-    /// GAMP's one variance, at which the rows and the columns agree on the degrees of freedom.
-    fn shared_variance(&self) -> Result<f64> {
-        let rows = self.rows.len();
-        let excess = |ln_variance: f64| {
-            let variance = ln_variance.exp();
-            let response = sum_over(rows, |row| self.rows[row] / (1.0 + self.rows[row] * variance));
-            let freedom = |at: usize| {
-                let precision = response / rows as f64 * self.design.norms[self.loose[at]].powi(2);
-                precision / (precision + self.columns[at])
-            };
-            variance * response - sum_over(self.loose.len(), freedom)
-        };
-        let ends =
-            [-40.0, 40.0].map(|shift| shift - mean(&self.rows).ln()).map(|end| (end, excess(end)));
-        if ends[0].1 < 0.0 && ends[1].1 > 0.0 {
-            return find_root(ends[0], ends[1], 1e-9, |at| Ok(excess(at))).map(f64::exp);
-        }
-        Err(Error::Unsupported { reason: "the fit has as many free coefficients as rows" })
-    }
-}
-
-/// The squared norm of each column of a row-major matrix.
-fn column_squares(entries: &[f64], width: usize) -> Vec<f64> {
-    let mut squares = vec![0.0; width];
-    for line in entries.chunks(width) {
-        squares.iter_mut().zip(line).for_each(|(square, entry)| *square += entry * entry);
-    }
-    squares
 }

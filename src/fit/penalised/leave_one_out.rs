@@ -1,35 +1,30 @@
 //! Each row's prediction had it been left out.
 
-use super::corners::Corners;
+use super::Link;
+use super::corners::Pinning;
 use super::curvature::Curvature;
-use super::{Link, live_rows};
+use super::folds::Folds;
 use crate::error::same_length;
 use crate::fit::TestError;
 use crate::inflation::LeftOut;
 use crate::loss::Loss;
-use crate::numeric::vector::{squared_norm, sum_over};
+use crate::numeric::vector::{dot, squared_norm, sum_over};
 use crate::operator::Operator;
 use crate::penalty::Penalty;
-use crate::solver::{Beliefs, Method, Objective, Solution, Solver};
+use crate::solver::{Beliefs, Objective, Solution, Solver, plan};
 use crate::{Error, Result};
 
-/// Up to this share of the rows on corners, their neighbours' density measures the curvature.
-const FEW_HELD: f64 = 0.3;
-
-/// A row moves at most this many times as far as that curvature alone would let a typical one.
-const FURTHEST: f64 = 2.0;
-
-/// Without that curvature, it takes this many rows on corners to bound Newton's step.
-const MANY_HELD: f64 = 20.0;
-
-/// A problem of fewer entries has twice as many folds.
-const FOLDS: usize = 5;
-const SMALL_ENTRIES: usize = 1 << 16;
+/// Without a row of more leverage than this, the fit moves too far for its Hessian to hold.
+const MOST_LEVERAGE: f64 = 0.8;
 
 /// A gain of zero would lose the projections' signs, and so the predicted labels.
 const LEAST_GAIN: f64 = 1e-9;
 
-/// The approximate leave-one-out predictions of a penalised estimate, and their errors.
+/// The predictions of a penalised estimate for rows that it has not seen, and their errors.
+///
+/// Each is one Newton step from the solution, which is exact for ridge regression (Rahnama Rad and
+/// Maleki, 2020). They come from real folds instead if any row has a leverage above 0.8, if a part
+/// is not convex, or if folds cost less.
 ///
 /// ```
 /// use onsager::fit::LeaveOneOut;
@@ -46,18 +41,18 @@ const LEAST_GAIN: f64 = 1e-9;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
+#[doc(alias = "ALO")]
 pub struct LeaveOneOut {
     /// Each row's projection, and how far a unit score on that row would move it.
     pub projections: Beliefs,
     /// The mean loss of those projections, which estimates the loss on new rows.
     pub loss: f64,
+    /// Its standard error, from the spread of the rows' losses.
+    pub standard_error: f64,
     /// The number of parameters that the fit has, in effect.
     pub parameters: f64,
-    /// How fast the rows' scores fall, in all, as their projections here rise.
-    pub(super) response: f64,
-    /// The number of rows from which that and the noise are measured, in effect.
-    pub(super) freedom: f64,
-    pub(super) corners: Option<Corners>,
+    /// The number of folds, if it took cross-validation.
+    pub folds: Option<usize>,
 }
 
 impl LeaveOneOut {
@@ -70,51 +65,54 @@ impl LeaveOneOut {
         objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
         solution: &Solution,
     ) -> Result<Self> {
-        Self::with_projections(&objective.as_dyn(), solution, None)
+        let objective = &objective.as_dyn();
+        Curvature::check(objective, solution)?;
+        match Self::by_step(objective, solution) {
+            Some(Beliefs { mean, variance }) => Self::with_projections(objective, solution, mean, Some(variance), None),
+            None => Self::by_folds(objective, solution),
+        }
     }
 
-    /// The same, given the projections if they are `known`.
+    /// The projections by Newton's step, if it can be trusted and is worth its cost.
+    pub(super) fn by_step(objective: &Objective<'_>, solution: &Solution) -> Option<Beliefs> {
+        let curvature = Curvature::of(objective, solution).ok()?;
+        (solution.is_convex && curvature.is_cheap()).then_some(())?;
+        let variances = Pinning::of(objective, &curvature, solution).variances(&curvature).ok()??;
+        // A row on a corner has all the leverage, and yet moves the fit only a little.
+        let odds = MOST_LEVERAGE / (1.0 - MOST_LEVERAGE);
+        let holds = |row: usize| curvature.held[row] || curvature.rows[row] * variances[row] <= odds;
+        (curvature.is_quadratic || (0..variances.len()).all(holds)).then(|| stepped(objective, solution, variances))
+    }
+
+    pub(super) fn by_folds(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
+        // From a stationary point of all the rows, a fold would keep what its own had chosen.
+        let solver = solution.is_convex.then_some(solution).into_iter().fold(Solver::new(), Solver::with_start);
+        let mut folds = Folds::new(&solver, objective, plan::folds(objective.matrix.shape(), 1))?;
+        let reason = "the solver did not converge with some rows left out";
+        let mean = folds.project(&[objective.strength])?.pop().ok_or(Error::Unsupported { reason })?;
+        Self::with_projections(objective, solution, mean, None, Some(folds.count()))
+    }
+
+    /// The errors of projections with this `mean`. Their `variances` are measured if not given.
     pub(super) fn with_projections(
         objective: &Objective<'_>,
         solution: &Solution,
-        known: Option<Beliefs>,
+        mean: Vec<f64>,
+        variances: Option<Vec<f64>>,
+        folds: Option<usize>,
     ) -> Result<Self> {
-        let (curvature, costs) = (Curvature::of(objective, solution)?, &objective.costs);
-        let fitted = solution.project_means(objective.matrix);
-        let pinning = Pinning::of(objective, &curvature, &fitted);
-        let projections = if let Some(exact) = known {
-            exact
-        } else if let Some(variance) = pinning.variances(&curvature, &solution.scores)? {
-            let step = |row: usize| fitted[row] - variance[row] * solution.scores[row];
-            Beliefs { mean: (0..fitted.len()).map(step).collect(), variance }
-        } else {
-            refit_folds(objective, solution, &fitted)?
-        };
-
-        let loss = sum_over(fitted.len(), |row| costs.value(row, projections.mean[row]))
-            / sum_over(fitted.len(), |row| costs.weight(row));
+        let (loss, standard_error) = mean_loss(objective, &row_losses(objective, &mean));
         if !loss.is_finite() {
-            return Err(Error::Unsupported {
-                reason: "the loss on a row that is left out is infinite",
-            });
+            return Err(Error::Unsupported { reason: "the loss on a row that is left out is infinite" });
         }
-        let response = |(bend, variance): (&f64, &f64)| bend / (1.0 + bend * variance);
-        let responses: Vec<f64> =
-            curvature.rows.iter().zip(&projections.variance).map(response).collect();
-        let parameters = sum_over(fitted.len(), |row| responses[row] * projections.variance[row]);
-        let total: f64 = responses.iter().sum();
-        let even_rows = total * total / squared_norm(&responses);
-        let Pinning { held_count, is_flat, corners } = pinning;
-        let (response, freedom) = match &corners {
-            Some(corners) if is_flat || held_count == 0.0 => {
-                (total.max(corners.curvature), corners.rows.len() as f64)
-            }
-            // Rows that are tied on corners, or folds, say too little of the curvature.
-            None if is_flat => (total, 0.0),
-            _ if held_count > 0.0 => (total, even_rows),
-            _ => (total, even_rows.min(curvature.live.len() as f64 - parameters)),
-        };
-        Ok(Self { projections, loss, parameters, response, freedom, corners })
+        let variance = variances.unwrap_or_else(|| {
+            let scores = &solution.scores;
+            let shift = dot(scores, &solution.project_means(objective.matrix)) - dot(scores, &mean);
+            let shared = Some(shift / squared_norm(scores)).filter(|own| *own > 0.0 && own.is_finite());
+            vec![shared.unwrap_or(0.0); mean.len()]
+        });
+        let parameters = dot(&Curvature::of(objective, solution)?.responses(&variance), &variance);
+        Ok(Self { projections: Beliefs { mean, variance }, loss, standard_error, parameters, folds })
     }
 
     /// For an objective on labels, the factor that best turns a projection into the log-odds of +1.
@@ -124,7 +122,7 @@ impl LeaveOneOut {
         objective: &Objective<'_, impl Operator, impl Loss, impl Penalty>,
     ) -> Result<f64> {
         same_length("observations", objective.costs.count(), self.projections.mean.len(), "rows")?;
-        Ok(self.as_classifier(&objective.as_dyn()).calibrate(false)?.gain.max(LEAST_GAIN))
+        Ok(self.as_classifier(&objective.as_dyn(), 0.0).calibrate(false)?.gain.max(LEAST_GAIN))
     }
 
     /// The error to expect on a new row, if its projection is taken as certain and passed through the
@@ -136,75 +134,39 @@ impl LeaveOneOut {
     ) -> Result<TestError> {
         let (costs, mean) = (&objective.costs, &self.projections.mean);
         let inputs = link.inputs(mean, &vec![0.0; mean.len()]);
-        TestError::weighted(&inputs, costs.observations(), costs.weights(), link.channel)
+        // Leaving a row out tips an intercept against its label, which would decide every near tie.
+        // So a label's error is averaged over the standard error of the intercept's log-odds.
+        let blur = f64::from(objective.has_intercept) * 2.0 / (mean.len() as f64).sqrt();
+        TestError::weighted(&inputs, costs.observations(), costs.weights(), link.channel, blur)
     }
 
-    pub(super) fn as_classifier<'a>(&'a self, objective: &'a Objective<'_>) -> LeftOut<'a> {
+    pub(super) fn as_classifier<'a>(&'a self, objective: &'a Objective<'_>, response: f64) -> LeftOut<'a> {
         let (labels, weights) = (objective.costs.observations(), objective.costs.weights());
-        LeftOut { projections: &self.projections.mean, labels, weights, response: self.response }
+        LeftOut { projections: &self.projections.mean, labels, weights, response }
     }
 }
 
-/// How far rows on the loss's corners hold the estimate in place.
-struct Pinning {
-    /// The number of those rows.
-    held_count: f64,
-    /// Whether they pin nearly every coefficient. Leave one out, and no curvature stops the
-    /// estimate: only the next corner that it meets.
-    is_flat: bool,
-    /// The rows beside the corners, if they can stand for the curvature.
-    corners: Option<Corners>,
+/// Each row's projection after a step of this `variance` against its score.
+pub(super) fn stepped(objective: &Objective<'_>, solution: &Solution, variance: Vec<f64>) -> Beliefs {
+    let mut mean = solution.project_means(objective.matrix);
+    mean.iter_mut().enumerate().for_each(|(row, z)| *z -= variance[row] * solution.scores[row]);
+    Beliefs { mean, variance }
 }
 
-impl Pinning {
-    fn of(objective: &Objective<'_>, curvature: &Curvature<'_>, fitted: &[f64]) -> Self {
-        let held_count = curvature.held.iter().filter(|&&is_held| is_held).count() as f64;
-        let is_flat = held_count > 0.8 * curvature.loose_count() as f64;
-        let corners = Corners::of(&objective.costs, fitted, &curvature.held)
-            .filter(|_| held_count <= FEW_HELD * curvature.live.len() as f64);
-        Self { held_count, is_flat, corners }
-    }
-
-    /// How far a unit score moves each row that is left out, unless no such step can be trusted.
-    fn variances(&self, curvature: &Curvature<'_>, scores: &[f64]) -> Result<Option<Vec<f64>>> {
-        Ok(match &self.corners {
-            Some(corners) if self.is_flat => {
-                Some(vec![self.held_count / corners.curvature; scores.len()])
-            }
-            // A free intercept or a column in large units may still have only corners to stop it.
-            Some(corners) => {
-                let most = FURTHEST * curvature.loose_count() as f64 / corners.curvature;
-                let variances = curvature.cavity_variances(scores)?;
-                Some(variances.into_iter().map(|variance| variance.min(most)).collect())
-            }
-            None if self.is_flat || (1.0..MANY_HELD).contains(&self.held_count) => None,
-            None => Some(curvature.cavity_variances(scores)?),
-        })
-    }
+/// The weighted loss of each row at its projection.
+pub(super) fn row_losses(objective: &Objective<'_>, projections: &[f64]) -> Vec<f64> {
+    let loss = |(row, &z): (usize, &f64)| objective.costs.value(row, z).min(f64::INFINITY);
+    projections.iter().enumerate().map(loss).collect()
 }
 
-/// Cross-validation, where no step from the solution can be trusted.
-fn refit_folds(objective: &Objective<'_>, solution: &Solution, fitted: &[f64]) -> Result<Beliefs> {
-    let (costs, mut mean) = (&objective.costs, fitted.to_vec());
-    let live = live_rows(objective);
-    let folds =
-        if mean.len() * solution.estimate.len() < SMALL_ENTRIES { 2 * FOLDS } else { FOLDS };
-    let solver =
-        Solver::new().with_method(Method::Newton).with_tolerance(1e-6).with_start(solution);
-    for fold in 0..folds.min(live.len()) {
-        let rows = live.iter().skip(fold).step_by(folds);
-        let mut weights: Vec<f64> = (0..mean.len()).map(|row| costs.weight(row)).collect();
-        rows.clone().for_each(|&row| weights[row] = 0.0);
-        let reason = "the rows are too few to leave any out";
-        let without = objective
-            .clone()
-            .with_sample_weights(&weights)
-            .map_err(|_| Error::Unsupported { reason })?;
-        let projections = solver.minimise(&without)?.project_means(objective.matrix);
-        rows.for_each(|&row| mean[row] = projections[row]);
-    }
-    let shift = sum_over(mean.len(), |row| solution.scores[row] * (fitted[row] - mean[row]));
-    let variance = Some(shift / squared_norm(&solution.scores))
-        .filter(|variance| *variance > 0.0 && variance.is_finite());
-    Ok(Beliefs { variance: vec![variance.unwrap_or(0.0); mean.len()], mean })
+/// The mean of those `losses`, and its standard error.
+pub(super) fn mean_loss(objective: &Objective<'_>, losses: &[f64]) -> (f64, f64) {
+    let (costs, count) = (&objective.costs, losses.len());
+    let weight = sum_over(count, |row| costs.weight(row));
+    let mean = losses.iter().sum::<f64>() / weight;
+    // What no prediction could change is no part of the noise.
+    let floors = Vec::from_iter((0..count).map(|row| costs.floor(row).value));
+    let excess = mean - floors.iter().sum::<f64>() / weight;
+    let spread = sum_over(count, |row| (losses[row] - floors[row] - costs.weight(row) * excess).powi(2));
+    (mean, spread.sqrt() / weight)
 }

@@ -3,16 +3,15 @@
 mod corners;
 mod curvature;
 mod debias;
+mod folds;
 mod leave_one_out;
 mod link;
-mod release;
-mod ridge;
 mod tuning;
 
 pub use debias::{Debiased, debias};
 pub use leave_one_out::LeaveOneOut;
 pub use link::Link;
-pub use tuning::{Tuned, TuningPoint, tune};
+pub use tuning::{Tuned, TuningPoint, tune, tune_among, validate};
 
 use crate::solver::Objective;
 

@@ -52,7 +52,7 @@ pub(super) fn measure(fit: Fit<'_>, cavity: &Cavity, strong: &[usize]) -> Result
             let step = learner.cost.proximal(label, cavity.fields[row], cavity.variance);
             -series.count(row) * step.envelope.slope
         };
-        whole.inflation(score, signal)?.factor
+        whole.inflation(score, signal, 0.0)?.factor
     };
     // The log-odds of a spin are twice its field. Overfitting never shrinks a consistent estimate.
     Ok((2.0 * over_log_odds).max(if is_consistent { 1.0 } else { 0.0 }))

@@ -9,7 +9,7 @@ use crate::denoiser::LossDenoiser;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::numeric::vector::{dot, mean};
-use crate::operator::{Dense, Operator, Order, Shape};
+use crate::operator::{Dense, Shape};
 use crate::solver::{Beliefs, Solution};
 
 /// The factor has too few digits unless each line keeps this share of its square from those before it.

@@ -257,8 +257,18 @@ impl Operator for Design<'_> {
     }
 
     fn copy_lines(&self, side: Side, indices: &[usize], out: &mut [f64]) {
-        assert_eq!(side, Side::Columns, "the solvers copy only columns");
         let Shape { rows, columns } = self.matrix.shape();
+        if side == Side::Rows {
+            self.matrix.copy_lines(side, indices, &mut out[..indices.len() * columns]);
+            // From the last row back, each moves up to make room for the constant column.
+            for row in (0..indices.len()).rev().filter(|_| self.has_intercept()) {
+                out.copy_within(row * columns..(row + 1) * columns, row * (columns + 1));
+                let line = &mut out[row * (columns + 1)..][..=columns];
+                add_scaled(line, -1.0, &self.means);
+                line[columns] = self.level;
+            }
+            return;
+        }
         let own: Vec<usize> = indices.iter().map(|&at| at.min(columns - 1)).collect();
         self.matrix.copy_lines(side, &own, out);
         for (&at, column) in

@@ -3,6 +3,7 @@
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::numeric::roots::find_root;
+use crate::numeric::vector::{add_scaled, rescale, squared_norm};
 use crate::penalty::Penalty;
 use crate::{Derivatives, Proximal};
 
@@ -23,6 +24,26 @@ impl Spike {
                 members.iter().for_each(|&(other, theirs)| row[other] -= entry * theirs);
             }
         })
+    }
+
+    /// Changes the basis of its members' columns, in `entries`, to one in which this spike and the
+    /// `diagonal` together are diagonal.
+    pub fn diagonalise(&self, entries: &mut [f64], diagonal: &mut [f64]) {
+        let rows = entries.len() / diagonal.len();
+        let mut mirror = Vec::from_iter(self.0.iter().map(|&(at, entry)| entry / diagonal[at].sqrt()));
+        let size = squared_norm(&mirror);
+        // Householder's reflection takes the spike to the first axis.
+        mirror[0] += size.sqrt().copysign(mirror[0]);
+        let (gain, mut image) = (-2.0 / squared_norm(&mirror).max(f64::MIN_POSITIVE), vec![0.0; rows]);
+        for (&(at, _), share) in self.0.iter().zip(&mirror) {
+            let column = &mut entries[at * rows..][..rows];
+            rescale(column, std::mem::replace(&mut diagonal[at], 1.0).sqrt().recip());
+            add_scaled(&mut image, *share, column);
+        }
+        for (&(at, _), share) in self.0.iter().zip(&mirror) {
+            add_scaled(&mut entries[at * rows..][..rows], gain * share, &image);
+        }
+        diagonal[self.0[0].0] = (1.0 - size).max(1e-14);
     }
 
     /// Adds this part's product with `input` to `out`.

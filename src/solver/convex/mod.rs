@@ -28,7 +28,6 @@ pub(crate) use design::Design;
 pub(crate) use group::Spike;
 pub(crate) use methods::{Point, Quadratic};
 pub use objective::Objective;
-pub(crate) use path::Found;
 pub use path::PathPoint;
 pub(crate) use regulariser::Regulariser;
 use shapes::Shapes;

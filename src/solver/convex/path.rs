@@ -13,7 +13,7 @@ use crate::operator::Operator;
 use crate::penalty::Penalty;
 use crate::solver::{LinearStep, Method, Observer, Solution, Solver, Stop, plan};
 
-type Visit<'a> = &'a mut (dyn FnMut(&Found<'_>) -> ControlFlow<()> + Send);
+type Visit<'a> = &'a mut (dyn FnMut(&Found<'_, '_>) -> ControlFlow<()> + Send);
 
 /// The coefficients at one strength of a path. The fields are those of a [`Solution`].
 #[derive(Clone, Debug, PartialEq)]
@@ -34,14 +34,14 @@ pub struct PathPoint {
 }
 
 /// A solve that has ended, from which a visitor takes as much as it needs.
-pub(crate) struct Found<'a> {
-    driver: &'a Driver<'a>,
+pub(crate) struct Found<'a, 'd> {
+    driver: &'a Driver<'d>,
     stop: Stop,
     /// The whole objective, if the driver had fewer rows.
     compressed: Option<(&'a Compression, &'a Objective<'a>)>,
 }
 
-impl Found<'_> {
+impl Found<'_, '_> {
     pub fn point(&self) -> PathPoint {
         let Driver { setting, best, .. } = self.driver;
         let estimate = best.iterate.estimate[..setting.design.matrix.shape().columns].to_vec();
@@ -126,7 +126,7 @@ impl Solver {
         let compressed = compression.as_ref().filter(|_| smaller.is_some()).map(|own| (own, objective));
         let (objective, observer) = (smaller.as_ref().unwrap_or(objective), &mut ignore);
         self.solve_each(objective, strengths, None, observer, &mut |found| {
-            visit(&Found { compressed, ..*found })
+            visit(&Found { driver: found.driver, stop: found.stop, compressed })
         })
     }
 

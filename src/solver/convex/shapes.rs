@@ -6,7 +6,7 @@ use super::task::Iterate;
 use crate::Convexity;
 use crate::denoiser::LossDenoiser;
 use crate::loss::{self, Huber, Loss};
-use crate::numeric::non_convex::NonConvex;
+use crate::non_convex::NonConvex;
 use crate::penalty::{self, Bounded};
 use crate::solver::{Solver, Start};
 

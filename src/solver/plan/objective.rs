@@ -15,6 +15,11 @@ pub(crate) const GRAM_COLUMNS: usize = 8000;
 /// Unless Newton's method costs this many reads of the matrix, it is not worth trying to beat.
 const WORTHWHILE_READS: f64 = 100.0;
 
+/// A factorisation of so many operations takes no time worth saving, and one of so many for each
+/// entry of the matrix takes as long as solving five folds.
+const INSTANT: f64 = 1e8;
+const LEVERAGE_READS: f64 = 1000.0;
+
 /// A way to minimise.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Choice {
@@ -130,4 +135,33 @@ pub(crate) fn copied_columns<T>(matrix: &dyn Operator, most: usize) -> usize {
     let fewer = |count: &usize| count.checked_sub(count.div_ceil(8).max(1));
     let mut counts = std::iter::successors(Some(most), fewer);
     counts.find(|&count| can_copy_columns::<T>(matrix, count)).unwrap_or(0)
+}
+
+/// Whether the Gram matrix of the shorter side may be reduced, for ridge regression at every strength.
+pub(crate) fn can_reduce(matrix: &dyn Operator) -> bool {
+    let Shape { rows, columns } = matrix.shape();
+    let cost = rows as f64 * columns as f64 * rows.min(columns) as f64;
+    (matrix.stored().is_some() && rows.min(columns) <= GRAM_COLUMNS || cost <= 10.0 * INSTANT)
+        && matrix.split().is_none()
+        && copied_columns::<f64>(matrix, columns) == columns
+}
+
+/// Whether exact leverages on so many columns can be had, for less than the solves of a few folds.
+pub(crate) fn are_leverages_cheap(matrix: &dyn Operator, count: usize) -> bool {
+    let Shape { rows, columns } = matrix.shape();
+    let cost = rows as f64 * count as f64 * rows.min(count) as f64;
+    let read = rows as f64 * columns as f64 * density(matrix);
+    (cost <= INSTANT || cost <= LEVERAGE_READS * read) && copied_columns::<f64>(matrix, count) == count
+}
+
+/// The number of folds for cross-validation at so many strengths. It is more where they cost little.
+pub(crate) fn folds(Shape { rows, columns }: Shape, strengths: usize) -> usize {
+    let cost = rows as f64 * columns as f64 * rows.min(columns) as f64 * strengths as f64;
+    ((INSTANT / cost) as usize).clamp(if rows < 1000 { 10 } else { 5 }, 100)
+}
+
+/// The strengths that a search skips at each step. With very many rows for each column, the test
+/// loss has a broad floor.
+pub(crate) fn grid_stride(Shape { rows, columns }: Shape) -> usize {
+    if rows / 1000 >= columns { 3 } else { 1 }
 }

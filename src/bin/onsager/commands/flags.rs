@@ -7,7 +7,7 @@ use onsager::Model;
 use onsager::channel::Channel;
 use onsager::ensemble::Ensemble;
 use onsager::loss::Loss;
-use onsager::plot::Chart;
+use onsager::plot::{Chart, side_by_side};
 use onsager::prior::Prior;
 use onsager::solver::{Damping, Method, Solver};
 
@@ -142,8 +142,13 @@ fn svg_path(text: &str) -> Result<PathBuf, String> {
 impl PlotFlag {
     /// Draws the chart, if one was asked for.
     pub fn draw(&self, chart: impl FnOnce() -> Result<Chart, Failure>) -> Result<(), Failure> {
+        self.draw_all(|| Ok(vec![chart()?]))
+    }
+
+    /// The same for several charts, side by side.
+    pub fn draw_all(&self, charts: impl FnOnce() -> Result<Vec<Chart>, Failure>) -> Result<(), Failure> {
         let Some(path) = &self.plot else { return Ok(()) };
-        let svg = chart()?.to_svg()?;
+        let svg = side_by_side(&charts()?)?;
         write_file(path, || Ok(svg.into_bytes()))
     }
 }

@@ -189,6 +189,18 @@ impl<T> Catalogue<T> {
 }
 
 impl<T> Part<T> {
+    /// The same part, with a number for one `key`.
+    pub fn with(&self, key: &str, value: f64) -> Result<Self, String> {
+        let given = self.text.split_once(':').map_or("", |(_, settings)| settings).split(',');
+        let is_kept = |setting: &&str| {
+            setting.split_once('=').is_some_and(|(name, _)| !name.trim().eq_ignore_ascii_case(key))
+        };
+        let new = format!("{key}={value:?}");
+        let text = given.filter(is_kept).chain([new.as_str()]).collect::<Vec<_>>().join(",");
+        let (family, settings) = (self.family, self.family.settings(&text)?);
+        Ok(Self { text: format!("{}:{text}", family.name), family, settings })
+    }
+
     pub fn name(&self) -> &'static str {
         self.family.name
     }

@@ -1,7 +1,7 @@
 //! The losses and penalties that the command line can name.
 
 use onsager::loss::{self, Loss};
-use onsager::penalty::{Bounded, ElasticNet, Penalty};
+use onsager::penalty::{Bounded, ElasticNet, Mcp, Penalty, Scad};
 use onsager::{Error, Result};
 
 use super::{Catalogue, Family, Settings};
@@ -35,6 +35,8 @@ pub struct ChosenPenalty {
     pub penalty: Box<dyn Penalty>,
     /// Whether the strength is still to be chosen. If so, `penalty` has strength 1.
     pub is_automatic: bool,
+    /// Whether it is an elastic net whose mixture is still to be chosen too.
+    pub has_open_ratio: bool,
     /// The strength of `penalty`, if it has just one.
     pub lambda: Option<f64>,
     /// What multiplies each coefficient's penalty.
@@ -66,8 +68,18 @@ pub static PENALTIES: Catalogue<ChosenPenalty> = Catalogue {
         },
         Family {
             name: "elastic-net",
-            keys: &["l1=", "l2=", "lo", "hi"],
-            build: |keys| choose(keys, ElasticNet::new(keys.value("l1"), keys.value("l2"))?),
+            keys: &[LAMBDA, "ratio", "l1", "l2", "lo", "hi"],
+            build: elastic_net,
+        },
+        Family {
+            name: "mcp",
+            keys: &[LAMBDA, "gamma=3", "lo", "hi", "weights[]"],
+            build: |keys| choose(keys, Mcp::new(strength(keys), keys.value("gamma"))?),
+        },
+        Family {
+            name: "scad",
+            keys: &[LAMBDA, "gamma=3.7", "lo", "hi", "weights[]"],
+            build: |keys| choose(keys, Scad::new(strength(keys), keys.value("gamma"))?),
         },
         Family {
             name: "non-negative",
@@ -91,6 +103,20 @@ fn lasso(keys: &Settings) -> Result<ChosenPenalty> {
     choose(keys, ElasticNet::lasso(strength(keys))?)
 }
 
+/// The elastic net by its two strengths, or by their sum and the lasso's share of it.
+fn elastic_net(keys: &Settings) -> Result<ChosenPenalty> {
+    match ["l1", "l2", "lambda", "ratio"].map(|key| keys.number(key)) {
+        [Some(l1), Some(l2), None, None] => {
+            Ok(ChosenPenalty { is_automatic: false, lambda: None, ..choose(keys, ElasticNet::new(l1, l2)?)? })
+        }
+        [None, None, _, ratio] => {
+            let chosen = choose(keys, ElasticNet::mixed(strength(keys), ratio.unwrap_or(0.5))?)?;
+            Ok(ChosenPenalty { has_open_ratio: chosen.is_automatic && ratio.is_none(), ..chosen })
+        }
+        _ => Err(Error::Unsupported { reason: "give both l1 and l2, or else lambda and ratio" }),
+    }
+}
+
 /// Applies whichever bounds and weights were given.
 fn choose(keys: &Settings, penalty: impl Penalty + 'static) -> Result<ChosenPenalty> {
     let penalty: Box<dyn Penalty> = match (keys.number("lo"), keys.number("hi")) {
@@ -110,6 +136,7 @@ fn choose(keys: &Settings, penalty: impl Penalty + 'static) -> Result<ChosenPena
         lambda: keys.get("lambda").map(|_| strength(keys)),
         weights: weights.map(<[f64]>::to_vec),
         grouping: None,
+        has_open_ratio: false,
     })
 }
 
@@ -163,6 +190,10 @@ mod tests {
             ("l1:lambda=AUTO,lo=0", true, 2.0, (0.0, FAR)),
             ("l2:lambda=3,hi=5", false, 6.0, (-FAR, 5.0)),
             ("elastic-net:l1=1,l2=2", false, 6.0, (-FAR, FAR)),
+            ("elastic-net", true, 2.0, (-FAR, FAR)),
+            ("elastic-net:lambda=4,ratio=0.25", false, 8.0, (-FAR, FAR)),
+            ("mcp:lambda=0.5,gamma=2", false, 0.25, (-FAR, FAR)),
+            ("scad:gamma=3,lo=0", true, 1.75, (0.0, FAR)),
             ("non-negative", false, 0.0, (0.0, FAR)),
             ("box:lo=-inf,hi=1", false, FAR, (-FAR, 1.0)),
             ("group-l1:lambda=4,size=2", false, 8.0, (-FAR, FAR)),
@@ -187,6 +218,8 @@ mod tests {
             ("l1:lambda=best", "lambda cannot be \"best\"; write l1:lambda=auto|.."),
             ("l2:lambda=-1", "the l2 strength is -1.0"),
             ("l1:weights=1/-2", "weight 1 (counting from 0) is -2.0"),
+            ("elastic-net:l1=1", "give both l1 and l2"),
+            ("elastic-net:ratio=2", "the lasso's share is 2.0"),
             ("box:lo=1,hi=0", "at least the lower bound"),
             ("group-l1", "there are 0 of the keys size and groups"),
             ("group-l1:size=2,groups=0/1", "there are 2 of the keys size and groups"),

@@ -3,12 +3,13 @@
 use super::neighbours::{Remainder, remainders};
 use super::noise::Noise;
 use super::{Debiased, can_factorise};
+use crate::fit::penalised::curvature::Curvature;
 use crate::fit::penalised::live_rows;
 use crate::linalg::gram::Gram;
 use crate::numeric::vector::sum_over;
 use crate::operator::{Operator, Shape, Side, products};
 use crate::solver::convex::{Design};
-use crate::solver::{Objective, Solution};
+use crate::solver::{Objective, Solution, plan};
 use crate::{Error, Result};
 
 /// Moves each coefficient by the scores' pull on what is its own in its column.
@@ -16,7 +17,7 @@ pub(super) fn corrected(
     objective: &Objective<'_>,
     solution: &Solution,
 ) -> Result<Vec<Option<Debiased>>> {
-    let noise = Noise::of(objective, solution)?;
+    Curvature::check(objective, solution)?;
     let (matrix, Shape { rows, columns }) = (objective.matrix, objective.matrix.shape());
     let design = Design::new(matrix, objective.has_intercept);
     let pulls = &products(&design, Side::Columns, &solution.scores)[..columns];
@@ -24,7 +25,7 @@ pub(super) fn corrected(
     let remainders = if fits {
         let live = live_rows(objective);
         remainders(&live_gram(&design, &live), pulls, live.len())
-    } else if crate::solver::plan::has_independent_columns(&design, 0.1) {
+    } else if plan::has_independent_columns(&design, 0.1) {
         let whole = |(&pull, norm): (&f64, &f64)| {
             Some(Remainder { pull, variance: norm * norm / rows as f64 })
         };
@@ -41,11 +42,11 @@ pub(super) fn corrected(
         });
     }
 
-    let mut whitened_pull = 0.0;
+    let (noise, mut whitened_pull) = (Noise::of(objective, solution)?, 0.0);
     let coefficient = |(at, remainder): (usize, Option<Remainder>)| {
         let Remainder { pull, variance } = remainder.filter(|_| is_live(at))?;
         whitened_pull += pulls[at] * pull / variance;
-        let estimate = solution.estimate[at] + pull / (variance * noise.left_out.response);
+        let estimate = solution.estimate[at] + pull / (variance * noise.response);
         Some(Debiased { estimate, standard_error: (noise.variance / variance).sqrt() })
     };
     let found = remainders.into_iter().enumerate().map(coefficient).collect();

@@ -5,14 +5,13 @@ mod neighbours;
 mod noise;
 mod refit;
 
-use super::curvature::LARGEST_SYSTEM;
 use super::live_rows;
 use crate::Result;
 use crate::loss::Loss;
 use crate::numeric::normal;
 use crate::operator::{Operator, can_copy_columns};
 use crate::penalty::Penalty;
-use crate::solver::{Objective, Solution};
+use crate::solver::{Objective, Solution, plan};
 use noise::LEAST_FREEDOM;
 
 /// An estimate of one coefficient whose error is Gaussian, with mean zero.
@@ -69,5 +68,5 @@ fn correct_or_refit(
 
 fn can_factorise(matrix: &dyn Operator) -> bool {
     let columns = matrix.shape().columns;
-    columns <= LARGEST_SYSTEM && can_copy_columns::<f64>(matrix, columns)
+    columns <= plan::GRAM_COLUMNS && can_copy_columns::<f64>(matrix, columns)
 }

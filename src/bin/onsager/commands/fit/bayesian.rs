@@ -111,6 +111,7 @@ impl Fit {
             bars,
             details,
             chart: None,
+            curve: None,
             saved: (Response { channel, gain: 1.0 }, predictor),
         })
     }

@@ -26,7 +26,7 @@ pub const EFFECT: &str = "effect of one standard deviation";
 pub const REACH: f64 = 1.959_963_984_540_054;
 
 /// The keys that only one kind of fit has, or that may not exist.
-const OPTIONAL_KEYS: [&str; 18] = [
+const OPTIONAL_KEYS: [&str; 19] = [
     "standard_errors",
     "inclusion_probabilities",
     "credible_sets",
@@ -37,6 +37,7 @@ const OPTIONAL_KEYS: [&str; 18] = [
     "objective",
     "gap",
     "lambda",
+    "standardised",
     "test_mse",
     "test_log_loss",
     "test_error_rate",
@@ -59,6 +60,8 @@ pub struct Findings {
     pub details: Report,
     /// A plot to draw in place of the coefficients.
     pub chart: Option<Chart>,
+    /// A plot to draw beside them.
+    pub curve: Option<Chart>,
     pub saved: (Response, Predictor),
 }
 
@@ -295,7 +298,11 @@ impl Findings {
         write_table(path, table.names.as_deref(), &columns)
     }
 
-    pub fn chart(&self, table: &Table) -> Chart {
+    pub fn charts(&self, table: &Table) -> Vec<Chart> {
+        [self.chart(table)].into_iter().chain(self.curve.clone()).collect()
+    }
+
+    fn chart(&self, table: &Table) -> Chart {
         let (chart, spreads) = (Chart::new(&self.description, "column", EFFECT), &self.spreads);
         let bar = |at: usize| {
             self.interval(at)

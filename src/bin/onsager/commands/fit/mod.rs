@@ -2,6 +2,8 @@
 
 mod bayesian;
 mod each;
+mod candidates;
+mod curve;
 mod findings;
 mod path;
 mod penalised;
@@ -27,7 +29,7 @@ use findings::Findings;
 /// What is left out of the model is chosen and tuned on the data.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("penalised")
-    .args(["loss", "penalty", "unpenalised", "weights", "path"])
+    .args(["loss", "penalty", "unpenalised", "weights", "path", "path_ratio", "standardise", "no_standardise"])
     .multiple(true)
     .conflicts_with_all(["prior", "channel"]))]
 pub struct Fit {
@@ -100,6 +102,18 @@ pub struct Fit {
     #[arg(long, value_name = "COUNT", num_args = 0..=1, require_equals = true, default_missing_value = "100")]
     path: Option<usize>,
 
+    /// The path's smallest strength, as a share of its largest [default: 0.001 for a sparse penalty]
+    #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
+    path_ratio: Option<f64>,
+
+    /// Penalise the coefficients of standardised columns [default with lambda=auto]
+    #[arg(long, alias = "standardize", overrides_with = "no_standardise")]
+    standardise: bool,
+
+    /// Penalise the coefficients of the columns as they are [default with a given strength]
+    #[arg(long, alias = "no-standardize")]
+    no_standardise: bool,
+
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
@@ -131,7 +145,10 @@ impl Fit {
             || penalty.is_some()
             || !self.unpenalised.is_empty()
             || self.weights.is_some()
-            || self.path.is_some();
+            || self.path.is_some()
+            || self.path_ratio.is_some()
+            || self.standardise
+            || self.no_standardise;
         let (data, findings) = if is_penalised { self.minimise()? } else { self.infer(seed)? };
 
         let report = findings.report(&data);
@@ -141,7 +158,7 @@ impl Fit {
         if let Some(path) = &self.coefficients {
             findings.write_table(path, &data.table)?;
         }
-        self.plot.draw(|| Ok(findings.chart(&data.table)))?;
+        self.plot.draw_all(|| Ok(findings.charts(&data.table)))?;
         write_if_converged(&self.out, !report.stopped_short(), |path| {
             let Findings { description, saved: (response, predictor), .. } = findings;
             let (columns, classes) = (data.table.names, data.classes);

@@ -2,100 +2,100 @@
 
 use std::ops::ControlFlow;
 
+use onsager::fit::{TuningPoint, validate};
 use onsager::plot::Chart;
-use onsager::solver::{Objective, Solver, Stop};
+use onsager::solver::{Objective, PathPoint, Solver, Stop};
 use serde_json::json;
 
 use super::findings::{EFFECT, by_effect, name};
 use crate::input::Table;
 use crate::progress::Progress;
-use crate::report::{Report, digits};
+use crate::report::{Report, digits, rounded};
 
 const LISTED_POINTS: usize = 12;
 const DRAWN_COEFFICIENTS: usize = 8;
 
-pub struct Path(Vec<Point>);
-
-struct Point {
+pub struct Path {
+    points: Vec<PathPoint>,
+    /// The penalty's `lambda` at a strength of 1.
     lambda: f64,
-    coefficients: Vec<f64>,
-    intercept: f64,
-    objective: Option<f64>,
-    gap: Option<f64>,
-    stop: Stop,
-}
-
-/// Solves at `count` strengths. At a strength of 1, the penalty has this `lambda`.
-pub fn follow(
-    solver: &Solver,
-    objective: &Objective<'_>,
-    count: usize,
-    lambda: f64,
-) -> onsager::Result<Path> {
-    let (strengths, mut points) = (objective.strengths(count)?, Vec::new());
-    let progress = Progress::new("strengths", Some(count));
-    solver.follow_path(objective, &strengths, |strength, solution| {
-        let onsager::solver::Solution {
-            estimate: coefficients,
-            intercept,
-            objective,
-            gap,
-            stop,
-            ..
-        } = solution;
-        points.push(Point {
-            lambda: lambda * strength,
-            coefficients,
-            intercept,
-            objective,
-            gap,
-            stop,
-        });
-        progress.advance(1);
-        ControlFlow::Continue(())
-    })?;
-    Ok(Path(points))
+    /// The test loss at the first so many points.
+    losses: Vec<TuningPoint>,
 }
 
 impl Path {
+    /// Solves at `count` strengths, down to this `share` of the first if one is given.
+    pub fn follow(
+        solver: &Solver,
+        objective: &Objective<'_>,
+        count: usize,
+        share: Option<f64>,
+        lambda: f64,
+    ) -> onsager::Result<Self> {
+        let strengths = match share {
+            Some(share) => objective.strengths_down_to(count, share)?,
+            None => objective.strengths(count)?,
+        };
+        let (progress, mut points) = (Progress::new("strengths", Some(count)), Vec::new());
+        solver.follow_coefficients(objective, &strengths, |point| {
+            points.push(point);
+            progress.advance(1);
+            ControlFlow::Continue(())
+        })?;
+        Ok(Self { points, lambda, losses: Vec::new() })
+    }
+
+    /// Measures the test loss, as far down as the solves converged.
+    pub fn validate(&mut self, solver: &Solver, objective: &Objective<'_>) {
+        let solved = self.points.iter().take_while(|point| point.stop == Stop::Converged);
+        let strengths: Vec<f64> = solved.map(|point| point.strength).collect();
+        self.losses = validate(solver, objective, &strengths).unwrap_or_default();
+    }
+
+    pub fn losses(&self) -> Option<&[TuningPoint]> {
+        Some(&self.losses[..]).filter(|losses| !losses.is_empty())
+    }
+
     /// Why the first solve that did not converge stopped, if there was one.
     pub fn stop(&self) -> Stop {
-        self.0
-            .iter()
-            .map(|point| point.stop)
-            .find(|&stop| stop != Stop::Converged)
-            .unwrap_or(Stop::Converged)
+        let mut stops = self.points.iter().map(|point| point.stop);
+        stops.find(|&stop| stop != Stop::Converged).unwrap_or(Stop::Converged)
     }
 
     pub fn describe(&self, report: &mut Report) {
-        let record = |Point { lambda, coefficients, intercept, objective, gap, stop }: &Point| {
+        let record = |(at, point): (usize, &PathPoint)| {
+            let test = self.losses.get(at);
             json!({
-                "lambda": lambda, "coefficients": coefficients, "intercept": intercept,
-                "objective": objective, "gap": gap, "converged": *stop == Stop::Converged,
+                "lambda": self.lambda * point.strength, "coefficients": point.estimate,
+                "intercept": point.intercept, "objective": point.objective, "gap": point.gap,
+                "converged": point.stop == Stop::Converged,
+                "test_loss": test.map(|test| test.loss),
+                "test_loss_standard_error": test.map(|test| test.standard_error),
             })
         };
-        report.field("path", self.0.iter().map(record).collect::<Vec<_>>());
-        report.line("").cells("the path, at lambda", ["non-zero".into(), "objective".into()]);
-        for point in self.0.iter().step_by(self.0.len().div_ceil(LISTED_POINTS)) {
-            let non_zero = point.coefficients.iter().filter(|&&value| value != 0.0).count();
-            report.cells(
-                &digits(point.lambda),
-                [non_zero.to_string(), point.objective.map(digits).unwrap_or_default()],
-            );
+        report.field("path", self.points.iter().enumerate().map(record).collect::<Vec<_>>());
+        let headings = ["non-zero", "objective", "test loss", "its error"].map(String::from);
+        let shown = if self.losses.is_empty() { 2 } else { headings.len() };
+        report.line("").cells("the path, at lambda", headings.into_iter().take(shown));
+        let stride = self.points.len().div_ceil(LISTED_POINTS);
+        for (at, point) in self.points.iter().enumerate().step_by(stride) {
+            let non_zero = point.estimate.iter().filter(|&&value| value != 0.0).count();
+            let test = self.losses.get(at).map(|test| [digits(test.loss), rounded(test.standard_error, 2)]);
+            let cells = [non_zero.to_string(), digits(point.objective)].into_iter();
+            report.cells(&digits(self.lambda * point.strength), cells.chain(test.into_iter().flatten()));
         }
-        report.line("");
     }
 
     /// The coefficients that end largest, against the strength.
     pub fn chart(&self, title: &str, table: &Table, spreads: &[f64]) -> Chart {
         let drawn =
-            self.0.last().map(|last| by_effect(&last.coefficients, spreads)).unwrap_or_default();
+            self.points.last().map(|last| by_effect(&last.estimate, spreads)).unwrap_or_default();
         let add = |chart: Chart, column: usize| {
             chart.line(
                 name(table, column),
-                self.0
+                self.points
                     .iter()
-                    .map(|point| (point.lambda, point.coefficients[column] * spreads[column])),
+                    .map(|point| (self.lambda * point.strength, point.estimate[column] * spreads[column])),
             )
         };
         drawn

@@ -3,32 +3,29 @@
 use std::time::Instant;
 
 use onsager::channel;
-use onsager::experiment::Minimiser;
-use onsager::fit::{Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, debias, tune};
+use onsager::fit::{Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, TuningPoint, debias, tune_among};
 use onsager::operator::Operator;
 use onsager::solver::{Objective, Problem, Solution, Stop};
 
+use super::candidates::Candidates;
 use super::findings::{Bars, Findings, REACH, Run, describe_test_error, spreads, withhold};
-use super::{Data, Fit, path};
+use super::path::Path;
+use super::{Data, Fit, curve};
 use crate::classes::Wanted;
-use crate::commands::estimator::Estimator;
 use crate::failure::Failure;
 use crate::model_file::Response;
-use crate::parts::{LOSSES, PENALTIES, Part};
+use crate::parts::Part;
 use crate::progress::Progress;
-use crate::report::{Report, digits};
+use crate::report::{Report, digits, rounded};
 
-/// An estimator, and its minimiser for the data's columns.
-type Candidate<'a> = (&'a Estimator, Minimiser<'a>);
-
-/// One estimator, solved at its strength.
-struct Solved<'a> {
-    estimator: &'a Estimator,
-    objective: Objective<'a>,
+/// The best candidate, solved at its strength.
+struct Solved {
+    place: usize,
     strength: f64,
     solution: Solution,
-    /// Known already if the strength was tuned.
+    /// These are known already if the strength was tuned.
     leave_one_out: Option<LeaveOneOut>,
+    tried: Option<Vec<TuningPoint>>,
 }
 
 impl Fit {
@@ -40,59 +37,44 @@ impl Fit {
         self.penalised.penalty.as_ref().map(Part::build).transpose()?;
         let data = self.read(wanted)?;
 
-        let usual = if data.classes.is_some() { "logistic" } else { "square" };
-        let loss = self.penalised.loss.clone().unwrap_or_else(|| LOSSES.named(usual));
-        let penalties = match &self.penalised.penalty {
-            Some(given) => vec![given.clone()],
-            None if loss.name() == "exact" => vec![PENALTIES.named("l1")],
-            None => vec![PENALTIES.named("l1"), PENALTIES.named("l2")],
-        };
-        let estimators: Vec<_> = penalties
-            .iter()
-            .map(|penalty| Estimator::new(&loss, penalty))
-            .collect::<Result<_, _>>()?;
-        let mut weights = vec![1.0; data.table.columns];
-        for column in &self.unpenalised {
-            weights[data.table.find(column)?] = 0.0;
-        }
-        data.covariates.iter().for_each(|&column| weights[column] = 0.0);
-        let findings = self
-            .minimise_each(&estimators, loss.name(), &weights, &data)
-            .map_err(|error| self.blame(error))?;
-        Ok((data, findings))
+        let clock = Instant::now();
+        let matrix = crate::cluster::operator(&data.table).map_err(|error| self.blame(error))?;
+        let candidates = Candidates::new(self, &data, &*matrix)?;
+        let findings = self.minimise_best(&candidates, &*matrix, &data, clock);
+        drop(matrix);
+        Ok((data, findings.map_err(|error| self.blame(error))?))
     }
 
-    fn minimise_each(
+    fn minimise_best(
         &self,
-        estimators: &[Estimator],
-        loss: &str,
-        weights: &[f64],
+        candidates: &Candidates,
+        matrix: &dyn Operator,
         data: &Data,
+        clock: Instant,
     ) -> onsager::Result<Findings> {
-        let clock = Instant::now();
-        let matrix = crate::cluster::operator(&data.table)?;
-        let candidates: Vec<_> =
-            estimators.iter().map(|each| (each, each.minimiser(data.table.columns))).collect();
-        let best = self.best_of(&candidates, loss, &*matrix, weights, data)?;
-        let Solved { estimator, objective, strength, solution, leave_one_out } = best;
-        let lambda = estimator.penalty.lambda;
-        let path = self
-            .path
-            .map(|count| {
-                path::follow(&self.solver.build(), &objective, count, lambda.unwrap_or(1.0))
-            })
-            .transpose()?;
-        let Solution { method, mut stop, iterations, residual, .. } = solution;
+        let minimisers = Vec::from_iter(candidates.estimators.iter().map(|own| own.minimiser(data.table.columns)));
+        let objectives = minimisers.iter().map(|own| candidates.objective(own, matrix, data));
+        let mut objectives = objectives.collect::<onsager::Result<Vec<_>>>()?;
+        let Solved { place, strength, solution, leave_one_out, tried } = self.solve(&objectives, candidates.is_tuned)?;
+        let objective = objectives.swap_remove(place).with_strength(strength)?;
+        let (estimator, loss) = (&candidates.estimators[place], candidates.loss.name());
+        let (lambda, solver) = (estimator.penalty.lambda, self.solver.build());
+        let count = self.path.or(self.path_ratio.map(|_| 100));
+        let follow = |count| Path::follow(&solver, &objective, count, self.path_ratio, lambda.unwrap_or(1.0));
+        let mut path = count.map(follow).transpose()?;
+        let Solution { method, stop, iterations, residual, .. } = solution;
+        let stop = path.as_ref().filter(|_| stop == Stop::Converged).map_or(stop, Path::stop);
         let seconds = clock.elapsed().as_secs_f64();
 
         let mut details = Report::default();
         describe_solution(&mut details, &solution, lambda.map(|lambda| lambda * strength));
-        let spreads = spreads(&*matrix);
-        let chart = path.map(|path| {
-            stop = if stop == Stop::Converged { path.stop() } else { stop };
-            path.describe(&mut details);
-            path.chart(&estimator.description, &data.table, &spreads)
-        });
+        let flags = tried.as_ref().and_then(|_| candidates.flags(place, strength));
+        details.field("standardised", candidates.is_standardised).field("repeat_with", flags.clone());
+        details.field("tuning", tried.as_deref().map(curve::records));
+        if candidates.is_standardised {
+            details.row("the penalty acts on", "standardised columns");
+        }
+        flags.into_iter().for_each(|flags| _ = details.row("to repeat this fit", flags));
         let mut response = Response { channel: None, gain: 1.0 };
         let mut bars = None;
         let clock = Instant::now();
@@ -102,7 +84,8 @@ impl Fit {
             let test_error;
             (response, test_error) = respond(loss, &objective, found.as_ref().ok(), data)?;
             if !self.no_errors {
-                details.field("test_loss", found.ok().map(|found| found.loss));
+                describe_test_loss(&mut details, found.as_ref().ok());
+                path.iter_mut().for_each(|path| path.validate(&solver, &objective));
                 test_error.into_iter().for_each(|error| describe_test_error(&mut details, error));
                 bars = debias(&objective, &solution)
                     .map(to_bars)
@@ -111,7 +94,13 @@ impl Fit {
                 details.field("error_seconds", clock.elapsed().as_secs_f64());
             }
         }
+        let spreads = spreads(matrix);
+        path.iter().for_each(|path| path.describe(&mut details));
+        let points = path.as_ref().and_then(Path::losses).or(tried.as_deref());
+        let chosen = tried.as_ref().map(|_| strength);
         Ok(Findings {
+            chart: path.as_ref().map(|path| path.chart(&estimator.description, &data.table, &spreads)),
+            curve: points.map(|points| curve::chart(points, lambda.unwrap_or(1.0), chosen)),
             description: estimator.description.clone(),
             run: Run { method, stop, iterations, residual, seconds },
             saved: (response, Predictor::certain(solution.estimate.clone(), solution.intercept)),
@@ -120,66 +109,37 @@ impl Fit {
             spreads,
             bars,
             details,
-            chart,
         })
     }
 
-    /// The estimator with the least leave-one-out loss. Only the first must succeed.
-    fn best_of<'a>(
-        &self,
-        candidates: &'a [Candidate<'a>],
-        loss: &str,
-        matrix: &'a dyn Operator,
-        weights: &[f64],
-        data: &'a Data,
-    ) -> onsager::Result<Solved<'a>> {
-        let mut best = self.solve(&candidates[0], loss, matrix, weights, data)?;
-        for candidate in &candidates[1..] {
-            let rival = self.solve(candidate, loss, matrix, weights, data);
-            let test_loss = |solved: &Solved<'_>| {
-                solved.leave_one_out.as_ref().map_or(f64::INFINITY, |found| found.loss)
-            };
-            best = rival.ok().filter(|rival| test_loss(rival) < test_loss(&best)).unwrap_or(best);
-        }
-        Ok(best)
-    }
-
-    fn solve<'a>(
-        &self,
-        (estimator, minimiser): &'a Candidate<'a>,
-        loss: &str,
-        matrix: &'a dyn Operator,
-        weights: &[f64],
-        data: &'a Data,
-    ) -> onsager::Result<Solved<'a>> {
-        let mut objective =
-            minimiser.objective(matrix, &data.observations)?.with_penalty_weights(weights)?;
-        if !self.no_intercept {
-            objective = objective.with_intercept();
-        }
-        if let Some(weights) = &data.weights {
-            objective = objective.with_sample_weights(weights)?;
-        }
-        // Under a constraint, every strength gives the same estimate.
-        if estimator.penalty.is_automatic && loss != "exact" && weights.contains(&1.0) {
+    fn solve(&self, objectives: &[Objective<'_>], is_tuned: bool) -> onsager::Result<Solved> {
+        let solver = self.solver.build();
+        if is_tuned {
             let progress = Progress::new("strengths", None);
-            let tuned = tune(&self.solver.build(), &objective, |_| progress.advance(1))?;
-            let Tuned { strength, solution, leave_one_out, .. } = tuned;
-            let objective = objective.with_strength(strength)?;
-            return Ok(Solved { estimator, objective, strength, solution, leave_one_out });
+            let Tuned { objective: place, strength, solution, leave_one_out, tried, .. } =
+                tune_among(&solver, objectives, |_| progress.advance(1))?;
+            return Ok(Solved { place, strength, solution, leave_one_out, tried: Some(tried) });
         }
-        let progress = Progress::new("iterations", None);
-        let solution = self
-            .solver
-            .build()
-            .solve_observed(&Problem::convex(objective.clone()), progress.of_solver())?;
-        Ok(Solved { estimator, objective, strength: 1.0, solution, leave_one_out: None })
+        let (progress, problem) = (Progress::new("iterations", None), Problem::convex(objectives[0].clone()));
+        let solution = solver.solve_observed(&problem, progress.of_solver())?;
+        Ok(Solved { place: 0, strength: 1.0, solution, leave_one_out: None, tried: None })
+    }
+}
+
+fn describe_test_loss(report: &mut Report, found: Option<&LeaveOneOut>) {
+    report.field("test_loss", found.map(|found| found.loss));
+    report.field("test_loss_standard_error", found.map(|found| found.standard_error));
+    report.field("folds", found.and_then(|found| found.folds));
+    if let Some(LeaveOneOut { loss, standard_error, folds, .. }) = found {
+        let way = folds.map_or("leaving one out".into(), |folds| format!("{folds} folds"));
+        let text = format!("{} (standard error {}, by {way})", digits(*loss), rounded(*standard_error, 2));
+        report.row("mean loss on new rows", text);
     }
 }
 
 fn describe_solution(report: &mut Report, solution: &Solution, lambda: Option<f64>) {
     match solution.stop {
-        Stop::NoMinimiser => report.row("", "the loss falls for ever along columns that have no penalty; add one, such as --penalty l2"),
+        Stop::NoMinimiser => report.row("", "the loss falls for ever along columns that no penalty holds back; use one that does, such as --penalty l2"),
         Stop::Contradiction => report.row("", "no coefficients fit every row exactly; try --loss square"),
         _ => report.number("objective", "objective", solution.objective),
     };
@@ -188,6 +148,10 @@ fn describe_solution(report: &mut Report, solution: &Solution, lambda: Option<f6
         Some(gap) => report.row("duality gap", digits(gap)),
         None => report.row("optimality residual", digits(solution.residual)),
     };
+    report.field("convex", solution.is_convex);
+    if !solution.is_convex {
+        report.row("", "the objective is not convex, so this is a stationary point and may not be the minimum");
+    }
     if lambda.is_some() {
         report.number("lambda", "lambda", lambda);
     }

@@ -1,0 +1,50 @@
+//! The best of many fits, and a test error that allows for its having been chosen.
+//!
+//! The least of many noisy losses is too low. So the rows are dealt into parts, and each part is
+//! predicted by the fit that the other parts would choose.
+
+use super::TuningPoint;
+use crate::fit::penalised::folds::deal;
+use crate::solver::Objective;
+
+const PARTS: usize = 10;
+
+#[derive(Clone)]
+pub(super) struct Choice {
+    parts: Vec<Part>,
+    /// Each row's projection, from the fit that its part has chosen so far.
+    pub projections: Vec<f64>,
+}
+
+#[derive(Clone)]
+struct Part {
+    rows: Vec<usize>,
+    /// The least loss of the other parts.
+    least: f64,
+}
+
+impl Choice {
+    pub fn new(objective: &Objective<'_>) -> Self {
+        let part = |rows| Part { rows, least: f64::INFINITY };
+        let parts = deal(objective, PARTS).into_iter().map(part).collect();
+        Self { parts, projections: vec![0.0; objective.costs.count()] }
+    }
+
+    /// Considers a fit, given each row's projection without it and its weighted loss there.
+    pub fn offer(&mut self, projections: &[f64], losses: &[f64]) {
+        let own = |part: &Part| part.rows.iter().map(|&row| losses[row]).sum();
+        let sums: Vec<f64> = self.parts.iter().map(own).collect();
+        for (at, part) in self.parts.iter_mut().enumerate() {
+            let others = sums[..at].iter().chain(&sums[at + 1..]).sum();
+            if others < part.least {
+                part.least = others;
+                part.rows.iter().for_each(|&row| self.projections[row] = projections[row]);
+            }
+        }
+    }
+}
+
+/// The place of the least loss, or of the first among equals.
+pub(super) fn least(points: &[TuningPoint]) -> Option<usize> {
+    (0..points.len()).min_by(|&one, &other| points[one].loss.total_cmp(&points[other].loss))
+}

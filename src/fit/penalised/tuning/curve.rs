@@ -1,0 +1,90 @@
+//! The test loss along a path, and when to stop following it.
+
+use super::TuningPoint;
+use super::choice::Choice;
+use crate::fit::penalised::leave_one_out::{mean_loss, row_losses};
+use crate::numeric::vector::{squared_norm, sum_over};
+use crate::operator::{Side, products};
+use crate::solver::Objective;
+use crate::solver::convex::Design;
+
+/// A search ends once, for so many points, the loss has been this share above its least, or the
+/// rows' losses have all but stopped moving.
+const POINTS_PAST: usize = 4;
+const RISE: f64 = 0.03;
+const STILL: f64 = 2e-3;
+
+/// A bound on how often noise alone keeps it going.
+const FALSE_ALARMS: f64 = 0.1;
+
+#[derive(Clone)]
+pub(super) struct Curve<'a> {
+    objective: &'a Objective<'a>,
+    pub points: Vec<TuningPoint>,
+    /// This is kept only by a search, which ends once it has passed the least loss.
+    pub choice: Option<Choice>,
+    /// The least loss so far, and the least that any projections could have.
+    least: f64,
+    floor: f64,
+    /// The rows' losses at the last strength, and the most that they have moved in one step.
+    losses: Vec<f64>,
+    fastest: f64,
+    /// For how many points the loss has been well above its least, and for how many it has been still.
+    pub rising: usize,
+    still: usize,
+}
+
+impl<'a> Curve<'a> {
+    pub fn new(objective: &'a Objective<'a>, choice: Option<Choice>) -> Self {
+        let (least, floor) = (f64::INFINITY, objective.least_mean_loss());
+        let (points, losses) = Default::default();
+        Self { objective, points, choice, least, floor, losses, fastest: 0.0, rising: 0, still: 0 }
+    }
+
+    /// Adds a strength, given each row's projection when it is left out.
+    pub fn record(&mut self, strength: f64, projections: &[f64]) {
+        let (costs, losses) = (&self.objective.costs, row_losses(self.objective, projections));
+        let (loss, standard_error) = mean_loss(self.objective, &losses);
+        self.points.push(TuningPoint { strength, loss, standard_error });
+        self.choice.iter_mut().for_each(|choice| choice.offer(projections, &losses));
+
+        self.least = self.least.min(loss);
+        let unit = self.least - self.floor;
+        let moved = sum_over(self.losses.len(), |row| (losses[row] - self.losses[row]).abs())
+            / sum_over(losses.len(), |row| costs.weight(row));
+        self.fastest = self.fastest.max(moved);
+        // A ridge's path also starts slowly.
+        let is_still = moved < (STILL * unit).min(0.1 * self.fastest);
+        let is_exact = unit <= 1e-13 * (self.points[0].loss - self.floor);
+        self.still = if is_still || is_exact { self.still + 1 } else { 0 };
+        self.rising = if loss <= self.least + RISE * unit { 0 } else { self.rising + 1 };
+        self.losses = losses;
+    }
+
+    /// The fewest points after which a search could end. It is zero once it may.
+    pub fn points_to_go(&self) -> usize {
+        match self.choice {
+            Some(_) => POINTS_PAST.saturating_sub(self.rising.max(self.still)),
+            None => usize::MAX,
+        }
+    }
+
+    /// Whether a search has ended, at a fit with these `scores`.
+    pub fn is_over(&self, scores: &[f64]) -> bool {
+        self.points_to_go() == 0 && !self.leaves_signal(scores)
+    }
+
+    /// Whether some column follows the `scores` more closely than chance allows. The penalty is then
+    /// still holding back a column in small units, whatever those in large ones have done to the loss.
+    fn leaves_signal(&self, scores: &[f64]) -> bool {
+        let design = Design::new(self.objective.matrix, self.objective.has_intercept);
+        let (pulls, count) = (products(&design, Side::Columns, scores), design.matrix.shape().columns);
+        let (noise, chance) = (squared_norm(scores) / scores.len() as f64, 2.0 * (count as f64 / FALSE_ALARMS).ln());
+        // A sparse column rests on a few rows, whose own scores measure chance.
+        let own = design.matrix.sparse_entries().and_then(|_| design.matrix.margins(Some([scores, &vec![1.0; count]])));
+        let variance = |at: usize| {
+            (noise * design.norms[at].powi(2)).max(own.as_ref().map_or(0.0, |[_, own]| own.squares[at]))
+        };
+        (0..count).any(|at| pulls[at].powi(2) > chance * variance(at))
+    }
+}
