@@ -28,14 +28,11 @@ struct Fold {
     last: Option<Solution>,
 }
 
-/// The rows that count, dealt at random into so many parts, each with its share of any labels.
-/// The deal is the same on every run.
+/// The rows that count, dealt at random into so many parts, in the same way on every run. To
+/// balance the labels would tell each fit of those that it leaves out.
 pub(super) fn deal(objective: &Objective<'_>, count: usize) -> Vec<Vec<usize>> {
-    let (mut rows, y) = (live_rows(objective), objective.costs.observations());
+    let mut rows = live_rows(objective);
     rows.shuffle(&mut stream(0, 0));
-    if objective.costs.is_for_labels() {
-        rows.sort_by_key(|&row| y[row] > 0.0);
-    }
     let part = |first: usize| rows.iter().copied().skip(first).step_by(count).collect();
     (0..count.min(rows.len())).map(part).collect()
 }

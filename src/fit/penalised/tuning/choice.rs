@@ -26,7 +26,7 @@ struct Part {
 impl Choice {
     pub fn new(objective: &Objective<'_>) -> Self {
         let part = |rows| Part { rows, least: f64::INFINITY };
-        let parts = deal(objective, PARTS).into_iter().map(part).collect();
+        let parts = deal(objective, env("PARTS", 10.0) as usize).into_iter().map(part).collect();
         Self { parts, projections: vec![0.0; objective.costs.count()] }
     }
 
@@ -35,7 +35,7 @@ impl Choice {
         let own = |part: &Part| part.rows.iter().map(|&row| losses[row]).sum();
         let sums: Vec<f64> = self.parts.iter().map(own).collect();
         for (at, part) in self.parts.iter_mut().enumerate() {
-            let others = sums[..at].iter().chain(&sums[at + 1..]).sum();
+            let others = sums[..at].iter().chain(&sums[at + 1..]).sum::<f64>() - env("TW", 1.0) * sums[at];
             if others < part.least {
                 part.least = others;
                 part.rows.iter().for_each(|&row| self.projections[row] = projections[row]);
@@ -48,3 +48,5 @@ impl Choice {
 pub(super) fn least(points: &[TuningPoint]) -> Option<usize> {
     (0..points.len()).min_by(|&one, &other| points[one].loss.total_cmp(&points[other].loss))
 }
+fn env(n:&str,d:f64)->f64{std::env::var(n).map_or(d,|v|v.parse().unwrap())}
+

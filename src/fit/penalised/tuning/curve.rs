@@ -12,6 +12,7 @@ use crate::solver::convex::Design;
 /// rows' losses have all but stopped moving.
 const POINTS_PAST: usize = 4;
 const RISE: f64 = 0.03;
+const FEW_ROWS: f64 = 2.0;
 const STILL: f64 = 2e-3;
 
 /// A bound on how often noise alone keeps it going.
@@ -26,7 +27,8 @@ pub(super) struct Curve<'a> {
     /// The least loss so far, and the least that any projections could have.
     least: f64,
     floor: f64,
-    /// The rows' losses at the last strength, and the most that they have moved in one step.
+    /// The rows' losses at the best strength and at the last, and the most that they have moved in one step.
+    best: Vec<f64>,
     losses: Vec<f64>,
     fastest: f64,
     /// For how many points the loss has been well above its least, and for how many it has been still.
@@ -37,8 +39,8 @@ pub(super) struct Curve<'a> {
 impl<'a> Curve<'a> {
     pub fn new(objective: &'a Objective<'a>, choice: Option<Choice>) -> Self {
         let (least, floor) = (f64::INFINITY, objective.least_mean_loss());
-        let (points, losses) = Default::default();
-        Self { objective, points, choice, least, floor, losses, fastest: 0.0, rising: 0, still: 0 }
+        let (points, best, losses) = Default::default();
+        Self { objective, points, choice, least, floor, best, losses, fastest: 0.0, rising: 0, still: 0 }
     }
 
     /// Adds a strength, given each row's projection when it is left out.
@@ -48,7 +50,9 @@ impl<'a> Curve<'a> {
         self.points.push(TuningPoint { strength, loss, standard_error });
         self.choice.iter_mut().for_each(|choice| choice.offer(projections, &losses));
 
-        self.least = self.least.min(loss);
+        if loss < self.least {
+            (self.least, self.best) = (loss, losses.clone());
+        }
         let unit = self.least - self.floor;
         let moved = sum_over(self.losses.len(), |row| (losses[row] - self.losses[row]).abs())
             / sum_over(losses.len(), |row| costs.weight(row));
@@ -57,7 +61,11 @@ impl<'a> Curve<'a> {
         let is_still = moved < (STILL * unit).min(0.1 * self.fastest);
         let is_exact = unit <= 1e-13 * (self.points[0].loss - self.floor);
         self.still = if is_still || is_exact { self.still + 1 } else { 0 };
-        self.rising = if loss <= self.least + RISE * unit { 0 } else { self.rising + 1 };
+        let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
+        // Under heavy tails, a row or two can make a rise that says nothing of weaker penalties.
+        let is_broad = rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises);
+        let has_risen = !loss.is_finite() || loss > self.least + RISE * unit && is_broad;
+        self.rising = if has_risen { self.rising + 1 } else { 0 };
         self.losses = losses;
     }
 
