@@ -1,11 +1,15 @@
-//! What losses and penalties share: a convex cost of one variable.
+//! What losses and penalties share: a cost of one variable.
 
 use super::survey::{Curve, ROUNDING, Sample, Survey, TOLERANCE};
 use super::{Faults, Property};
-use crate::penalty::Penalty;
+use crate::numeric::cost::Cost;
+use crate::penalty::{self, Penalty};
 
-/// Checks a cost closely around its corners and the `landmark`. If it is a convex function with the
-/// declared derivatives and kinks, goes on to its proximal step and to `more`.
+const ADVICE: &str = "if the cost is not meant to be convex, return `Convexity::NonConvex` from \
+                      its `convexity` method";
+
+/// Checks a cost closely around its corners and the `landmark`. If it has the declared
+/// derivatives, kinks and convexity, goes on to its proximal step and to `more`.
 pub(super) fn check_cost(
     cost: &dyn Penalty,
     landmark: f64,
@@ -26,8 +30,8 @@ pub(super) fn check_cost(
     let survey = Survey::new(cost, landmark);
     survey.check_kinks(&mut faults);
     survey.check_derivatives(&mut faults);
-    if faults.0.is_empty() {
-        survey.check_convexity(&mut faults);
+    if faults.0.is_empty() && survey.is_convex() {
+        survey.check_convexity(landmark, &mut faults);
     }
     if faults.0.is_empty() {
         survey.check_proximal(&mut faults);
@@ -90,7 +94,7 @@ impl Survey<'_> {
     }
 
     /// Each tangent must pass below its neighbours, which also rules out a jump in the value.
-    fn check_convexity(&self, faults: &mut Faults) {
+    fn check_convexity(&self, landmark: f64, faults: &mut Faults) {
         for pair in self.samples.windows(2) {
             for (from, to) in [(&pair[0], &pair[1]), (&pair[1], &pair[0])] {
                 let tangent = from.value + from.cost.slope * (to.point - from.point);
@@ -98,12 +102,16 @@ impl Survey<'_> {
                     self.units.value + from.value.abs() + (from.cost.slope * from.point).abs();
                 faults.require(Property::Convexity, tangent <= to.value + TOLERANCE * size, || {
                     format!(
-                        "the value at {:?} is {:?}, but the tangent from {:?} gives {tangent:?}",
+                        "the value at {:?} is {:?}, but the tangent from {:?} gives {tangent:?}; {ADVICE}",
                         to.point, to.value, from.point
                     )
                 });
             }
         }
+        let probed = Cost { landmark, ..penalty::cost(self.cost) };
+        faults.require(Property::Convexity, probed.looks_convex((landmark, landmark)), || {
+            format!("the slope falls somewhere, or the value jumps; {ADVICE}")
+        });
     }
 }
 

@@ -4,11 +4,11 @@ use super::{Fault, Faults, Property};
 use crate::error::{at_least_one, each_element};
 use crate::loss::{Floor, Loss, Square};
 use crate::penalty::Penalty;
-use crate::{Batch, Derivatives, Points, Proximal};
+use crate::{Batch, Convexity, Derivatives, Points, Proximal};
 
-/// Checks a loss's derivatives against differences of its value, that it is convex and has no
-/// undeclared kink, its proximal step against the conditions for a minimum, its floor, and its
-/// method over slices against the scalar one.
+/// Checks a loss's derivatives against differences of its value, that it has no undeclared kink
+/// and is convex unless it says otherwise, its proximal step against the conditions for a global
+/// minimum, its floor, and its method over slices against the scalar one.
 ///
 /// `observations` are a few typical values of `y`, such as the two labels.
 pub fn check_loss(loss: &dyn Loss, observations: &[f64]) -> Result<(), Faults> {
@@ -83,7 +83,8 @@ impl Observed<'_> {
     fn check_floor(&self, survey: &Survey<'_>, faults: &mut Faults) {
         let Floor { point, value } = self.loss.floor(self.y);
         let reached = point.clamp(-1e100, 1e100);
-        let is_least = survey.has_slope(reached, TOLERANCE * (1.0 + reached.abs()), 0.0);
+        let is_least = survey.has_slope(reached, TOLERANCE * (1.0 + reached.abs()), 0.0)
+            && (survey.is_convex() || survey.lower_point(reached, |_, value| value).is_none());
         faults.require(Property::Floor, is_least, || {
             format!("the floor is at {point:?}, but the loss is not least there")
         });
@@ -122,6 +123,10 @@ impl Penalty for Observed<'_> {
 
     fn domain(&self) -> (f64, f64) {
         self.loss.domain(self.y)
+    }
+
+    fn convexity(&self) -> Convexity {
+        self.loss.convexity()
     }
 
     fn proximal(&self, centre: f64, step: f64) -> Proximal {

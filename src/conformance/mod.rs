@@ -71,11 +71,11 @@ pub enum Property {
     /// The kinks are in order, and the labels, domain, additivity, squareness and common singular
     /// value are as declared.
     Declarations,
-    /// A cost lies above its tangents.
+    /// A cost lies above its tangents, unless it says that it is not convex.
     Convexity,
     /// A cost's slope and curvature jump only at its declared kinks.
     Kinks,
-    /// The proximal step's point and slope meet the condition for a minimum.
+    /// The proximal step's point and slope meet the condition for a minimum, which is global.
     Proximal,
     /// Its sensitivity matches the derivative of its point.
     Sensitivity,

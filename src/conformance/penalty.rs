@@ -3,11 +3,12 @@ use super::survey::{Survey, TOLERANCE, Tangent};
 use super::{FAR_FIELDS, Faults, Property};
 use crate::penalty::{Conjugate, Penalty};
 
-/// Checks a penalty's derivatives against differences of its value, that it is convex and has no
-/// undeclared kink, its proximal step against the conditions for a minimum, and its conjugate.
+/// Checks a penalty's derivatives against differences of its value, that it has no undeclared
+/// kink and is convex unless it says otherwise, its proximal step against the conditions for a
+/// global minimum, and a convex penalty's conjugate.
 pub fn check_penalty(penalty: &dyn Penalty) -> Result<(), Faults> {
     let faults = check_cost(penalty, 0.0, |survey, faults| {
-        if let Some(conjugate) = penalty.conjugate() {
+        if let Some(conjugate) = penalty.conjugate().filter(|_| survey.is_convex()) {
             check_conjugate(penalty, conjugate, survey, faults);
         }
     });

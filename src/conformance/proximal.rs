@@ -1,4 +1,4 @@
-//! The checks of a convex cost's proximal step.
+//! The checks of a cost's proximal step.
 
 use super::survey::{Curve, ROUNDING, Survey, TOLERANCE, Tangent};
 use super::{EXTREME_VARIANCES, FAR_FIELDS, Faults, Property};
@@ -9,8 +9,24 @@ impl Survey<'_> {
         for Tangent { point, slope, slide, turn } in self.tangents() {
             for step in [0.03, 7.0] {
                 let centre = point + step * slope;
-                if centre.abs() < 1e12 && self.check_optimality(centre, step, faults) {
-                    self.check_envelope(centre, step, slide + step * turn, faults);
+                let room = slide + step * turn;
+                // Without convexity the minimiser may be elsewhere, or jump within the differences.
+                let stays = |side: f64| {
+                    let found = self.cost.proximal(centre + side * 2e-3 * room, step).point;
+                    (found - point).abs() <= 0.02 * slide
+                };
+                if centre.abs() < 1e12
+                    && self.check_optimality(centre, step, faults)
+                    && (self.is_convex() || stays(-1.0) && stays(1.0))
+                {
+                    self.check_envelope(centre, step, room, faults);
+                }
+            }
+        }
+        if !self.is_convex() {
+            for sample in self.samples.iter().step_by(3) {
+                for step in [0.4, 2.9, 60.0] {
+                    self.check_optimality(sample.point, step, faults);
                 }
             }
         }
@@ -37,6 +53,15 @@ impl Survey<'_> {
         faults.require(Property::Proximal, is_optimal, || {
             format!("{}, but that point and slope are not those of the minimum", call())
         });
+        let objective = |x: f64, value: f64| value + 0.5 * (x - centre).powi(2) / step;
+        if !self.is_convex()
+            && let Some(lower) = self.lower_point(point, objective)
+        {
+            faults.require(Property::Proximal, false, || {
+                format!("{}, but that is not the global minimum: {lower:?} is lower", call())
+            });
+            return false;
+        }
         is_optimal
     }
 

@@ -1,11 +1,11 @@
-//! The points and tangents at which a convex cost is examined.
+//! The points and tangents at which a cost is examined.
 
 use std::fmt;
 
 use super::{Faults, Property, derivative};
 use crate::numeric::convex::beside;
 use crate::penalty::Penalty;
-use crate::{Derivatives, Points};
+use crate::{Convexity, Derivatives, Points};
 
 /// The relative error that a formula may have, and the part of it that is put down to rounding.
 pub(super) const TOLERANCE: f64 = 1e-9;
@@ -87,6 +87,20 @@ impl<'a> Survey<'a> {
         Self { cost, samples, corners, units }
     }
 
+    /// Whether the cost is meant to be convex.
+    pub fn is_convex(&self) -> bool {
+        self.cost.convexity() != Convexity::NonConvex
+    }
+
+    /// A sample or a corner at which `objective(point, value)` is below its value at `point`.
+    pub fn lower_point(&self, point: f64, objective: impl Fn(f64, f64) -> f64) -> Option<f64> {
+        let own = objective(point, self.cost.value(point));
+        let least = own - TOLERANCE * (own.abs() + self.units.value);
+        let samples = self.samples.iter().map(|sample| (sample.point, sample.value));
+        let corners = self.corners.iter().map(|&corner| (corner, self.cost.value(corner)));
+        samples.chain(corners).find(|&(x, value)| objective(x, value) < least).map(|found| found.0)
+    }
+
     /// Requires that `found` is the derivative of a `curve` that is smooth for some `room` around `at`.
     pub fn compare_derivative(
         &self,
@@ -108,9 +122,14 @@ impl<'a> Survey<'a> {
     pub fn has_slope(&self, point: f64, doubt: f64, slope: f64) -> bool {
         let (lower, upper) = self.cost.domain();
         let slack = TOLERANCE * slope.abs() + ROUNDING * self.units.slope;
+        let [left, right] = [-1.0, 1.0].map(|side| self.slope_beside(point + side * doubt, side));
+        let lies_between = |least: f64, most: f64| least <= slope + slack && most >= slope - slack;
+        // Without convexity the slope can fall, and a corner with a cusp or a jump has every slope.
+        let is_excused = || {
+            lies_between(right, left) || self.corners.iter().any(|at| (at - point).abs() <= doubt)
+        };
         (lower..=upper).contains(&point)
-            && self.slope_beside(point - doubt, -1.0) <= slope + slack
-            && self.slope_beside(point + doubt, 1.0) >= slope - slack
+            && (lies_between(left, right) || !self.is_convex() && is_excused())
     }
 
     /// The slope just to one `side` of `point`, which is infinite outside the domain.

@@ -17,6 +17,10 @@ pub struct Prediction {
     pub sparsity: Option<f64>,
     /// A minimiser's mean loss over the observations.
     pub training_loss: Option<f64>,
+    /// A minimiser's [de Almeida-Thouless parameter](crate::theory::PenalisedPoint::stability).
+    pub stability: Option<f64>,
+    /// Whether a minimiser's replica-symmetric solution is stable, as the other fields assume.
+    pub is_stable: Option<bool>,
 }
 
 impl Experiment<'_> {
@@ -24,7 +28,14 @@ impl Experiment<'_> {
     pub fn predicted(&self) -> Result<Prediction> {
         let (teacher, ensemble, alpha) =
             (self.teacher.as_dyn(), &*self.ensemble, self.shape.alpha());
-        let plain = |mse, angle| Prediction { mse, angle, sparsity: None, training_loss: None };
+        let plain = |mse, angle| Prediction {
+            mse,
+            angle,
+            sparsity: None,
+            training_loss: None,
+            stability: None,
+            is_stable: None,
+        };
         Ok(match &self.student {
             Student::Matched => {
                 let mse = Bayes::for_ensemble(teacher, ensemble)?.algorithm_mse(alpha)?;
@@ -43,6 +54,8 @@ impl Experiment<'_> {
                 Prediction {
                     sparsity: Some(point.sparsity),
                     training_loss: Some(point.training_loss),
+                    stability: Some(point.stability),
+                    is_stable: Some(point.is_stable()),
                     ..plain(point.errors.mse, point.errors.angle)
                 }
             }

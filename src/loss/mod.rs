@@ -123,7 +123,8 @@ pub(crate) fn looks_convex(loss: &dyn Loss, y: f64, range: (f64, f64)) -> bool {
     loss.convexity().or_probe(|| cost(loss, y, &loss.kinks(y)).looks_convex(range))
 }
 
-fn cost<'a>(
+/// The loss of one observation, given its kinks.
+pub(crate) fn cost<'a>(
     loss: &'a (impl Loss + ?Sized),
     y: f64,
     kinks: &'a [f64],

@@ -6,6 +6,7 @@ pub(crate) mod convex;
 pub(crate) mod convexity;
 pub(crate) mod cost;
 mod global;
+pub(crate) mod jumps;
 mod lanes;
 pub(crate) mod legendre;
 pub(crate) mod normal;

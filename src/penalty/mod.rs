@@ -4,11 +4,13 @@ mod bounded;
 mod elastic_net;
 mod mcp;
 mod scad;
+mod widened;
 
 pub use bounded::Bounded;
 pub use elastic_net::ElasticNet;
 pub use mcp::Mcp;
 pub use scad::Scad;
+pub(crate) use widened::Widened;
 
 use crate::Convexity;
 use crate::numeric::convex::{Derivatives, Proximal, WHOLE_LINE, proximal_step};
@@ -84,7 +86,7 @@ pub(crate) fn looks_convex(penalty: &dyn Penalty, range: (f64, f64)) -> bool {
     penalty.convexity().or_probe(|| cost(penalty).looks_convex(range))
 }
 
-fn cost(
+pub(crate) fn cost(
     penalty: &(impl Penalty + ?Sized),
 ) -> Cost<'_, impl Fn(f64) -> f64, impl Fn(f64) -> Derivatives> {
     Cost {

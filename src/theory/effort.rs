@@ -26,6 +26,11 @@ impl Effort {
         Self { spent: Arc::default(), cost: if has_counts { COST_OF_A_COUNT } else { 1 } }
     }
 
+    /// For values that each cost `factor` times as much.
+    pub fn times(self, factor: u64) -> Self {
+        Self { cost: factor * self.cost, ..self }
+    }
+
     pub fn restart(&self) {
         self.spent.store(0, Relaxed);
     }

@@ -1,4 +1,4 @@
-//! The theory of convex penalised estimation (chapters 3 and 4 of the thesis).
+//! The theory of penalised estimation (chapters 3 and 4 of the thesis).
 
 mod columns;
 mod law;
@@ -7,6 +7,7 @@ mod point;
 mod prediction;
 mod rows;
 mod side;
+mod stability;
 mod strength;
 mod system;
 
@@ -20,7 +21,8 @@ use self::law::Law;
 use self::point::Geometry;
 use self::rows::Rows;
 use self::side::Side;
-use self::system::System;
+use self::stability::{is_stable, stability};
+use self::system::{NO_FIXED_POINT, System};
 use super::input::Input;
 use super::output::Output;
 use super::spectra::{Spectra, check_scope};
@@ -40,6 +42,9 @@ use crate::{Error, Model, Result};
 ///
 /// It finds the fixed point of VAMP's state evolution, equation 4.27 of the thesis. A problem with
 /// no minimiser, or with many, gives [`Error::NoUniqueMinimiser`].
+///
+/// If a cost is not convex, the answer holds only where it [is stable](PenalisedPoint::is_stable),
+/// and a search that finds no fixed point gives [`Error::NoTheory`].
 ///
 /// It keeps its parts, so it is `'static` unless they are references.
 ///
@@ -90,8 +95,7 @@ impl<'a> Penalised<'a> {
         penalty: Arc<dyn Penalty + 'a>,
         spectra: Spectra<'a>,
     ) -> Result<Self> {
-        let columns =
-            Columns { teacher: Input::new(teacher.prior.clone())?, penalty, strength: 1.0 };
+        let columns = Columns::new(Input::new(teacher.prior.clone())?, penalty);
         Ok(Self { teacher, loss, columns, spectra })
     }
 
@@ -109,7 +113,8 @@ impl<'a> Penalised<'a> {
         }
     }
 
-    /// Multiplies the penalty by `strength` in place of 1. Zero leaves only its bounds.
+    /// Multiplies the penalty by `strength` in place of 1, or [widens](Penalty::widens) it. Zero
+    /// leaves only its bounds.
     #[must_use]
     pub fn with_strength(mut self, strength: f64) -> Self {
         self.columns.strength = strength;
@@ -147,7 +152,7 @@ impl<'a> Penalised<'a> {
 
     /// The [`strength`](Self::with_strength) of least mean squared error or, if the teacher gives
     /// labels, of least angle. If the error falls for ever towards a strength of zero or infinity,
-    /// this is one at which it has all but stopped.
+    /// this is one at which it has all but stopped. Only stable points count.
     pub fn optimal_strength(&self, alpha: f64) -> Result<f64> {
         let System { columns, rows, spectrum, .. } = self.system(alpha)?;
         let natural = spectrum.mean().sqrt() * rows.stiffness / columns.stiffness();
@@ -161,7 +166,15 @@ impl<'a> Penalised<'a> {
         strength::least(natural, error(Geometry::zero(columns.power())), |strength| {
             let columns = Columns { strength, ..columns.clone() };
             let system = System::new(columns, rows.clone(), spectrum.clone());
-            Ok(error(Geometry::of(&system.solve(&mut nearby)?)?))
+            if system.is_convex() {
+                return Ok(error(Geometry::of(&system.solve(&mut nearby)?)?));
+            }
+            // There may be several fixed points, so each search starts where that of `at` does.
+            match system.solve(&mut None) {
+                Ok(state) if is_stable(stability(&state)?) => Ok(error(Geometry::of(&state)?)),
+                Err(failure) if failure != NO_FIXED_POINT => Err(failure),
+                _ => Ok(f64::INFINITY),
+            }
         })
     }
 

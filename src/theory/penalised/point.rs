@@ -4,6 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use super::prediction::test_errors;
 use super::side::Side;
+use super::stability::{is_stable, stability};
 use super::system::{INPUT, OUTPUT, State, System};
 use crate::theory::Errors;
 use crate::theory::errors::Alignment;
@@ -30,6 +31,13 @@ pub struct PenalisedPoint {
     pub objective: f64,
     /// The precisions of VAMP's messages, which Oracle VAMP holds fixed.
     pub precisions: Precisions,
+    /// The de Almeida-Thouless parameter. Above 1, the replica-symmetric solution is unstable, and
+    /// the other fields are only approximations. It is infinite if a proximal step jumps.
+    ///
+    /// For independent entries it is `E[f'^2] E[(1 - g')^2] / (alpha E[1 - g']^2)`, where `f` and
+    /// `g` are the proximal steps of the penalty and the loss.
+    #[doc(alias = "replicon")]
+    pub stability: f64,
 }
 
 /// The part of the answer that needs no further integral.
@@ -78,6 +86,11 @@ impl Geometry {
 }
 
 impl PenalisedPoint {
+    /// Whether [`stability`](Self::stability) is at most 1, as it always is for convex costs.
+    pub fn is_stable(&self) -> bool {
+        is_stable(self.stability)
+    }
+
     pub(super) fn new(state: &State<'_>) -> Result<Self> {
         let (system, geometry) = (state.system, Geometry::of(state)?);
         let System { columns, rows, spectrum, .. } = system;
@@ -110,6 +123,7 @@ impl PenalisedPoint {
                 from_input: state.from[INPUT].step.recip(),
                 from_output: state.from[OUTPUT].step.recip(),
             },
+            stability: stability(state)?,
         })
     }
 }

@@ -92,6 +92,10 @@ pub(super) trait Side {
         quantities: impl Fn(Draw) -> [f64; K] + Sync,
     ) -> Result<[f64; K]>;
 
+    /// What the jumps of the proximal step add to its mean derivative: the sum of their sizes, each
+    /// times the centre's density there.
+    fn jump_sensitivity(&self, law: Law) -> Result<f64>;
+
     fn integrate_response(&self, law: Law) -> Result<Response> {
         let power = self.power();
         // An overlap can cancel to nothing, so it takes the panels that the squares choose.
@@ -116,6 +120,8 @@ pub(super) trait Side {
         )?;
         let [point, error, shift] = [0, 2, 4]
             .map(|at| Projection { square: moments[at] / power, overlap: moments[at + 1] / power });
+        let jumps = self.jump_sensitivity(law)?;
+        let (sensitivity, resistance) = (sensitivity + jumps, resistance - jumps);
         Ok(Response { sensitivity, resistance, point, error, shift })
     }
 }

@@ -26,6 +26,12 @@ const EMPTY: f64 = 1e-14;
 /// A ridge below this share of the mean eigenvalue is lost on a spectrum that reaches zero.
 const UNRESOLVED: f64 = 1e-24;
 
+/// A cost that is not convex need not have a replica-symmetric solution at all.
+pub(super) const NO_FIXED_POINT: Error = Error::NoTheory {
+    reason: "a cost is not convex, and no replica-symmetric fixed point was found; try a stronger \
+             penalty, or a less concave cost",
+};
+
 pub(super) struct System<'a> {
     pub columns: Columns<'a>,
     pub rows: Rows<'a>,
@@ -65,6 +71,10 @@ impl<'a> System<'a> {
         }
     }
 
+    pub fn is_convex(&self) -> bool {
+        self.columns.is_convex() && self.rows.is_convex
+    }
+
     /// What a side's own cost sees of a message, after the smoothing and the ridge.
     pub fn felt(&self, side: usize, law: Law) -> Law {
         let step = law.step + self.softness[side];
@@ -72,18 +82,22 @@ impl<'a> System<'a> {
         Law { gain: kept * law.gain, noise: kept * kept * law.noise, step: kept * step }
     }
 
-    fn softened(&self, side: usize, law: Law) -> Law {
-        Law { step: law.step + self.softness[side], ..law }
+    fn softened(&self, side: usize, law: Law) -> Result<Law> {
+        // A cost that is concave on average replies with a negative precision.
+        if law.step < 0.0 && !self.is_convex() {
+            return Err(NO_FIXED_POINT);
+        }
+        Ok(Law { step: law.step + self.softness[side], ..law })
     }
 
     fn ask_columns(&self, law: Law) -> Result<(Response, Law)> {
         let law = self.felt(INPUT, law);
         let estimate = self.columns.integrate_response(law)?;
-        Ok((estimate, self.softened(INPUT, estimate.reply(law, self.tether[INPUT]))))
+        Ok((estimate, self.softened(INPUT, estimate.reply(law, self.tether[INPUT]))?))
     }
 
     fn ask_rows(&self, law: Law) -> Result<Law> {
-        Ok(self.softened(OUTPUT, self.rows.reply(self.felt(OUTPUT, law), self.tether[OUTPUT])?))
+        self.softened(OUTPUT, self.rows.reply(self.felt(OUTPUT, law), self.tether[OUTPUT])?)
     }
 
     /// The state with these messages. A side whose message is that of `known` is not asked again.
@@ -145,10 +159,19 @@ impl<'a> System<'a> {
 
     /// The fixed point, searching first from the messages of a `nearby` one, which it replaces.
     pub fn solve(&self, nearby: &mut Option<[Law; 2]>) -> Result<State<'_>> {
+        self.search(nearby).map_err(|error| match error {
+            Error::TooCostly { .. } => error,
+            _ if self.is_convex() => error,
+            _ => NO_FIXED_POINT,
+        })
+    }
+
+    fn search(&self, nearby: &mut Option<[Law; 2]>) -> Result<State<'_>> {
         if self.columns.is_sparse() {
-            let from_zero = self.sweep(self.start(self.softness[INPUT]))?;
-            if from_zero.is_empty()? {
-                return Ok(from_zero);
+            match self.sweep(self.start(self.softness[INPUT])) {
+                Ok(from_zero) if from_zero.is_empty()? => return Ok(from_zero),
+                Err(error) if self.is_convex() => return Err(error),
+                _ => {}
             }
         }
         let steps = [self.first_step, self.first_step * self.spectrum.mean()];

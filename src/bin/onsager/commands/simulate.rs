@@ -9,6 +9,7 @@ use super::estimator::penalised_or_bayesian;
 use super::flags::{
     EnsembleFlag, ModelFlags, PenalisedFlags, PlotFlag, SolverFlags, StudentFlags, by_iteration,
 };
+use super::theory::describe_stability;
 use crate::failure::Failure;
 use crate::progress::Progress;
 use crate::report::{Report, digits};
@@ -219,5 +220,6 @@ fn compare(report: &mut Report, outcome: &Outcome, limit: Option<&Prediction>, i
                 outcome.training_loss(),
                 loss,
             );
+        describe_stability(report, limit.and_then(|limit| limit.stability.zip(limit.is_stable)));
     }
 }

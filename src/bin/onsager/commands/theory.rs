@@ -19,7 +19,7 @@ const MAX_TRACE: usize = 1000;
 
 const OPTIMAL_KEYS: [&str; 3] = ["mmse", "free_entropy", "mutual_information"];
 
-const PENALISED_KEYS: [&str; 8] = [
+const PENALISED_KEYS: [&str; 10] = [
     "lambda",
     "classification_error",
     "overlap",
@@ -28,6 +28,8 @@ const PENALISED_KEYS: [&str; 8] = [
     "training_loss",
     "objective",
     "precisions",
+    "stable",
+    "stability",
 ];
 
 #[derive(clap::Args)]
@@ -235,6 +237,20 @@ fn describe_minimiser(report: &mut Report, point: &PenalisedPoint) {
         .field("precisions", precisions)
         .field("fixed_points", json!([{ "mse": point.errors.mse }]))
         .nulls(&OPTIMAL_KEYS);
+    describe_stability(report, Some((point.stability, point.is_stable())));
+}
+
+/// Gives the de Almeida-Thouless parameter and its verdict, which the text needs only if it is bad.
+pub(super) fn describe_stability(report: &mut Report, verdict: Option<(f64, bool)>) {
+    let (stability, is_stable) = verdict.unzip();
+    report.field("stable", is_stable).field("stability", stability);
+    if let Some((stability, false)) = verdict {
+        report.line(format!(
+            "  The theory is only approximate: its replica-symmetric solution is unstable \
+             (the stability parameter is {}, above 1).",
+            digits(stability)
+        ));
+    }
 }
 
 fn describe_errors(report: &mut Report, errors: Errors) {
