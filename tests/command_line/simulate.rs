@@ -14,6 +14,7 @@ fn simulate_takes_a_loss_and_a_penalty() {
         let ratio = number(&reply[key]) / number(&reply[format!("predicted_{key}")]);
         assert!((ratio - 1.0).abs() < 0.15, "{key}: {ratio}");
     }
+    assert!(reply["stable"] == true && number(&reply["stability"]) < 1.0);
     assert!(reply["trace"][0].is_number() && reply["no_predicted_trace"].is_string());
 
     let grouped = json(here, "simulate --n 50 --penalty group-l1:size=5,lambda=0.1", 0);

@@ -6,7 +6,7 @@ use onsager::channel::{self, Channel, Probit};
 use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Spectrum};
 use onsager::loss::{self, Loss};
 use onsager::operator::Shape;
-use onsager::penalty::{Bounded, ElasticNet, Penalty};
+use onsager::penalty::{Bounded, ElasticNet, Mcp, Penalty, Scad};
 use onsager::prior::{self, GaussBernoulli, Prior};
 use onsager::rand::RngExt;
 use onsager::theory::{
@@ -15,6 +15,7 @@ use onsager::theory::{
 use onsager::{Derivatives, DynModel, Error, Model, Points, Precisions, Result, random};
 
 use crate::assert_close;
+use crate::losses::Bare;
 
 const GAUSSIAN: prior::Gaussian = prior::Gaussian::STANDARD;
 const NOISELESS: channel::Gaussian = channel::Gaussian::NOISELESS;
@@ -459,4 +460,207 @@ fn oracle_vamp_converges_at_least_at_its_rate() {
             runs = runs.map(|run| oracle.step(run));
         }
     }
+}
+
+#[test]
+fn stability_on_independent_entries_is_a_product_over_the_two_sides() {
+    let (prior, channel) = sparse_teacher();
+    let (teacher, huber) = (Model::new(&prior, &channel), loss::Huber::new(0.1).unwrap());
+    for (alpha, l1, l2) in [(0.5, 0.0, 0.3), (0.5, 0.05, 0.0), (2.0, 0.1, 0.2), (3.0, 0.0, 0.0)] {
+        for loss in [&loss::Square as &dyn Loss, &huber] {
+            let point = solve(teacher, loss, &net(l1, l2), alpha).unwrap();
+            let Precisions { to_input, to_output, .. } = point.precisions;
+            // Each step has one slope where it is not flat, which this share of the rows see.
+            let slope = 1.0 / (1.0 + l2 / to_input);
+            let share = point.sparsity * slope * (1.0 + to_output) / alpha;
+            assert!(!loss.is_square() || (share - 1.0).abs() < 1e-7);
+            assert_close(point.stability, point.sparsity * slope * slope / (alpha * share), 1e-7);
+        }
+    }
+}
+
+#[test]
+fn stability_follows_the_spectrum() {
+    let (prior, channel) = sparse_teacher();
+    let teacher = Model::new(&prior, &channel);
+    let theory = Penalised::rotational(teacher, loss::Square, net(0.1, 0.0), few_eigenvalues);
+    let point = theory.unwrap().at(4.0 / 6.0).unwrap();
+    // At the limit, the relative variances of the step's slope and the resolvent multiply to 1.
+    let resolvent = EIGENVALUES.map(|l| 1.0 / (l + point.precisions.from_input));
+    let [mean, square] = [1, 2].map(|k| resolvent.iter().map(|g| g.powi(k)).sum::<f64>() / 6.0);
+    let critical = point.sparsity.powi(2) * square / (square - mean * mean);
+    assert_close(point.stability, point.sparsity / critical, 1e-7);
+}
+
+#[test]
+fn convex_costs_that_interpolate_are_marginally_stable() {
+    let (prior, channel) = sparse_teacher();
+    let teacher = Model::new(&prior, &channel);
+    // So wide an MCP is the lasso, but nothing holds its parameter down to 1.
+    let (lasso, wide) = (net(1.0, 0.0), Mcp::new(1.0, 1e30).unwrap());
+    let problems: [(&dyn Loss, &dyn Penalty, f64); 4] = [
+        (&loss::Exact, &lasso, 0.5),
+        (&loss::Exact, &wide, 0.5),
+        (&loss::Absolute, &ElasticNet::NONE, 3.0),
+        (&loss::Absolute, &wide, 3.0),
+    ];
+    for (loss, penalty, alpha) in problems {
+        let point = solve(teacher, loss, penalty, alpha).unwrap();
+        assert!(point.is_stable());
+        assert_close(point.stability, 1.0, 1e-7);
+    }
+}
+
+/// AMP's state evolution for the square loss and the sparse teacher, giving the error and the mean
+/// square of the step's slope over `alpha`. For positive centres, `pieces(step)` gives where each
+/// straight piece of the step starts, with its slope and the centre at which it would be zero.
+fn thresholded(alpha: f64, pieces: impl Fn(f64) -> Vec<[f64; 3]>) -> (f64, f64) {
+    let (mut mse, mut step, mut stability) = (SHARE, 1.0 / alpha, 0.0);
+    for _ in 0..2000 {
+        let (pieces, noise) = (pieces(step), (NOISE + mse) / alpha);
+        let mut response = 0.0;
+        (mse, stability) = (SHARE, 0.0);
+        for (mass, signal) in [(1.0 - SHARE, 0.0), (SHARE, 1.0)] {
+            let (variance, deviation) = (signal + noise, (signal + noise).sqrt());
+            for (at, &[from, slope, root]) in pieces.iter().enumerate() {
+                let to = pieces.get(at + 1).map_or(1e3, |next| next[0]);
+                let over =
+                    |f: fn(f64) -> f64| 2.0 * mass * (f(from / deviation) - f(to / deviation));
+                let (chance, first) = (over(tail), deviation * over(density));
+                let second = variance * over(|t| tail(t) + t * density(t));
+                // Stein's lemma, which counts the jumps too.
+                let mean_slope = slope * (second - root * first) / variance;
+                response += mean_slope;
+                mse += slope * slope * (second - 2.0 * root * first + root * root * chance);
+                mse -= 2.0 * signal * mean_slope;
+                stability += slope * slope * chance / alpha;
+            }
+        }
+        step = (1.0 + step * response) / alpha;
+    }
+    (mse, stability)
+}
+
+#[test]
+fn mcp_and_scad_follow_the_state_evolution_of_their_thresholds() {
+    let (prior, channel) = sparse_teacher();
+    let teacher = Model::new(&prior, &channel);
+    let mut verdicts = Vec::new();
+    for (alpha, lambda, gamma) in
+        [(0.8, 0.2, 3.7), (2.0, 0.3, 3.0), (0.6, 0.45, 3.0), (1.0, 0.3, 1.1)]
+    {
+        let mcp = |step: f64| match step < gamma {
+            true => vec![
+                [step * lambda, gamma / (gamma - step), step * lambda],
+                [gamma * lambda, 1.0, 0.0],
+            ],
+            false => vec![[lambda * (step * gamma).sqrt(), 1.0, 0.0]],
+        };
+        // SCAD is as concave as MCP if its gamma is greater by 1.
+        let scad = |step: f64| {
+            let (soft, top) = ([step * lambda, 1.0, step * lambda], (gamma + 1.0) * lambda);
+            let firm = [(1.0 + step) * lambda, gamma / (gamma - step), step * top / gamma];
+            match step < gamma {
+                true => vec![soft, firm, [top, 1.0, 0.0]],
+                false => vec![soft, [0.5 * lambda * (step + gamma + 2.0), 1.0, 0.0]],
+            }
+        };
+        let penalties: [(&dyn Penalty, _); 2] = [
+            (&Mcp::new(1.0, gamma).unwrap(), thresholded(alpha, mcp)),
+            (&Scad::new(1.0, gamma + 1.0).unwrap(), thresholded(alpha, scad)),
+        ];
+        for (penalty, (mse, stability)) in penalties {
+            let theory = Penalised::new(teacher, loss::Square, penalty).unwrap();
+            let point = theory.with_strength(lambda).at(alpha).unwrap();
+            assert_close(point.errors.mse, mse, 1e-7);
+            if point.precisions.to_input * gamma > 1.0 {
+                assert_close(point.stability, stability, 1e-7);
+            } else {
+                assert_eq!(point.stability, f64::INFINITY);
+            }
+            verdicts.push((point.is_stable(), point.stability.is_finite()));
+        }
+    }
+    for verdict in [(true, true), (false, true), (false, false)] {
+        assert!(verdicts.contains(&verdict), "{verdicts:?}");
+    }
+}
+
+#[test]
+fn a_penalty_that_does_not_say_so_is_found_not_to_be_convex() {
+    let (prior, channel) = sparse_teacher();
+    let (teacher, mcp) = (Model::new(&prior, &channel), Mcp::new(0.3, 1.1).unwrap());
+    let silent = Bare(&mcp as &dyn Penalty);
+    let [said, found] = [&mcp as &dyn Penalty, &silent]
+        .map(|each| solve(teacher, &loss::Square, each, 1.0).unwrap());
+    assert_close(found.errors.mse, said.errors.mse, 1e-7);
+    assert!(!found.is_stable());
+}
+
+#[test]
+fn a_strength_widens_a_penalty_but_not_its_bounds() {
+    let (prior, channel) = sparse_teacher();
+    let [given, widened] = [(0.2, 1.0), (1.0, 0.2)].map(|(lambda, strength)| {
+        let penalty = Bounded::new(Mcp::new(lambda, 3.0).unwrap(), -1.0, 2.0).unwrap();
+        let theory = Penalised::new(Model::new(&prior, &channel), loss::Square, penalty).unwrap();
+        theory.with_strength(strength).at(2.0).unwrap()
+    });
+    assert_close(widened.errors.mse, given.errors.mse, 1e-7);
+    assert_close(widened.objective, given.objective, 1e-7);
+}
+
+#[test]
+fn the_best_strength_is_the_best_of_the_stable_ones() {
+    let (prior, channel) = sparse_teacher();
+    let (teacher, mcp) = (Model::new(&prior, &channel), Mcp::new(1.0, 3.0).unwrap());
+    let theory = Penalised::new(teacher, loss::Square, mcp).unwrap();
+    for alpha in [0.5, 2.0] {
+        let best = theory.optimal_strength(alpha).unwrap();
+        let at = |factor: f64| theory.clone().with_strength(factor * best).at(alpha);
+        let point = at(1.0).unwrap();
+        assert!(point.is_stable());
+        for other in [0.3, 0.99, 1.01, 3.0].into_iter().filter_map(|factor| at(factor).ok()) {
+            assert!(!other.is_stable() || other.errors.mse > point.errors.mse);
+        }
+    }
+}
+
+#[test]
+fn a_cost_that_is_concave_on_average_has_no_theory() {
+    // Every centre lies where the step's slope is above 1.
+    let (noise, mcp) = (channel::Gaussian::new(NOISE).unwrap(), Mcp::new(1.0, 3.0).unwrap());
+    let found = solve(Model::new(&prior::Rademacher::FAIR, &noise), &loss::Square, &mcp, 5.0);
+    assert!(matches!(found, Err(Error::NoTheory { reason }) if reason.contains("not convex")));
+}
+
+/// The square of the residual, capped at 1.
+struct Capped;
+
+impl Loss for Capped {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        0.5 * (z - y).powi(2).min(1.0)
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> Derivatives {
+        let curvature = f64::from((z - y).abs() < 1.0);
+        Derivatives { slope: curvature * (z - y), curvature }
+    }
+
+    fn kinks(&self, y: f64) -> Points {
+        [y - 1.0, y + 1.0].into()
+    }
+}
+
+#[test]
+fn a_loss_whose_step_jumps_solves_the_equations_of_robust_regression() {
+    let (alpha, noise) = (4.0, 0.15);
+    let channel = channel::Gaussian::new(noise).unwrap();
+    let point = solve(Model::new(&GAUSSIAN, &channel), &Capped, &ElasticNet::NONE, alpha).unwrap();
+    // The step takes this share off a Gaussian residual that is below `sqrt(1 + step)`.
+    let (step, variance) = (point.precisions.to_output.recip(), point.errors.mse + noise);
+    let (share, t) = (step / (1.0 + step), ((1.0 + step) / variance).sqrt());
+    let inside = 1.0 - 2.0 * (tail(t) + t * density(t));
+    assert_close(alpha * share * inside, 1.0, 1e-7);
+    assert_close(alpha * share * share * variance * inside, point.errors.mse, 1e-7);
+    assert_eq!(point.stability, f64::INFINITY);
 }

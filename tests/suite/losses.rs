@@ -3,10 +3,10 @@
 use onsager::conformance::{Faults, Property, check_loss, check_penalty};
 use onsager::ising::PseudoLikelihood;
 use onsager::loss::{self, Floor, Loss};
-use onsager::penalty::{Bounded, Conjugate, ElasticNet, Penalty};
+use onsager::penalty::{Bounded, Conjugate, ElasticNet, Mcp, Penalty, Scad};
 use onsager::rand::RngExt;
 use onsager::random::{Generator, stream};
-use onsager::{Batch, Derivatives, Points, Proximal};
+use onsager::{Batch, Convexity, Derivatives, Points, Proximal};
 
 use crate::assert_close;
 use crate::models::log_uniform;
@@ -46,7 +46,7 @@ fn penalties() -> Vec<(String, Box<dyn Penalty>)> {
 }
 
 /// A cost without its closed forms.
-struct Bare<'a, T: ?Sized>(&'a T);
+pub struct Bare<'a, T: ?Sized>(pub &'a T);
 
 impl Loss for Bare<'_, dyn Loss> {
     fn value(&self, y: f64, z: f64) -> f64 {
@@ -417,5 +417,90 @@ fn a_wrong_conjugate_is_caught() {
     // Too few slopes, too many, and the wrong values.
     for (l2, other) in [(0.0, net(0.99, 0.0)), (0.0, net(1.01, 0.0)), (2.0, net(1.0, 1.99))] {
         assert_only(check_penalty(&Mismatched(net(1.0, l2), other)), Property::Conjugate);
+    }
+}
+
+/// A formula that says it is not convex. As a loss, it is a function of `z - y`.
+struct Declared {
+    formula: Formula,
+    /// Whether its proximal step nevertheless stops at the first stationary point.
+    is_local: bool,
+}
+
+impl Loss for Declared {
+    fn value(&self, y: f64, z: f64) -> f64 {
+        self.formula.value(z - y)
+    }
+
+    fn derivatives(&self, y: f64, z: f64) -> Derivatives {
+        self.formula.derivatives(z - y)
+    }
+
+    fn kinks(&self, y: f64) -> Points {
+        self.formula.kinks.iter().map(|kink| y + kink).collect()
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::NonConvex
+    }
+}
+
+impl Penalty for Declared {
+    fn value(&self, x: f64) -> f64 {
+        self.formula.value(x)
+    }
+
+    fn derivatives(&self, x: f64) -> Derivatives {
+        self.formula.derivatives(x)
+    }
+
+    fn kinks(&self) -> &[f64] {
+        self.formula.kinks
+    }
+
+    fn convexity(&self) -> Convexity {
+        Convexity::NonConvex
+    }
+
+    fn proximal(&self, centre: f64, step: f64) -> Proximal {
+        match self.is_local {
+            true => self.formula.proximal(centre, step),
+            false => Loss::proximal(self, 0.0, centre, step),
+        }
+    }
+}
+
+#[test]
+fn a_cost_that_is_not_convex_conforms_if_it_says_so_and_its_step_is_global() {
+    let tukey = |r: f64| {
+        let inside = (1.0 - r * r).max(0.0);
+        [(1.0 - inside.powi(3)) / 6.0, r * inside * inside, inside * (5.0 * inside - 4.0)]
+    };
+    let cauchy = |r: f64| {
+        let lift = 1.0 + r * r;
+        [0.5 * lift.ln(), r / lift, (2.0 - lift) / (lift * lift)]
+    };
+    let root = |x: f64| [x.abs().sqrt(), 0.5 * x.abs().sqrt() / x, -0.25 * x.abs().powf(-1.5)];
+    let costs = [
+        formula(tukey, &[-1.0, 1.0]),
+        formula(cauchy, &[]),
+        formula(root, &[0.0]),
+        formula(|x| [f64::from(x != 0.0), 0.0, 0.0], &[0.0]),
+    ];
+    for (index, formula) in costs.into_iter().enumerate() {
+        let faults = check_penalty(&formula).unwrap_err();
+        assert!(faults.to_string().contains("Convexity::NonConvex"), "{index}: {faults}");
+        let cost = Declared { formula, is_local: false };
+        check_penalty(&cost).unwrap_or_else(|faults| panic!("{index}: {faults}"));
+        check_loss(&cost, &[-0.4, 50.0]).unwrap_or_else(|faults| panic!("{index}: {faults}"));
+        assert_only(check_loss(&Bare(&cost as &dyn Loss), &[50.0]), Property::Convexity);
+        let local = check_penalty(&Declared { is_local: true, ..cost });
+        assert!(local.unwrap_err().contains(Property::Proximal), "{index}");
+    }
+    for (lambda, gamma) in [(1.0, 3.7), (0.02, 1.5), (0.0, 2.0)] {
+        let (mcp, scad) = (Mcp::new(lambda, gamma).unwrap(), Scad::new(lambda, gamma).unwrap());
+        for penalty in [&mcp as &dyn Penalty, &scad, &Bounded::new(scad, -0.5, 2.0).unwrap()] {
+            check_penalty(penalty).unwrap_or_else(|faults| panic!("{lambda}: {faults}"));
+        }
     }
 }

@@ -26,6 +26,10 @@ const EMPTY: f64 = 1e-14;
 /// A ridge below this share of the mean eigenvalue is lost on a spectrum that reaches zero.
 const UNRESOLVED: f64 = 1e-24;
 
+/// Under a bounded cost the estimate can grow until rounding stops it. One with this many times the
+/// signal's power has done so.
+const RUNAWAY: f64 = 1e8;
+
 /// A cost that is not convex need not have a replica-symmetric solution at all.
 pub(super) const NO_FIXED_POINT: Error = Error::NoTheory {
     reason: "a cost is not convex, and no replica-symmetric fixed point was found; try a stronger \
@@ -180,7 +184,9 @@ impl<'a> System<'a> {
             Some(state) => state,
             None => settle(self.sweep(vague)?, 0.3).or_else(|last| self.iterate(vague, &last))?,
         };
-        if !state.is_exact() && !state.is_empty()? {
+        if !self.is_convex() && state.estimate.point.square > RUNAWAY {
+            return Err(NO_FIXED_POINT);
+        } else if !state.is_exact() && !state.is_empty()? {
             state.check_minimiser()?;
         }
         *nearby = Some(state.to);
