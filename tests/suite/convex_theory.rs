@@ -509,6 +509,9 @@ fn convex_costs_that_interpolate_are_marginally_stable() {
         assert!(point.is_stable());
         assert_close(point.stability, 1.0, 1e-7);
     }
+    // A linear programme is marginal on any spectrum.
+    let theory = Penalised::rotational(teacher, loss::Absolute, wide, few_eigenvalues).unwrap();
+    assert_close(theory.with_strength(0.5).at(4.0 / 6.0).unwrap().stability, 1.0, 1e-7);
 }
 
 /// AMP's state evolution for the square loss and the sparse teacher, giving the error and the mean
