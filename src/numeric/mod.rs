@@ -7,6 +7,7 @@ pub(crate) mod convexity;
 pub(crate) mod cost;
 mod global;
 pub(crate) mod lanes;
+pub(crate) mod jumps;
 pub(crate) mod legendre;
 pub(crate) mod normal;
 mod points;

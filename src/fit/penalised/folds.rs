@@ -26,6 +26,7 @@ struct Fold {
     rows: Vec<usize>,
     /// Where its last solve ended.
     last: Option<Solution>,
+    was_cut_short: bool,
 }
 
 /// The rows that count, dealt at random into so many parts, in the same way on every run. To
@@ -40,7 +41,7 @@ pub(super) fn deal(objective: &Objective<'_>, count: usize) -> Vec<Vec<usize>> {
 impl<'a> Folds<'a> {
     pub fn new(solver: &Solver, objective: &'a Objective<'a>, count: usize) -> Result<Self> {
         let folds: Vec<Fold> =
-            deal(objective, count).into_iter().map(|rows| Fold { rows, last: None }).collect();
+            deal(objective, count).into_iter().map(|rows| Fold { rows, last: None, was_cut_short: false }).collect();
         if folds.len() < 2 {
             return Err(Error::Unsupported { reason: "the rows are too few to leave any out" });
         }
@@ -53,13 +54,18 @@ impl<'a> Folds<'a> {
         self.folds.len()
     }
 
+    /// Whether the solver has run out of iterations.
+    pub fn was_cut_short(&self) -> bool {
+        self.folds.iter().any(|fold| fold.was_cut_short)
+    }
+
     /// The scores of one of the fits, at the last strength.
     pub fn scores(&self) -> &[f64] {
         self.folds[0].last.as_ref().map_or(&[], |last| &last.scores)
     }
 
     /// Goes on to each of these `strengths`, and gives every row's projection there, from the fit
-    /// that left it out. It ends early at a strength where the solver ran out of iterations.
+    /// that left it out. It ends early at a strength that the solver cannot reach.
     pub fn project(&mut self, strengths: &[f64]) -> Result<Vec<Vec<f64>>> {
         let Self { objective, solver, folds } = self;
         let follow = |fold: &mut Fold| fold.follow(solver, objective, strengths);
@@ -90,7 +96,8 @@ impl Fold {
         let solver = self.last.iter().fold(solver.clone(), Solver::with_start);
         solver.follow(&rest, strengths, &mut |found| {
             let point = found.point();
-            if point.stop == Stop::IterationLimit {
+            self.was_cut_short = point.stop == Stop::IterationLimit;
+            if self.was_cut_short || found.is_unresolved() && self.last.is_some() {
                 return ControlFlow::Break(());
             }
             let own = pick(&products(whole.matrix, Side::Rows, &point.estimate), &self.rows);

@@ -23,7 +23,7 @@ use crate::solver::{
 use crate::{Error, Proximal, Result};
 
 /// Rounding leaves no more of a gap than this to resolve.
-const FINEST_GAP: f64 = 1e-14;
+const FINEST_GAP: f64 = 1e-12;
 
 pub(super) struct Driver<'a> {
     objective: &'a Objective<'a>,
@@ -137,7 +137,12 @@ impl Driver<'_> {
             let left = ((self.best.certificate.objective - rows.floor) / rows.excess).min(1.0);
             self.setting.tolerance = (solver.tolerance * left).max(FINEST_GAP).min(solver.tolerance);
         }
-        self.best.certificate.distance() > 2.0 * self.setting.tolerance
+        !self.is_resolved()
+    }
+
+    /// Whether the best iterate is about as near as a relative tolerance asks.
+    pub fn is_resolved(&self) -> bool {
+        self.best.certificate.distance() <= 2.0 * self.setting.tolerance
     }
 
     fn run(&mut self) -> Result<Stop> {

@@ -53,6 +53,11 @@ impl Found<'_, '_> {
         PathPoint { strength: setting.strength, estimate, intercept, objective, gap, stop: self.stop }
     }
 
+    /// Whether it converged, but rounding kept it from a relative tolerance.
+    pub fn is_unresolved(&self) -> bool {
+        self.stop == Stop::Converged && !self.driver.is_resolved()
+    }
+
     pub fn strength(&self) -> f64 {
         self.driver.setting.strength
     }

@@ -1,13 +1,15 @@
 //! The best of many fits, and a test error that allows for its having been chosen.
 //!
 //! The least of many noisy losses is too low. So the rows are dealt into parts, and each part is
-//! predicted by the fit that the other parts would choose.
+//! predicted by the fit that the other parts would choose. A part has a say twice: in its own
+//! loss, and in the others' through the fits that it helped to train. For a symmetric smoother the
+//! two are equal, so its own loss is taken off twice, where nested cross-validation would refit.
 
 use super::TuningPoint;
 use crate::fit::penalised::folds::deal;
 use crate::solver::Objective;
 
-const PARTS: usize = 10;
+const PARTS: usize = 5;
 
 #[derive(Clone)]
 pub(super) struct Choice {
@@ -26,7 +28,7 @@ struct Part {
 impl Choice {
     pub fn new(objective: &Objective<'_>) -> Self {
         let part = |rows| Part { rows, least: f64::INFINITY };
-        let parts = deal(objective, env("PARTS", 10.0) as usize).into_iter().map(part).collect();
+        let parts = deal(objective, PARTS).into_iter().map(part).collect();
         Self { parts, projections: vec![0.0; objective.costs.count()] }
     }
 
@@ -35,7 +37,7 @@ impl Choice {
         let own = |part: &Part| part.rows.iter().map(|&row| losses[row]).sum();
         let sums: Vec<f64> = self.parts.iter().map(own).collect();
         for (at, part) in self.parts.iter_mut().enumerate() {
-            let others = sums[..at].iter().chain(&sums[at + 1..]).sum::<f64>() - env("TW", 1.0) * sums[at];
+            let others = sums[..at].iter().chain(&sums[at + 1..]).sum::<f64>() - sums[at];
             if others < part.least {
                 part.least = others;
                 part.rows.iter().for_each(|&row| self.projections[row] = projections[row]);
@@ -48,5 +50,3 @@ impl Choice {
 pub(super) fn least(points: &[TuningPoint]) -> Option<usize> {
     (0..points.len()).min_by(|&one, &other| points[one].loss.total_cmp(&points[other].loss))
 }
-fn env(n:&str,d:f64)->f64{std::env::var(n).map_or(d,|v|v.parse().unwrap())}
-

@@ -15,6 +15,9 @@ const RISE: f64 = 0.03;
 const FEW_ROWS: f64 = 2.0;
 const STILL: f64 = 2e-3;
 
+/// It also ends once only this share of the first loss is left.
+const EXACT: f64 = 1e-12;
+
 /// A bound on how often noise alone keeps it going.
 const FALSE_ALARMS: f64 = 0.1;
 
@@ -59,8 +62,7 @@ impl<'a> Curve<'a> {
         self.fastest = self.fastest.max(moved);
         // A ridge's path also starts slowly.
         let is_still = moved < (STILL * unit).min(0.1 * self.fastest);
-        let is_exact = unit <= 1e-13 * (self.points[0].loss - self.floor);
-        self.still = if is_still || is_exact { self.still + 1 } else { 0 };
+        self.still = if is_still { self.still + 1 } else { 0 };
         let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
         // Under heavy tails, a row or two can make a rise that says nothing of weaker penalties.
         let is_broad = rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises);
@@ -79,7 +81,9 @@ impl<'a> Curve<'a> {
 
     /// Whether a search has ended, at a fit with these `scores`.
     pub fn is_over(&self, scores: &[f64]) -> bool {
-        self.points_to_go() == 0 && !self.leaves_signal(scores)
+        let is_exact = |first: &TuningPoint| self.least - self.floor <= EXACT * (first.loss - self.floor);
+        self.choice.is_some() && self.points.first().is_some_and(is_exact)
+            || self.points_to_go() == 0 && !self.leaves_signal(scores)
     }
 
     /// Whether some column follows the `scores` more closely than chance allows. The penalty is then

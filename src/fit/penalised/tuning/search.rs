@@ -51,18 +51,18 @@ impl<'a> Search<'a> {
         }
         let count = plan::folds(objective.matrix.shape(), super::POINTS_IN_RANGE);
         let (mut folds, mut curve) = (Folds::new(solver, objective, count)?, empty);
-        let (mut rest, mut was_cut_short) = (strengths, false);
-        while !rest.is_empty() && !was_cut_short && !curve.is_over(folds.scores()) {
+        let mut rest = strengths;
+        while !rest.is_empty() && !curve.is_over(folds.scores()) {
             let batch;
             (batch, rest) = rest.split_at(curve.points_to_go().clamp(2, BATCH).min(rest.len()));
             let found = folds.project(batch)?;
-            was_cut_short = found.len() < batch.len();
+            rest = if found.len() < batch.len() { &[] } else { rest };
             for (&strength, projections) in batch.iter().zip(found) {
                 curve.record(strength, &projections);
                 curve.points.last().into_iter().for_each(&mut *observer);
             }
         }
-        Ok(Self { curve, best: Best { folds: Some(folds.count()), ..Best::default() }, was_cut_short })
+        Ok(Self { curve, best: Best { folds: Some(folds.count()), ..Best::default() }, was_cut_short: folds.was_cut_short() })
     }
 }
 
@@ -87,7 +87,7 @@ fn by_steps(solver: &Solver, objective: &Objective<'_>, strengths: &[f64], curve
             return ControlFlow::Break(());
         };
         curve.record(strength, &left_out.mean);
-        let is_over = curve.is_over(&solution.scores);
+        let is_over = found.is_unresolved() || curve.is_over(&solution.scores);
         if least(&curve.points) == Some(curve.points.len() - 1) {
             (best.solution, best.variances) = (Some(solution), Some(left_out.variance));
         }

@@ -34,10 +34,11 @@ impl Store for DenseStore<'_> {
         products(&self.copies.dense(), side, input)
     }
 
-    fn hessian(&mut self, weights: &[f64]) -> &Gram {
+    fn hessian(&mut self, weights: &[f64], exact: bool) -> &Gram {
         let sum = |term: &dyn Fn(usize) -> f64| sum_over(weights.len(), term);
         let drift = |row: usize| (weights[row] - self.weights[row]).abs();
-        if self.weights.is_empty() || sum(&drift) > DRIFT * sum(&|row| weights[row]) {
+        let allowed = if exact { 0.0 } else { DRIFT * sum(&|row| weights[row]) };
+        if self.weights.is_empty() || sum(&drift) > allowed {
             self.gram.clear();
             self.weights = weights.to_vec();
         }

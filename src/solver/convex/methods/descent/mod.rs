@@ -40,8 +40,8 @@ trait Store {
 
     fn products(&self, side: Side, input: &[f64]) -> Vec<f64>;
 
-    /// `A^T W A`, for these `weights` or for earlier ones that are close to them.
-    fn hessian(&mut self, weights: &[f64]) -> &Self::Hessian;
+    /// `A^T W A`, for these `weights` or, unless it must be `exact`, for earlier ones that are close.
+    fn hessian(&mut self, weights: &[f64], exact: bool) -> &Self::Hessian;
 }
 
 enum Stores<'a> {

@@ -13,6 +13,9 @@ const MOST_MODELS: usize = 60;
 /// A model that is not exact is minimised until this share of the distance is left.
 const MODEL_ACCURACY: f64 = 0.03;
 
+/// A model that leaves this share of the distance had a Hessian that is out of date.
+const SLOW: f64 = 0.3;
+
 /// A stationary point is found to this share of the tolerance, as nothing bounds its error.
 const STATIONARY: f64 = 1e-3;
 
@@ -42,6 +45,7 @@ impl Models<'_> {
         let aim = tolerance * if certifier.has_gap { 0.7 } else { STATIONARY };
         let (mut goal, mut gain, mut distance) = (None, 1.0_f64, f64::INFINITY);
         for _ in 0..MOST_MODELS {
+            let before = distance;
             let gradient = store.products(Side::Columns, &here.iterate.slopes);
             let start = Point { estimate: here.iterate.estimate.clone(), gradient };
             if certifier.has_gap {
@@ -51,8 +55,8 @@ impl Models<'_> {
                 }
             }
             // A column that the rows hardly feel still gets a finite step.
-            let least = |at: usize| 1e-12 * norms[at].powi(2) / rows.step;
-            let mut model = Quadratic::new((store.hessian(&here.curvatures), gain), regulariser, start, least);
+            let least = |at: usize| 1e-15 * norms[at].powi(2) / rows.step;
+            let mut model = Quadratic::new((store.hessian(&here.curvatures, distance > SLOW * before), gain), regulariser, start, least);
             if !certifier.has_gap {
                 distance = self.distance(&model);
                 if distance <= *goal.get_or_insert(aim.max(self.progress * distance)) {
@@ -88,9 +92,10 @@ impl Models<'_> {
     fn position_at(&self, estimate: Vec<f64>, points: Vec<f64>) -> Position {
         let rows = self.setting.rows;
         let [slopes, mut curvatures] = rows.costs.derivatives_of_all(&points);
-        let floor = 1e-6 / rows.step;
-        let least = |row| floor * f64::from(rows.costs.weight(row) > 0.0);
-        curvatures.iter_mut().enumerate().for_each(|(row, own)| *own = own.max(least(row)));
+        // Where the loss is straight or concave, its model still needs a minimum.
+        let least = |row| 1e-6 * f64::from(rows.costs.weight(row) > 0.0) / rows.step;
+        let flat = curvatures.iter_mut().enumerate().filter(|(_, own)| **own <= 0.0);
+        flat.for_each(|(row, own)| *own = least(row));
         Position { iterate: Iterate { estimate, points, slopes }, curvatures }
     }
 

@@ -120,7 +120,7 @@ impl Store for SparseStore<'_> {
         out
     }
 
-    fn hessian(&mut self, weights: &[f64]) -> &Self {
+    fn hessian(&mut self, weights: &[f64], _exact: bool) -> &Self {
         if weights != self.weights {
             self.weights = weights.to_vec();
             self.weighted.clear();
