@@ -159,6 +159,7 @@ impl Driver<'_> {
             if self.is_certified() && (has_gap || is_exact) {
                 return Ok(Stop::Converged);
             }
+            if std::env::var_os("DBG").is_some() && choice == Choice::Newton { eprintln!("NEWTON {:e} {:e} {:e}", self.setting.strength, self.setting.tolerance, self.best.certificate.distance()); }
             let start = (!has_gap && choice != Choice::Newton).then(|| self.best.clone());
             if let Some(stop) = self.follow(choice)? {
                 return Ok(stop);
@@ -186,6 +187,7 @@ impl Driver<'_> {
             let step = method.step(&self.setting, &last, round, &mut self.tally)?;
             let Some(Step { iterate, is_settled, stop }) = step else { break };
             last = self.setting.certify(iterate);
+            if std::env::var_os("DBG").is_some() { eprintln!("  cert {name} {:e} at {:.1e} its {} tol {:.1e}", last.certificate.distance(), self.setting.strength, self.tally.done, self.setting.tolerance); }
             if self.is_better(&last.certificate) {
                 (self.best, self.method) = (last.clone(), name);
             }

@@ -65,7 +65,8 @@ impl<'a> Curve<'a> {
         self.still = if is_still { self.still + 1 } else { 0 };
         let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
         // Under heavy tails, a row or two can make a rise that says nothing of weaker penalties.
-        let is_broad = rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises);
+        let is_broad = rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises)
+            || rises.iter().filter(|&&rise| rise != 0.0).map(|rise| rise.signum()).sum::<f64>() > 0.0;
         let has_risen = !loss.is_finite() || loss > self.least + RISE * unit && is_broad;
         self.rising = if has_risen { self.rising + 1 } else { 0 };
         self.losses = losses;

@@ -32,12 +32,10 @@ impl Face {
                 (!is_held[at] && edge != self.start[at] + target[at]).then_some((at, share))
             };
             let first = (0..count).filter_map(meeting).min_by(|one, other| one.1.total_cmp(&other.1));
-            // More solves than this cost as much as a new factor.
-            let Some((at, share)) = first.filter(|_| held.len() <= 8 + count / 10) else {
-                let mut end = if first.is_some() { step } else { target };
+            let Some((at, share)) = first else {
                 // Rounding must leave each of these on its edge.
-                held.iter().for_each(|&(at, _)| end[at] *= 1.0 + 1e-9);
-                return end;
+                held.iter().for_each(|&(at, _)| target[at] *= 1.0 + 1e-9);
+                return target;
             };
             step.iter_mut().zip(&target).for_each(|(own, target)| *own += share * (target - *own));
             let mut response: Vec<f64> = (0..count).map(|other| f64::from(other == at)).collect();

@@ -97,6 +97,8 @@ impl Minimise for Descent<'_> {
             setting,
             columns: &columns,
             progress: if is_early { 0.1 } else { 0.0 },
+            // Its own measure of the distance may differ a little from the certificate's.
+            aim: setting.tolerance * 0.7 * 0.2_f64.powi(self.idle.min(round) as i32),
             excess: last.certificate.excess,
             intercept: chosen.iter().position(|&at| at == self.design.matrix.shape().columns),
         };

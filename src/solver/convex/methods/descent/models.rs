@@ -23,7 +23,8 @@ pub(super) struct Models<'a> {
     pub setting: &'a Setting<'a>,
     /// Those of the working set.
     pub columns: &'a Columns<'a>,
-    /// The share of the first distance that is near enough, if that is above the tolerance.
+    /// The distance to aim for, or this share of the first if that is more.
+    pub aim: f64,
     pub progress: f64,
     /// About how far the loss is above its floor.
     pub excess: f64,
@@ -40,9 +41,9 @@ struct Position {
 impl Models<'_> {
     /// Gives the last iterate, its distance from the minimum, and whether that is as small as was wanted.
     pub fn descend(&self, store: &mut impl Store, start: Vec<f64>) -> (Iterate, f64, bool) {
-        let (Setting { rows, certifier, tolerance, .. }, Columns { regulariser, norms, .. }) = (self.setting, self.columns);
+        let (Setting { rows, certifier, .. }, Columns { regulariser, norms, .. }) = (self.setting, self.columns);
         let mut here = self.position(store, start);
-        let aim = tolerance * if certifier.has_gap { 0.7 } else { STATIONARY };
+        let aim = self.aim * if certifier.has_gap { 1.0 } else { STATIONARY };
         let (mut goal, mut gain, mut distance) = (None, 1.0_f64, f64::INFINITY);
         for _ in 0..MOST_MODELS {
             let before = distance;
