@@ -79,7 +79,12 @@ impl LeftOut<'_> {
     ///
     /// `score(row, label)` is what a row would give, and `signal` is the projections' variance less
     /// their noise, with this standard `error`.
-    pub fn inflation(&self, score: impl Fn(usize, f64) -> f64, signal: f64, error: f64) -> Result<Inflation> {
+    pub fn inflation(
+        &self,
+        score: impl Fn(usize, f64) -> f64,
+        signal: f64,
+        error: f64,
+    ) -> Result<Inflation> {
         let LogOdds { gain, shift } = self.calibrate(true)?;
         let centre = self.average(|row| self.projections[row]);
         // With no signal, a row's own absence makes its prediction lean the wrong way.

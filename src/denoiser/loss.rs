@@ -154,7 +154,9 @@ impl<L: Loss> LossDenoiser<'_, L> {
             for values in [slopes, curvatures].into_iter().filter(|_| self.weights.is_some()) {
                 let weighted = values.iter_mut().zip(span.clone().map(|row| self.weight(row)));
                 // A row that is left out may overflow.
-                weighted.for_each(|(value, weight)| *value = if weight > 0.0 { weight * *value } else { 0.0 });
+                weighted.for_each(|(value, weight)| {
+                    *value = if weight > 0.0 { weight * *value } else { 0.0 }
+                });
             }
         });
         [slopes, curvatures]

@@ -28,7 +28,9 @@ pub use assessment::Assessment;
 pub use estimator::Estimator;
 pub use fitted::Fit;
 pub use learned::{LearnedChannel, LearnedPrior, OutlierNoise};
-pub use penalised::{Debiased, LeaveOneOut, Link, Tuned, TuningPoint, debias, tune, tune_among, validate};
+pub use penalised::{
+    Debiased, LeaveOneOut, Link, Tuned, TuningPoint, debias, tune, tune_among, validate,
+};
 pub use predictor::{Covariance, Predictor};
 pub use test_error::TestError;
 pub use uncertainty::{Uncertainty, Withheld};

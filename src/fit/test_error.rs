@@ -54,7 +54,9 @@ impl TestError {
         let each = Scores::new(channel, observations, projections).ln_evidence;
         let wrong = |at: usize| match blur {
             0.0 => f64::from(each[at] < -std::f64::consts::LN_2),
-            _ => normal::tail(((each[at] - (-each[at].exp_m1()).abs().ln()) / blur).clamp(-40.0, 40.0)),
+            _ => normal::tail(
+                ((each[at] - (-each[at].exp_m1()).abs().ln()) / blur).clamp(-40.0, 40.0),
+            ),
         };
         Ok(Self {
             mse: average(&|at| 4.0 * each[at].exp_m1().powi(2)),

@@ -59,8 +59,7 @@ impl Cholesky {
 
     /// A row of `U` from its diagonal on.
     pub fn row(&self, index: usize) -> &[f64] {
-        let Symmetric { storage, start, size, stride } = &self.0;
-        &storage[start + index * stride..][index..*size]
+        self.0.upper(index)
     }
 
     /// Overwrites each column of the row-major `matrix`, of this `width`, with `U^-T` times it. A

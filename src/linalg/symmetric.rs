@@ -28,7 +28,7 @@ pub(crate) struct Symmetric {
 }
 
 impl Symmetric {
-    pub(super) fn zero(size: usize) -> Self {
+    pub fn zero(size: usize) -> Self {
         // An odd number of groups keeps neighbouring rows out of each other's cache sets.
         let stride = (size.div_ceil(GROUP) | 1) * GROUP;
         let (mut storage, start) = super::aligned_zeros::<f64>(stride * stride);
@@ -55,6 +55,17 @@ impl Symmetric {
 
     pub(super) fn row(&mut self, index: usize) -> &mut [f64] {
         &mut self.storage[self.start + index * self.stride..][..self.stride]
+    }
+
+    /// A row, from its diagonal on.
+    pub fn upper(&self, index: usize) -> &[f64] {
+        &self.storage[self.start + index * self.stride..][index..self.size]
+    }
+
+    /// Adds the product of each of some `lines` with itself, or else takes it away.
+    pub fn add_squares(&mut self, lines: &[f64], is_added: bool) {
+        let lines = View::new(lines, lines.len() / self.size, self.size, self.size).transposed();
+        self.update(if is_added { Combine::Add } else { Combine::Subtract }, 0, lines, lines);
     }
 
     /// Divides a positive semi-definite matrix by its scale, which it returns.

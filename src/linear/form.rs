@@ -5,7 +5,7 @@ use crate::operator::{Operator, Shape, Side};
 
 /// Past this many lines on the shorter side, a stored matrix is quicker to iterate on than to
 /// factorise. An operator that is not stored has a lower limit, as its lines take products.
-const FACTORISED_LINES: usize = 16_000;
+pub(super) const FACTORISED_LINES: usize = 16_000;
 const FACTORISED_IMPLICIT_LINES: usize = 2_500;
 
 /// The random vectors behind the iterative form's estimates, unless the user says otherwise.

@@ -47,8 +47,13 @@ pub(crate) struct RidgeFit {
 impl Ridges {
     /// The regression on `targets`, with the weights of a [`System`](super::System). There is none
     /// if the matrix is zero, or cannot be copied.
-    pub fn new(matrix: &dyn Operator, [precisions, variances]: [&[f64]; 2], targets: &[f64]) -> Option<Self> {
-        let (shape @ Shape { rows, columns }, side) = (matrix.shape(), shorter_side(matrix.shape()));
+    pub fn new(
+        matrix: &dyn Operator,
+        [precisions, variances]: [&[f64]; 2],
+        targets: &[f64],
+    ) -> Option<Self> {
+        let (shape @ Shape { rows, columns }, side) =
+            (matrix.shape(), shorter_side(matrix.shape()));
         let root = |weight: &f64| if weight.is_finite() { weight.sqrt() } else { 0.0 };
         let roots = [precisions, variances].map(|weights| Vec::from_iter(weights.iter().map(root)));
         let flat = flat_basis(matrix, &roots[Side::Rows], variances);
@@ -56,12 +61,19 @@ impl Ridges {
         let mut entries = scaled_copy(matrix, side, &roots).ok()?;
         for direction in &flat {
             let weighted = product(direction, &roots[Side::Rows]);
-            let shares = product(&products(matrix, Side::Columns, &weighted), &roots[Side::Columns]);
+            let shares =
+                product(&products(matrix, Side::Columns, &weighted), &roots[Side::Columns]);
             let [along, across] = [side, side.other()].map(|side| [direction, &shares][side]);
             let lines = entries.par_chunks_mut(length).zip(along).with_min_len(64);
             lines.for_each(|(line, share)| add_scaled(line, -share, across));
         }
-        let gram = Wide { entries: Stored::Double(&entries), rows: count, columns: length, is_row_major: true }.gram();
+        let gram = Wide {
+            entries: Stored::Double(&entries),
+            rows: count,
+            columns: length,
+            is_row_major: true,
+        }
+        .gram();
         let trace = Some(gram.diagonal().sum::<f64>()).filter(|sum| sum.is_normal())?;
         let reduced = Tridiagonal::new(gram);
         let (mut lines, mut targets) = (reduced.rotation(), product(targets, &roots[Side::Rows]));
@@ -73,7 +85,9 @@ impl Ridges {
         (0..2).for_each(|_| remove(&flat, &mut targets));
         Some(Self {
             overlaps: lines.chunks(rows).map(|line| dot(line, &targets)).collect(),
-            leverages: (0..rows).map(|row| flat.iter().map(|own| own[row] * own[row]).sum()).collect(),
+            leverages: (0..rows)
+                .map(|row| flat.iter().map(|own| own[row] * own[row]).sum())
+                .collect(),
             is_wide: side == Side::Rows,
             least: RESOLUTION * trace,
             reduced,

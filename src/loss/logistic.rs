@@ -1,10 +1,10 @@
 use super::smooth::{Expansion, NEAR_ZERO, refine, rough_exponential_root};
 use super::{Floor, Loss};
-use crate::{Batch, Convexity};
 use crate::error::label;
 use crate::numeric::Real;
 use crate::numeric::convex::{Derivatives, Proximal};
 use crate::numeric::lanes::{WIDTH, load, store};
+use crate::{Batch, Convexity};
 
 /// The loss of logistic regression, `ln(1 + exp(-y z))`, for labels -1 and +1.
 ///

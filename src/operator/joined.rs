@@ -1,7 +1,7 @@
-use crate::linalg::with_entries;
 use super::{Element, Entries, Margin, Operator, Shape, Side, products};
 use crate::Result;
 use crate::error::same_length;
+use crate::linalg::with_entries;
 use crate::numeric::vector::add_scaled;
 
 /// The columns of one operator followed by those of another, without a copy.

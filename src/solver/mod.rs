@@ -78,6 +78,10 @@ pub enum Method {
     /// Limited-memory BFGS, for an [`Objective`] with no corners and a duality gap. It reads the matrix
     /// once an iteration.
     QuasiNewton,
+    /// The alternating direction method of multipliers, for an [`Objective`] with a ridge penalty and
+    /// a loss with a corner, on a dense matrix.
+    #[doc(alias = "Douglas-Rachford")]
+    Admm,
     /// Newton's method on the augmented Lagrangian, which converges on every [`Objective`].
     Newton,
     /// Markov chain Monte Carlo, which an [`Estimator`](crate::fit::Estimator) runs for its default
@@ -98,6 +102,7 @@ impl fmt::Display for Method {
             Self::Propagation => "expectation propagation",
             Self::CoordinateDescent => "coordinate descent",
             Self::QuasiNewton => "quasi-Newton",
+            Self::Admm => "ADMM",
             Self::Newton => "Newton",
             Self::Sampling => "sampling",
             Self::Enumeration => "enumeration",

@@ -43,7 +43,7 @@ impl Opening {
         let operator = problem.matrix;
         let is_prepared = problem.linear.is_some() || operator.common_singular_value().is_some();
         match solver.method {
-            Method::CoordinateDescent | Method::QuasiNewton | Method::Newton => {
+            Method::CoordinateDescent | Method::QuasiNewton | Method::Admm | Method::Newton => {
                 let reason =
                     "coordinate descent, quasi-Newton and Newton need a loss and a penalty";
                 Err(Error::Unsupported { reason })

@@ -39,7 +39,7 @@ pub fn case(rng: &mut Generator, folder: &Path) -> Case {
             (Some(estimator), _) => judge_minimum(reply, &data, estimator, has_intercept),
             (None, Some(noise)) if kind >= 3 && noise > 0.0 => {
                 let prior = teacher.prior.moments();
-                let cost = |x: f64| 0.5 * noise * (x - prior.mean).powi(2) / prior.variance;
+                let cost = |_, x: f64| 0.5 * noise * (x - prior.mean).powi(2) / prior.variance;
                 let loss = |y: f64, z: f64| 0.5 * (y - z).powi(2);
                 let bounds = [f64::NEG_INFINITY, f64::INFINITY];
                 Convex { data: &data, loss: &loss, cost: &cost, bounds }.judge(estimate, None)
@@ -77,10 +77,19 @@ fn judge_minimum(
     let strength =
         if ["l1", "l2"].contains(&&*estimator.penalty) { number(reply, "lambda")? } else { 1.0 };
     number(reply, "objective")?;
+    let scale = |column: &Vec<f64>| {
+        let average = |term: &dyn Fn(f64) -> f64| {
+            column.iter().map(|&x| term(x)).sum::<f64>() / column.len() as f64
+        };
+        let mean = column[0] + average(&|x| x - column[0]);
+        let sizes = [average(&|x| (x - mean).powi(2)).sqrt(), mean.abs()];
+        sizes.into_iter().find(|&size| size > 0.0 && reply["standardised"] == true).unwrap_or(1.0)
+    };
+    let scales: Vec<f64> = data.columns.iter().map(scale).collect();
     let convex = Convex {
         data,
         loss: &|y, z| estimator.excess_loss(y, z),
-        cost: &|x| strength * estimator.cost(x),
+        cost: &|column, x| strength * estimator.cost(scales[column] * x),
         bounds: estimator.bounds,
     };
     if estimator.loss != "exact" {
@@ -96,7 +105,7 @@ fn judge_minimum(
 struct Convex<'a> {
     data: &'a Data,
     loss: &'a dyn Fn(f64, f64) -> f64,
-    cost: &'a dyn Fn(f64) -> f64,
+    cost: &'a dyn Fn(usize, f64) -> f64,
     bounds: [f64; 2],
 }
 
@@ -110,15 +119,16 @@ impl Convex<'_> {
         let [lower, upper] = self.bounds;
         ensure(estimate.iter().all(|x| (lower..=upper).contains(x)), || "out of bounds".into())?;
         let mut projections = self.data.project(&estimate, intercept.unwrap_or(0.0));
-        let value = self.loss(&projections) + estimate.iter().map(|&x| (self.cost)(x)).sum::<f64>();
+        let value = self.loss(&projections)
+            + (0..).zip(&estimate).map(|(at, &x)| (self.cost)(at, x)).sum::<f64>();
         let (mut gain, ones) = (0.0, vec![1.0; projections.len()]);
         let size = projections.iter().fold(1.0, |size, z| z.abs().max(size));
         for _ in 0..2 {
-            for (x, column) in estimate.iter_mut().zip(&self.data.columns) {
+            for (at, (x, column)) in estimate.iter_mut().zip(&self.data.columns).enumerate() {
                 let reach = size / column.iter().fold(1e-9, |size, entry| entry.abs().max(size));
                 let (step, fall) = self.descend(&mut projections, column, reach, |step| {
                     let is_allowed = (lower..=upper).contains(&(*x + step));
-                    if is_allowed { (self.cost)(*x + step) } else { f64::INFINITY }
+                    if is_allowed { (self.cost)(at, *x + step) } else { f64::INFINITY }
                 });
                 (*x, gain) = (*x + step, gain + fall);
             }

@@ -20,6 +20,7 @@ mod learning;
 mod losses;
 mod matrices;
 mod models;
+mod non_convex;
 mod ownership;
 mod penalised;
 mod random_models;
@@ -29,6 +30,7 @@ mod selection;
 mod tables;
 mod theory;
 mod together;
+mod tuning;
 mod vamp;
 
 #[track_caller]

@@ -372,7 +372,7 @@ fn a_path_can_be_cut_short_and_refuses_what_a_single_solve_does() {
 }
 
 #[test]
-fn the_dual_ascent_agrees_with_newton() {
+fn the_dual_ascent_and_admm_agree_with_newton() {
     let shape = Shape::new(1100, 700);
     let drawn = Toeplitz::new(0.8).unwrap().draw(shape, 0).unwrap();
 
@@ -391,9 +391,11 @@ fn the_dual_ascent_agrees_with_newton() {
     let plain = Objective::new(&matrix, &labels, &loss::Hinge, &ridge).unwrap();
     for objective in [plain.clone(), plain.with_intercept().with_sample_weights(&weights).unwrap()]
     {
-        let [dual, newton] = [Method::CoordinateDescent, Method::Newton]
+        let [dual, admm, newton] = [Method::CoordinateDescent, Method::Admm, Method::Newton]
             .map(|method| Solver::new().with_method(method).minimise(&objective).unwrap());
         assert!(dual.converged() && dual.method == Method::CoordinateDescent);
+        assert!(admm.converged() && admm.method == Method::Admm);
+        assert_close(admm.objective.unwrap(), newton.objective.unwrap(), 1e-5);
         assert_close(dual.objective.unwrap(), newton.objective.unwrap(), 1e-5);
     }
 }

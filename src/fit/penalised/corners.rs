@@ -76,8 +76,12 @@ impl Pinning {
     pub fn of(objective: &Objective<'_>, curvature: &Curvature<'_>, solution: &Solution) -> Self {
         let held_count = curvature.held.iter().filter(|&&is_held| is_held).count() as f64;
         let is_flat = held_count > 0.8 * curvature.loose_count() as f64;
-        let corners = Corners::of(&objective.costs, &solution.project_means(objective.matrix), &curvature.held)
-            .filter(|_| held_count <= FEW_HELD * curvature.live.len() as f64);
+        let corners = Corners::of(
+            &objective.costs,
+            &solution.project_means(objective.matrix),
+            &curvature.held,
+        )
+        .filter(|_| held_count <= FEW_HELD * curvature.live.len() as f64);
         Self { held_count, is_flat, corners }
     }
 
@@ -98,4 +102,3 @@ impl Pinning {
         })
     }
 }
-

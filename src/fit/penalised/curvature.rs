@@ -2,10 +2,10 @@
 
 use super::live_rows;
 use crate::error::same_length;
-use crate::linear::{Form, System};
+use crate::linear::{Form, Spike, System};
 use crate::numeric::vector::{scatter, sum_over};
 use crate::operator::{Dense, Operator, Order, Shape, Side};
-use crate::solver::convex::{Design, Spike};
+use crate::solver::convex::Design;
 use crate::solver::{Beliefs, Objective, Solution, plan};
 use crate::{Error, Proximal, Result};
 
@@ -60,8 +60,10 @@ impl<'a> Curvature<'a> {
             false => (centres[row] + 0.999 * steps[row] * solution.scores[row], 0.001 * steps[row]),
         };
         objective.costs.each_proximal(query, &mut found);
-        let rows =
-            found.iter().map(|row| row.envelope.curvature.max(0.0) / row.sensitivity.max(1e-7)).collect();
+        let rows = found
+            .iter()
+            .map(|row| row.envelope.curvature.max(0.0) / row.sensitivity.max(1e-7))
+            .collect();
         let held = found.iter().map(|row| row.sensitivity == 0.0).collect();
         let finite = |row: &Proximal| {
             row.envelope.curvature / if row.sensitivity == 0.0 { 1.0 } else { row.sensitivity }
@@ -79,7 +81,8 @@ impl<'a> Curvature<'a> {
             &mut found,
         );
         let columns = found.iter().map(|column| column.envelope.curvature).collect();
-        let (live, is_quadratic) = (live_rows(objective), objective.costs.is_square() && regulariser.ridges().is_some());
+        let (live, is_quadratic) =
+            (live_rows(objective), objective.costs.is_square() && regulariser.ridges().is_some());
         Ok(Self { is_quadratic, design, live, rows, held, typical, loose, columns, spikes })
     }
 
@@ -89,7 +92,11 @@ impl<'a> Curvature<'a> {
 
     /// How fast each row's score falls as its projection rises, once it is left out and has these `variances`.
     pub fn responses(&self, variances: &[f64]) -> Vec<f64> {
-        self.rows.iter().zip(variances).map(|(bend, variance)| bend / (1.0 + bend * variance)).collect()
+        self.rows
+            .iter()
+            .zip(variances)
+            .map(|(bend, variance)| bend / (1.0 + bend * variance))
+            .collect()
     }
 
     /// Whether each row's own leverage is worth its cost.
@@ -108,11 +115,14 @@ impl<'a> Curvature<'a> {
         let mut precisions = vec![0.0; rows];
         let least = 1e-8 * self.typical.max(1e-100);
         self.live.iter().for_each(|&row| precisions[row] = self.rows[row].max(least));
-        let mut curvatures = Vec::from_iter((0..count).map(|at| self.columns[at].max(0.0) + self.least_curvature(at)));
+        let mut curvatures = Vec::from_iter(
+            (0..count).map(|at| self.columns[at].max(0.0) + self.least_curvature(at)),
+        );
         let inverses = |values: &[f64]| Vec::from_iter(values.iter().map(|value| value.recip()));
 
         if !self.is_cheap() && self.spikes.is_empty() {
-            let variances = scatter(&inverses(&curvatures), &self.loose, self.design.shape().columns);
+            let variances =
+                scatter(&inverses(&curvatures), &self.loose, self.design.shape().columns);
             let system = System::in_form(Form::Iterative, &self.design, &precisions, &variances)?;
             let leverages = system.with_probes(PROBES)?.leverages();
             let response = sum_over(rows, |row| precisions[row] * (1.0 - leverages[row]));

@@ -40,8 +40,10 @@ pub(super) fn deal(objective: &Objective<'_>, count: usize) -> Vec<Vec<usize>> {
 
 impl<'a> Folds<'a> {
     pub fn new(solver: &Solver, objective: &'a Objective<'a>, count: usize) -> Result<Self> {
-        let folds: Vec<Fold> =
-            deal(objective, count).into_iter().map(|rows| Fold { rows, last: None, was_cut_short: false }).collect();
+        let folds: Vec<Fold> = deal(objective, count)
+            .into_iter()
+            .map(|rows| Fold { rows, last: None, was_cut_short: false })
+            .collect();
         if folds.len() < 2 {
             return Err(Error::Unsupported { reason: "the rows are too few to leave any out" });
         }
@@ -89,8 +91,14 @@ impl<'a> Folds<'a> {
 
 impl Fold {
     /// The projections of its own rows at each strength.
-    fn follow(&mut self, solver: &Solver, whole: &Objective<'_>, strengths: &[f64]) -> Result<Vec<Vec<f64>>> {
-        let mut weights = Vec::from_iter((0..whole.costs.count()).map(|row| whole.costs.weight(row)));
+    fn follow(
+        &mut self,
+        solver: &Solver,
+        whole: &Objective<'_>,
+        strengths: &[f64],
+    ) -> Result<Vec<Vec<f64>>> {
+        let mut weights =
+            Vec::from_iter((0..whole.costs.count()).map(|row| whole.costs.weight(row)));
         self.rows.iter().for_each(|&row| weights[row] = 0.0);
         let (rest, mut projections) = (whole.clone().with_sample_weights(weights)?, Vec::new());
         let solver = self.last.iter().fold(solver.clone(), Solver::with_start);

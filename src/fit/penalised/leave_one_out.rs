@@ -68,7 +68,9 @@ impl LeaveOneOut {
         let objective = &objective.as_dyn();
         Curvature::check(objective, solution)?;
         match Self::by_step(objective, solution) {
-            Some(Beliefs { mean, variance }) => Self::with_projections(objective, solution, mean, Some(variance), None),
+            Some(Beliefs { mean, variance }) => {
+                Self::with_projections(objective, solution, mean, Some(variance), None)
+            }
             None => Self::by_folds(objective, solution),
         }
     }
@@ -77,19 +79,27 @@ impl LeaveOneOut {
     pub(super) fn by_step(objective: &Objective<'_>, solution: &Solution) -> Option<Beliefs> {
         let curvature = Curvature::of(objective, solution).ok()?;
         (solution.is_convex && curvature.is_cheap()).then_some(())?;
-        let variances = Pinning::of(objective, &curvature, solution).variances(&curvature).ok()??;
+        let variances =
+            Pinning::of(objective, &curvature, solution).variances(&curvature).ok()??;
         // A row on a corner has all the leverage, and yet moves the fit only a little.
         let odds = MOST_LEVERAGE / (1.0 - MOST_LEVERAGE);
-        let holds = |row: usize| curvature.held[row] || curvature.rows[row] * variances[row] <= odds;
-        (curvature.is_quadratic || (0..variances.len()).all(holds)).then(|| stepped(objective, solution, variances))
+        let holds =
+            |row: usize| curvature.held[row] || curvature.rows[row] * variances[row] <= odds;
+        (curvature.is_quadratic || (0..variances.len()).all(holds))
+            .then(|| stepped(objective, solution, variances))
     }
 
     pub(super) fn by_folds(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
         // From a stationary point of all the rows, a fold would keep what its own had chosen.
-        let solver = solution.is_convex.then_some(solution).into_iter().fold(Solver::new(), Solver::with_start);
+        let solver = solution
+            .is_convex
+            .then_some(solution)
+            .into_iter()
+            .fold(Solver::new(), Solver::with_start);
         let mut folds = Folds::new(&solver, objective, plan::folds(objective.matrix.shape(), 1))?;
         let reason = "the solver did not converge with some rows left out";
-        let mean = folds.project(&[objective.strength])?.pop().ok_or(Error::Unsupported { reason })?;
+        let mean =
+            folds.project(&[objective.strength])?.pop().ok_or(Error::Unsupported { reason })?;
         Self::with_projections(objective, solution, mean, None, Some(folds.count()))
     }
 
@@ -103,16 +113,25 @@ impl LeaveOneOut {
     ) -> Result<Self> {
         let (loss, standard_error) = mean_loss(objective, &row_losses(objective, &mean));
         if !loss.is_finite() {
-            return Err(Error::Unsupported { reason: "the loss on a row that is left out is infinite" });
+            return Err(Error::Unsupported {
+                reason: "the loss on a row that is left out is infinite",
+            });
         }
         let variance = variances.unwrap_or_else(|| {
             let scores = &solution.scores;
             let shift = dot(scores, &solution.project_means(objective.matrix)) - dot(scores, &mean);
-            let shared = Some(shift / squared_norm(scores)).filter(|own| *own > 0.0 && own.is_finite());
+            let shared =
+                Some(shift / squared_norm(scores)).filter(|own| *own > 0.0 && own.is_finite());
             vec![shared.unwrap_or(0.0); mean.len()]
         });
         let parameters = dot(&Curvature::of(objective, solution)?.responses(&variance), &variance);
-        Ok(Self { projections: Beliefs { mean, variance }, loss, standard_error, parameters, folds })
+        Ok(Self {
+            projections: Beliefs { mean, variance },
+            loss,
+            standard_error,
+            parameters,
+            folds,
+        })
     }
 
     /// For an objective on labels, the factor that best turns a projection into the log-odds of +1.
@@ -140,14 +159,22 @@ impl LeaveOneOut {
         TestError::weighted(&inputs, costs.observations(), costs.weights(), link.channel, blur)
     }
 
-    pub(super) fn as_classifier<'a>(&'a self, objective: &'a Objective<'_>, response: f64) -> LeftOut<'a> {
+    pub(super) fn as_classifier<'a>(
+        &'a self,
+        objective: &'a Objective<'_>,
+        response: f64,
+    ) -> LeftOut<'a> {
         let (labels, weights) = (objective.costs.observations(), objective.costs.weights());
         LeftOut { projections: &self.projections.mean, labels, weights, response }
     }
 }
 
 /// Each row's projection after a step of this `variance` against its score.
-pub(super) fn stepped(objective: &Objective<'_>, solution: &Solution, variance: Vec<f64>) -> Beliefs {
+pub(super) fn stepped(
+    objective: &Objective<'_>,
+    solution: &Solution,
+    variance: Vec<f64>,
+) -> Beliefs {
     let mut mean = solution.project_means(objective.matrix);
     mean.iter_mut().enumerate().for_each(|(row, z)| *z -= variance[row] * solution.scores[row]);
     Beliefs { mean, variance }
@@ -167,6 +194,7 @@ pub(super) fn mean_loss(objective: &Objective<'_>, losses: &[f64]) -> (f64, f64)
     // What no prediction could change is no part of the noise.
     let floors = Vec::from_iter((0..count).map(|row| costs.floor(row).value));
     let excess = mean - floors.iter().sum::<f64>() / weight;
-    let spread = sum_over(count, |row| (losses[row] - floors[row] - costs.weight(row) * excess).powi(2));
+    let spread =
+        sum_over(count, |row| (losses[row] - floors[row] - costs.weight(row) * excess).powi(2));
     (mean, spread.sqrt() / weight)
 }

@@ -70,7 +70,8 @@ impl<'a> Baseline<'a> {
         let distance = |row| (costs.nearest_allowed(row, start) - start).powi(2);
         let spread = step.map_or_else(|| rows().map(distance).sum(), |step| step * step * slopes);
         let is_smooth = rows().all(|row| costs.is_smooth(row));
-        let is_bounded = |row| [f64::MIN, f64::MAX].iter().any(|&z| costs.nearest_allowed(row, z) != z);
+        let is_bounded =
+            |row| [f64::MIN, f64::MAX].iter().any(|&z| costs.nearest_allowed(row, z) != z);
         let has_bounds = !is_smooth && rows().any(is_bounded);
         let has_corner = |row| costs.nearest_corner(row, start).is_some();
         Self {

@@ -155,7 +155,8 @@ fn imbalances(task: Task<'_>, estimate: &[f64], gradient: &[f64]) -> Vec<f64> {
     let Columns { regulariser, steps, norms, .. } = task.columns;
     // Under a penalty that is not convex, a long step could leave a stationary point.
     let short = |norm: &f64| SHORT * task.rows.step / (norm * norm);
-    let short: Option<Vec<f64>> = (!regulariser.is_convex()).then(|| norms.iter().map(short).collect());
+    let short: Option<Vec<f64>> =
+        (!regulariser.is_convex()).then(|| norms.iter().map(short).collect());
     let steps = short.as_ref().unwrap_or(steps);
     let imbalance = |at: usize, found: &Proximal| {
         if found.sensitivity == 0.0 {

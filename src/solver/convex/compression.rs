@@ -28,8 +28,11 @@ impl Compression {
         let (costs, Shape { rows, columns }) = (&objective.costs, objective.matrix.shape());
         let design = Design::new(objective.matrix, objective.has_intercept);
         // The constant column goes first, so that the rest of the factor is centred.
-        let (first, mut copies) = (usize::from(design.has_intercept()), Copies::<f64>::new(&design));
-        copies.extend(&Vec::from_iter((columns..columns + first).chain(0..columns))).then_some(())?;
+        let (first, mut copies) =
+            (usize::from(design.has_intercept()), Copies::<f64>::new(&design));
+        copies
+            .extend(&Vec::from_iter((columns..columns + first).chain(0..columns)))
+            .then_some(())?;
         let centre = first as f64 * mean(costs.observations());
         let targets: Vec<f64> = costs.observations().iter().map(|y| y - centre).collect();
         let roots: Vec<f64> = (0..rows).map(|row| costs.weight(row).sqrt()).collect();
@@ -43,7 +46,9 @@ impl Compression {
         let is_resolved = |at: usize| factor.row(at)[0].powi(2) > RESOLVED * gram.row(at)[at];
         (factor.is_definite() && (0..size).all(is_resolved)).then_some(())?;
 
-        let upper = |row: usize, column: usize| column.checked_sub(row).map_or(0.0, |at| factor.row(row)[at]);
+        let upper = |row: usize, column: usize| {
+            column.checked_sub(row).map_or(0.0, |at| factor.row(row)[at])
+        };
         let matrix = Dense::from_rows(Shape::new(columns + 1, columns), |row, out: &mut [f64]| {
             out.iter_mut().enumerate().for_each(|(at, out)| *out = upper(first + row, first + at));
         });

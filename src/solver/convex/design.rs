@@ -59,7 +59,9 @@ impl<'a> Design<'a> {
                 column.iter_mut().for_each(|entry| *entry -= shift);
                 *square =
                     Some(squared_norm(&column)).filter(|&rest| rest > 1e-28 * whole).unwrap_or(0.0);
-                let has_room = || matrix.split().is_none() && can_copy_columns::<f64>(matrix, offset.len() + 1);
+                let has_room = || {
+                    matrix.split().is_none() && can_copy_columns::<f64>(matrix, offset.len() + 1)
+                };
                 if square.is_normal() && has_room() {
                     raw_norms[at] = square.sqrt();
                     offset.push((at, column.clone()));
@@ -91,11 +93,16 @@ impl<'a> Design<'a> {
     }
 
     /// The standard deviation of each centred column under the rows' `weights`. A constant column
-    /// gets a harmless stand-in.
+    /// gets its size instead, or 1 if that is zero.
     pub fn deviations(&self, weights: Option<&[f64]>) -> Vec<f64> {
         let Shape { rows, columns } = self.matrix.shape();
-        let mut variances: Vec<f64> =
-            self.norms[..columns].iter().map(|norm| norm * norm / rows as f64).collect();
+        let variance = |at: usize| match self.live[at] {
+            true => self.norms[at].powi(2) / rows as f64,
+            false => {
+                Some(self.means[at].powi(2)).filter(|square| square.is_normal()).unwrap_or(1.0)
+            }
+        };
+        let mut variances: Vec<f64> = (0..columns).map(variance).collect();
         if let Some(weights) = weights {
             let shares = scaled(weights, weights.iter().sum::<f64>().recip());
             let roots: Vec<f64> = shares.iter().map(|share| share.sqrt()).collect();

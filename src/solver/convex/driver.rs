@@ -7,7 +7,9 @@ use super::baseline::Baseline;
 use super::certificate::{Certificate, Certifier};
 use super::copies::Copies;
 use super::design::Design;
-use super::methods::{Descent, DualAscent, Minimise, Newton, Passing, QuasiNewton, Step};
+use super::methods::{
+    Descent, DualAscent, Minimise, Newton, Passing, QuasiNewton, Splitting, Step,
+};
 use super::setting::{Certified, Setting};
 use super::tally::Tally;
 use super::task::{Columns, Iterate, Task};
@@ -37,6 +39,7 @@ pub(super) struct Driver<'a> {
     passing: Passing<'a>,
     descent: Descent<'a>,
     dual: DualAscent<'a>,
+    splitting: Splitting,
     quasi_newton: QuasiNewton,
     newton: Newton<'a>,
 }
@@ -61,20 +64,27 @@ impl Driver<'_> {
             let design = Design::new(objective.matrix, objective.has_intercept);
             let (rows, columns) = terms(objective, &design);
 
-            let (free, mut copies) = (Vec::from_iter(columns.regulariser.free()), Copies::new(&design));
+            let (free, mut copies) =
+                (Vec::from_iter(columns.regulariser.free()), Copies::<f64>::new(&design));
             let has_gap = rows.has_unit()
                 && rows.is_convex
                 && columns.regulariser.has_dual()
                 && copies.extend(&free);
-            let (free_matrix, free_columns): (crate::operator::Dense<'_>, _) =
-                (copies.dense(), columns.restricted(&free));
+            let (free_matrix, free_columns) = (copies.dense(), columns.restricted(&free));
             let on_free = Task { matrix: &free_matrix, rows: &rows, columns: &free_columns };
             let certifier =
                 Certifier { has_gap, free: (has_gap && !free.is_empty()).then_some(on_free) };
 
             let (strength, tolerance) = (objective.strength, solver.tolerance);
-            let setting =
-                Setting { solver, design: &design, rows: &rows, columns, certifier, strength, tolerance };
+            let setting = Setting {
+                solver,
+                design: &design,
+                rows: &rows,
+                columns,
+                certifier,
+                strength,
+                tolerance,
+            };
             let centred = OnceLock::new();
             job(&mut Driver {
                 objective,
@@ -91,6 +101,7 @@ impl Driver<'_> {
                 passing: Passing::new(&design, linear, &centred),
                 descent: Descent::new(&design),
                 dual: DualAscent::new(&design, &rows),
+                splitting: Splitting::default(),
                 quasi_newton: QuasiNewton::default(),
                 newton: Newton::new(&design),
             })
@@ -101,7 +112,7 @@ impl Driver<'_> {
     pub fn set_strength(&mut self, strength: f64) {
         let Setting { design, rows, .. } = self.setting;
         let regulariser = self.objective.regulariser.at(strength, design.shape().columns);
-        self.setting.columns = Columns::new(design, regulariser, rows);
+        self.setting.columns.weaken(regulariser, self.setting.strength / strength, rows);
         self.setting.strength = strength;
         self.best.certificate.expire();
         self.tally.done = 0;
@@ -135,7 +146,8 @@ impl Driver<'_> {
         let Setting { rows, solver, certifier, .. } = self.setting;
         if certifier.has_gap {
             let left = ((self.best.certificate.objective - rows.floor) / rows.excess).min(1.0);
-            self.setting.tolerance = (solver.tolerance * left).max(FINEST_GAP).min(solver.tolerance);
+            self.setting.tolerance =
+                (solver.tolerance * left).max(FINEST_GAP).min(solver.tolerance);
         }
         !self.is_resolved()
     }
@@ -146,7 +158,9 @@ impl Driver<'_> {
     }
 
     fn run(&mut self) -> Result<Stop> {
-        if self.setting.rows.intercept.is_infinite() || Newton::finds_escape(&self.setting, &self.best) {
+        if self.setting.rows.intercept.is_infinite()
+            || Newton::finds_escape(&self.setting, &self.best)
+        {
             return Ok(Stop::NoMinimiser);
         }
         let has_gap = self.setting.certifier.has_gap;
@@ -159,7 +173,14 @@ impl Driver<'_> {
             if self.is_certified() && (has_gap || is_exact) {
                 return Ok(Stop::Converged);
             }
-            if std::env::var_os("DBG").is_some() && choice == Choice::Newton { eprintln!("NEWTON {:e} {:e} {:e}", self.setting.strength, self.setting.tolerance, self.best.certificate.distance()); }
+            if std::env::var_os("DBG").is_some() && choice == Choice::Newton {
+                eprintln!(
+                    "NEWTON {:e} {:e} {:e}",
+                    self.setting.strength,
+                    self.setting.tolerance,
+                    self.best.certificate.distance()
+                );
+            }
             let start = (!has_gap && choice != Choice::Newton).then(|| self.best.clone());
             if let Some(stop) = self.follow(choice)? {
                 return Ok(stop);
@@ -181,13 +202,22 @@ impl Driver<'_> {
                 Choice::Passing(name) => (self.passing.as_method(name), name),
                 Choice::Descent => (&mut self.descent, Method::CoordinateDescent),
                 Choice::DualAscent => (&mut self.dual, Method::CoordinateDescent),
+                Choice::Splitting => (&mut self.splitting, Method::Admm),
                 Choice::QuasiNewton => (&mut self.quasi_newton, Method::QuasiNewton),
                 Choice::Newton => (&mut self.newton, Method::Newton),
             };
             let step = method.step(&self.setting, &last, round, &mut self.tally)?;
             let Some(Step { iterate, is_settled, stop }) = step else { break };
             last = self.setting.certify(iterate);
-            if std::env::var_os("DBG").is_some() { eprintln!("  cert {name} {:e} at {:.1e} its {} tol {:.1e}", last.certificate.distance(), self.setting.strength, self.tally.done, self.setting.tolerance); }
+            if std::env::var_os("DBG").is_some() {
+                eprintln!(
+                    "  cert {name} {:e} at {:.1e} its {} tol {:.1e}",
+                    last.certificate.distance(),
+                    self.setting.strength,
+                    self.tally.done,
+                    self.setting.tolerance
+                );
+            }
             if self.is_better(&last.certificate) {
                 (self.best, self.method) = (last.clone(), name);
             }
@@ -232,7 +262,10 @@ impl Driver<'_> {
         let best = &self.best.certificate;
         // To break a constraint is worse than any objective.
         let rank = |found: &Certificate| {
-            (if self.setting.rows.has_bounds { found.mismatch.max(1e-8) } else { 0.0 }, found.objective)
+            (
+                if self.setting.rows.has_bounds { found.mismatch.max(1e-8) } else { 0.0 },
+                found.objective,
+            )
         };
         let is_lower = found.objective.is_finite() && rank(found) < rank(best);
         // Of two stationary points, the lower is the better.
@@ -248,7 +281,8 @@ impl Driver<'_> {
     pub fn solution(&self, stop: Stop) -> Solution {
         let Certified { iterate: Iterate { estimate, points, slopes }, certificate } = &self.best;
         let Setting { design, rows, ref columns, .. } = self.setting;
-        let (step, count) = (self.passing.row_variance.unwrap_or(rows.step), self.tally.coefficients);
+        let (step, count) =
+            (self.passing.row_variance.unwrap_or(rows.step), self.tally.coefficients);
         let centres: Vec<f64> =
             points.iter().zip(slopes).map(|(point, slope)| point + step * slope).collect();
         let mut found = vec![Proximal::default(); centres.len()];

@@ -10,7 +10,6 @@ mod copies;
 mod design;
 mod driver;
 mod group;
-mod hessian;
 mod methods;
 mod objective;
 mod path;
@@ -25,7 +24,6 @@ mod task;
 mod working_set;
 
 pub(crate) use design::Design;
-pub(crate) use group::Spike;
 pub(crate) use methods::{Point, Quadratic};
 pub use objective::Objective;
 pub use path::PathPoint;

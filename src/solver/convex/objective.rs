@@ -151,7 +151,8 @@ impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
         let Objective { matrix, costs, regulariser, .. } = self.as_dyn();
         let projections = products(matrix, Side::Rows, coefficients);
         let loss = projections.iter().enumerate().map(|(row, z)| costs.value(row, z + intercept));
-        Ok(loss.sum::<f64>() + regulariser.at(self.strength, coefficients.len()).value(coefficients))
+        Ok(loss.sum::<f64>()
+            + regulariser.at(self.strength, coefficients.len()).value(coefficients))
     }
 
     /// The least mean loss that any projections could have.

@@ -50,7 +50,14 @@ impl Found<'_, '_> {
             None => setting.design.intercept(&best.iterate.estimate),
         };
         let (objective, gap) = (best.certificate.objective, best.certificate.gap);
-        PathPoint { strength: setting.strength, estimate, intercept, objective, gap, stop: self.stop }
+        PathPoint {
+            strength: setting.strength,
+            estimate,
+            intercept,
+            objective,
+            gap,
+            stop: self.stop,
+        }
     }
 
     /// Whether it converged, but rounding kept it from a relative tolerance.
@@ -122,13 +129,19 @@ impl Solver {
         self.follow(&objective.as_dyn(), strengths, &mut |found| visit(found.point()))
     }
 
-    pub(crate) fn follow(&self, objective: &Objective<'_>, strengths: &[f64], visit: Visit<'_>) -> Result<()> {
+    pub(crate) fn follow(
+        &self,
+        objective: &Objective<'_>,
+        strengths: &[f64],
+        visit: Visit<'_>,
+    ) -> Result<()> {
         let is_compressed = self.method == Method::Automatic
             && objective.costs.is_square()
             && plan::is_worth_compressing(objective.matrix, strengths.len());
         let compression = is_compressed.then(|| Compression::of(objective)).flatten();
         let smaller = compression.as_ref().and_then(|own| own.objective(objective));
-        let compressed = compression.as_ref().filter(|_| smaller.is_some()).map(|own| (own, objective));
+        let compressed =
+            compression.as_ref().filter(|_| smaller.is_some()).map(|own| (own, objective));
         let (objective, observer) = (smaller.as_ref().unwrap_or(objective), &mut ignore);
         self.solve_each(objective, strengths, None, observer, &mut |found| {
             visit(&Found { driver: found.driver, stop: found.stop, compressed })
@@ -164,27 +177,33 @@ impl Solver {
         let mut shapes = Shapes::of(objective, None);
         // It starts again from any strength at which a part turns out not to be convex.
         while let Some(&strength) = strengths.first() {
-            let done = shapes.declare(&Objective { strength, ..objective.clone() }, |objective| {
-                Driver::scope(self, objective, linear, &mut *observer, |driver| {
-                    driver.is_path = strengths.len() > 1;
-                    for (at, &strength) in strengths.iter().enumerate() {
-                        if at > 0 {
-                            driver.set_strength(strength);
+            let done =
+                shapes.declare(&Objective { strength, ..objective.clone() }, |objective| {
+                    Driver::scope(self, objective, linear, &mut *observer, |driver| {
+                        driver.is_path = strengths.len() > 1;
+                        for (at, &strength) in strengths.iter().enumerate() {
+                            if at > 0 {
+                                driver.set_strength(strength);
+                            }
+                            if self.start.is_none()
+                                && let Some(start) = robust_start(objective, &driver.setting)
+                            {
+                                driver.offer(&start);
+                            }
+                            let stop = driver.solve()?;
+                            let seen = Shapes::of(
+                                objective,
+                                Some((&driver.setting, &driver.best.iterate)),
+                            );
+                            if shapes.learn(seen) {
+                                return Ok(at);
+                            } else if visit(&Found { driver, stop, compressed: None }).is_break() {
+                                break;
+                            }
                         }
-                        if self.start.is_none() && let Some(start) = robust_start(objective, &driver.setting) {
-                            driver.offer(&start);
-                        }
-                        let stop = driver.solve()?;
-                        let seen = Shapes::of(objective, Some((&driver.setting, &driver.best.iterate)));
-                        if shapes.learn(seen) {
-                            return Ok(at);
-                        } else if visit(&Found { driver, stop, compressed: None }).is_break() {
-                            break;
-                        }
-                    }
-                    Ok(strengths.len())
-                })
-            })?;
+                        Ok(strengths.len())
+                    })
+                })?;
             strengths = &strengths[done..];
         }
         Ok(())

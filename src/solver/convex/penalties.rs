@@ -79,7 +79,12 @@ impl<R: Penalty> Penalties<R> {
 
 impl Layout {
     /// [`Penalties::at`], for a penalty that outlives this.
-    pub fn apply<'a>(&self, penalty: &'a dyn Penalty, strength: f64, count: usize) -> Regulariser<'a> {
+    pub fn apply<'a>(
+        &self,
+        penalty: &'a dyn Penalty,
+        strength: f64,
+        count: usize,
+    ) -> Regulariser<'a> {
         let (mut regulariser, widens) = (Regulariser::new(penalty, count), penalty.widens());
         for (at, (weight, scale)) in self.weights.iter().zip(&self.scales).enumerate() {
             let factor = strength * weight;

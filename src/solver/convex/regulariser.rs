@@ -1,6 +1,7 @@
 //! The penalty on the whole vector, as the methods read it.
 
-use super::group::{self, Spike};
+use super::group;
+use crate::linear::Spike;
 use crate::numeric::convex::{WHOLE_LINE, cost_within, one_sided_slope};
 use crate::numeric::vector::pick;
 use crate::penalty::{Bounded, Conjugate, Penalty};
@@ -31,7 +32,15 @@ impl<'a> Regulariser<'a> {
         let (penalty, bounds) =
             whole.unbounded().map_or((whole, WHOLE_LINE), |inner| (inner, whole.domain()));
         let (factors, scales) = (vec![0.0; count], vec![1.0; count]);
-        Self { whole, penalty, bounds, domain: penalty.domain(), factors, scales, groups: Vec::new() }
+        Self {
+            whole,
+            penalty,
+            bounds,
+            domain: penalty.domain(),
+            factors,
+            scales,
+            groups: Vec::new(),
+        }
     }
 
     /// The penalty on some of the coefficients, which hold only whole groups.
@@ -112,7 +121,11 @@ impl<'a> Regulariser<'a> {
 
     /// The cost of a coefficient that is in no group, and inside its interval.
     pub fn value_alone(&self, at: usize, x: f64) -> f64 {
-        if self.factors[at] == 0.0 { 0.0 } else { self.factors[at] * self.cost(self.scales[at] * x) }
+        if self.factors[at] == 0.0 {
+            0.0
+        } else {
+            self.factors[at] * self.cost(self.scales[at] * x)
+        }
     }
 
     /// The proximal step of a coefficient that is in no group. A step of zero needs a smooth penalty.

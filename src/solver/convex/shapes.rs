@@ -39,7 +39,10 @@ impl Shapes {
         let is_penalty_convex = || {
             let mut sizes = Vec::new();
             if let Some((setting, iterate)) = reached {
-                setting.columns.regulariser.each_size(&iterate.estimate, |_, size| sizes.push(size));
+                setting
+                    .columns
+                    .regulariser
+                    .each_size(&iterate.estimate, |_, size| sizes.push(size));
             }
             penalty::looks_convex(penalty.unbounded().unwrap_or(penalty), span(sizes))
         };
@@ -58,7 +61,8 @@ impl Shapes {
     /// Runs `job` on the objective, with each part that failed its probe declared to be non-convex.
     pub fn declare<T>(self, objective: &Objective<'_>, job: impl FnOnce(&Objective<'_>) -> T) -> T {
         let (loss, penalty) = (*objective.costs.loss(), objective.regulariser.penalty);
-        let (declared_loss, inner) = (NonConvex(loss), NonConvex(penalty.unbounded().unwrap_or(penalty)));
+        let (declared_loss, inner) =
+            (NonConvex(loss), NonConvex(penalty.unbounded().unwrap_or(penalty)));
         let bounded = Bounded::within(&inner, penalty.domain());
         let mut objective = objective.clone();
         if !self.loss && loss.convexity() == Convexity::Unstated {
@@ -78,7 +82,9 @@ fn is_convex(stated: Convexity, probe: impl FnOnce() -> bool) -> bool {
 
 /// The least interval that holds zero and the values.
 fn span(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
-    values.into_iter().fold((0.0, 0.0), |(lower, upper), value| (value.min(lower), value.max(upper)))
+    values
+        .into_iter()
+        .fold((0.0, 0.0), |(lower, upper), value| (value.min(lower), value.max(upper)))
 }
 
 /// A start for a loss that levels off, which has no slope far from the data to follow: the fit

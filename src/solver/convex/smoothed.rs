@@ -1,12 +1,12 @@
 //! The augmented Lagrangian, and Newton's steps on it.
 //!
 //! Each cost `f` with a corner is replaced by its Moreau envelope, centred at `t + step * slope` for
-//! the last estimate of its `slope`. The sum is convex and has a continuous gradient.
+//! the last estimate of its `slope`. If the costs are convex, so is the sum, and it has a continuous
+//! gradient.
 
-use super::group::Spike;
-use super::hessian::{Hessian, Inverter};
 use super::task::{Iterate, Task, beyond};
 use crate::Proximal;
+use crate::linear::{Hessian, Sequence, Spike};
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{add_scaled, dot, product, scaled, squared_norm, sum_over};
 use crate::operator::{Side, products};
@@ -49,8 +49,16 @@ impl Envelopes {
         self.found.iter().map(|found| found.point).collect()
     }
 
+    /// A cost that is concave is taken to be straight, so that Newton's step leads downhill.
     fn curvatures(&self) -> Vec<f64> {
-        self.found.iter().map(|found| found.envelope.curvature).collect()
+        self.found.iter().map(|found| found.envelope.curvature.max(0.0)).collect()
+    }
+
+    /// What the envelopes add to the costs at their points.
+    fn stretch(&self) -> f64 {
+        0.5 * sum_over(self.steps.len(), |at| {
+            self.steps[at] * self.found[at].envelope.slope.powi(2)
+        })
     }
 }
 
@@ -72,7 +80,7 @@ pub(super) struct Smoothed<'a> {
     rounding: Vec<f64>,
     /// The fall that the last step promised, in the unit of the gradient. It is infinite if the step was cut short.
     pub promise: f64,
-    inverter: Inverter,
+    systems: Sequence,
 }
 
 impl<'a> Smoothed<'a> {
@@ -90,7 +98,7 @@ impl<'a> Smoothed<'a> {
         columns.regulariser.proximal(centre, &columns.steps, &mut found);
         let slopes: Vec<f64> = found.iter().map(|found| found.envelope.slope).collect();
         // Slopes too steep for a soft envelope would throw its centre far away.
-        let throw = squared_norm(&iterate.slopes).sqrt() * columns.gentle_step / stiffness;
+        let throw = squared_norm(&iterate.slopes).sqrt() * columns.gentle_step() / stiffness;
         let share = (task.rows.spread / throw).min(1.0);
         let graphs = [
             (&iterate.points[..], &scaled(&iterate.slopes, share)[..]),
@@ -122,7 +130,8 @@ impl<'a> Smoothed<'a> {
         tethers: Vec<f64>,
         is_exact: bool,
     ) -> Self {
-        let (spikes, gradient, inverter) = (Vec::new(), Vec::new(), Inverter::new(is_exact));
+        let (spikes, gradient, systems) =
+            (Vec::new(), Vec::new(), Sequence::new(is_exact, !task.is_smooth()));
         let mut smoothed = Self {
             task,
             sides,
@@ -133,7 +142,7 @@ impl<'a> Smoothed<'a> {
             gradient,
             rounding: Vec::new(),
             promise: 0.0,
-            inverter,
+            systems,
         };
         smoothed.evaluate(None);
         smoothed.update_gradient();
@@ -179,6 +188,14 @@ impl<'a> Smoothed<'a> {
         (self.task.rows.step * (rows + columns + self.strain(&self.travel))).sqrt()
     }
 
+    /// The function's value, less the tethers' energy.
+    fn value(&self) -> f64 {
+        let [rows, columns] = &self.sides;
+        let costs = self.task.rows.total(&rows.points())
+            + self.task.columns.regulariser.value(&columns.points());
+        costs + rows.stretch() + columns.stretch()
+    }
+
     /// Twice the tethers' energy after a move.
     fn strain(&self, change: &[f64]) -> f64 {
         sum_over(change.len(), |at| self.tethers[at] * change[at] * change[at])
@@ -194,8 +211,15 @@ impl<'a> Smoothed<'a> {
             .zip(&task.columns.steps)
             .for_each(|(entry, step)| *entry += damping / step);
         add_scaled(&mut diagonal, 1.0, &self.tethers);
-        let hessian = Hessian { task, weights: rows.curvatures(), diagonal, spikes: &self.spikes };
-        let change = self.inverter.solve(hessian, &scaled(&self.gradient, -1.0));
+        let hessian = Hessian {
+            matrix: task.matrix,
+            norms: &task.columns.norms,
+            steps: &task.columns.steps,
+            weights: rows.curvatures(),
+            diagonal,
+            spikes: &self.spikes,
+        };
+        let change = self.systems.solve(hessian, &scaled(&self.gradient, -1.0));
         let mut direction = [products(task.matrix, Side::Rows, &change), change];
 
         let length = self.search(&direction)?;
@@ -224,10 +248,19 @@ impl<'a> Smoothed<'a> {
         // A full step down an exponential tail keeps 37% of the slope. Taking no more lets the other
         // rows settle at Newton's rate, which bares a direction of escape.
         let gentle =
-            if self.inverter.is_exact && self.task.rows.can_escape() { -0.45 } else { -0.1 };
+            if self.systems.is_exact && self.task.rows.can_escape() { -0.45 } else { -0.1 };
+        // Unless it is convex, a gentle slope may lie beyond a ridge.
+        let ceiling = (!self.task.is_convex()).then(|| self.value());
+        let slack = dot(&product(&self.tethers, &self.travel), &direction[Side::Columns]);
         let mut slope = |length: f64| {
             evaluated = length;
             self.evaluate(Some((direction, length)));
+            let tension = length * (slack + 0.5 * length * strain);
+            if ceiling
+                .is_some_and(|ceiling| self.value() + tension > ceiling + 1e-12 * ceiling.abs())
+            {
+                return 1.0;
+            }
             // The changes in the slopes keep digits that their sum would lose.
             let rise = |side: Side| {
                 let found = &self.sides[side].found;
@@ -301,7 +334,7 @@ pub(super) fn tether(task: Task<'_>, stiffness: f64) -> f64 {
     if task.is_smooth() {
         0.0
     } else {
-        TETHER * task.rows.step / task.columns.gentle_step / stiffness.powi(2)
+        TETHER * task.rows.step / task.columns.gentle_step() / stiffness.powi(2)
     }
 }
 
@@ -320,7 +353,7 @@ fn centred(
     let softness = if task.columns.regulariser.is_smooth() { 0.0 } else { stiffness.recip() };
     let projections = products(task.matrix, Side::Rows, position);
     // A loss far steeper than the penalty starts as gentle, even if it is smooth.
-    let row_step = task.columns.gentle_step / stiffness;
+    let row_step = task.columns.gentle_step() / stiffness;
     let is_plain = task.rows.is_smooth
         && (row_step < 10.0 * task.rows.step || task.columns.regulariser.is_smooth());
     let row_steps = vec![if is_plain { 0.0 } else { row_step }; projections.len()];

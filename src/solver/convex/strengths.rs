@@ -79,10 +79,12 @@ fn largest_strength(Driver { setting, best, .. }: &Driver<'_>) -> Option<f64> {
     {
         pulls = setting.certify(Newton::solve_on(setting, best, &free)?.0).certificate.pulls;
     } else if !rows.is_differentiable {
-        let slopes: Vec<f64> = (0..rows.costs.count()).map(|row| -rows.costs.slope(row, 0.0)).collect();
+        let slopes: Vec<f64> =
+            (0..rows.costs.count()).map(|row| -rows.costs.slope(row, 0.0)).collect();
         pulls = products(setting.design, Side::Columns, &slopes);
     }
-    Some(regulariser.overshoot(&pulls, slopes)).filter(|ratio| ratio.is_finite() && !rows.is_constraint)
+    Some(regulariser.overshoot(&pulls, slopes))
+        .filter(|ratio| ratio.is_finite() && !rows.is_constraint)
 }
 
 /// The strength at which a typical coefficient feels the penalty as much as the loss.

@@ -1,10 +1,12 @@
 //! An objective on some columns, with the natural units of its rows and columns.
 
+use std::sync::OnceLock;
+
 use super::baseline::Baseline;
 use super::design::Design;
 use super::regulariser::Regulariser;
 use crate::Proximal;
-use crate::numeric::vector::{pick, squared_norm, sum_over};
+use crate::numeric::vector::{pick, rescale, squared_norm, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
 
 /// The relative rounding error that a product with the matrix is allowed.
@@ -26,20 +28,40 @@ pub(super) struct Columns<'a> {
     /// The proximal step over which the loss or the penalty, whichever is gentler, moves the
     /// coefficient by its typical size.
     pub steps: Vec<f64>,
-    /// The typical one, as a step of the rows.
-    pub gentle_step: f64,
+    /// The penalty's own step, or zero where it has none.
+    penalty_steps: Vec<f64>,
+    /// The typical step, as a step of the rows.
+    gentle_step: OnceLock<f64>,
 }
 
 impl<'a> Columns<'a> {
     pub fn new(design: &Design<'_>, regulariser: Regulariser<'a>, rows: &Baseline<'_>) -> Self {
-        let (norms, steps) = (design.norms.clone(), rows.penalty_steps(design, &regulariser));
-        let gentler =
-            |(step, norm): (Option<f64>, &f64)| step.unwrap_or(0.0).max(rows.step / (norm * norm));
-        let steps: Vec<f64> = steps.into_iter().zip(&norms).map(gentler).collect();
-        let gentle_step = (sum_over(steps.len(), |at| (steps[at] * norms[at] * norms[at]).ln())
-            / steps.len() as f64)
-            .exp();
-        Self { gentle_step, regulariser, norms, raw_norms: design.raw_norms.clone(), steps }
+        let steps = rows.penalty_steps(design, &regulariser).into_iter();
+        let mut columns = Self {
+            regulariser: regulariser.restricted(&[]),
+            norms: design.norms.clone(),
+            raw_norms: design.raw_norms.clone(),
+            steps: Vec::new(),
+            penalty_steps: steps.map(|step| step.unwrap_or(0.0)).collect(),
+            gentle_step: OnceLock::new(),
+        };
+        columns.weaken(regulariser, 1.0, rows);
+        columns
+    }
+
+    /// Takes on a `regulariser` whose strength is the last one's divided by `fall`.
+    pub fn weaken(&mut self, regulariser: Regulariser<'a>, fall: f64, rows: &Baseline<'_>) {
+        rescale(&mut self.penalty_steps, fall);
+        let gentler = |(step, norm): (&f64, &f64)| step.max(rows.step / (norm * norm));
+        self.steps = self.penalty_steps.iter().zip(&self.norms).map(gentler).collect();
+        (self.regulariser, self.gentle_step) = (regulariser, OnceLock::new());
+    }
+
+    pub fn gentle_step(&self) -> f64 {
+        let ln_step = |at: usize| (self.steps[at] * self.norms[at] * self.norms[at]).ln();
+        *self
+            .gentle_step
+            .get_or_init(|| (sum_over(self.count(), ln_step) / self.count() as f64).exp())
     }
 
     pub fn restricted(&self, chosen: &[usize]) -> Self {
@@ -48,7 +70,8 @@ impl<'a> Columns<'a> {
             norms: pick(&self.norms, chosen),
             raw_norms: pick(&self.raw_norms, chosen),
             steps: pick(&self.steps, chosen),
-            gentle_step: self.gentle_step,
+            penalty_steps: Vec::new(),
+            gentle_step: OnceLock::new(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The choice of methods for a penalised estimate, and of what they may spend.
 
+use crate::memory::has_room;
 use crate::operator::{Operator, Shape, can_copy_columns};
 use crate::solver::Method;
 
@@ -26,6 +27,7 @@ pub(crate) enum Choice {
     Passing(Method),
     Descent,
     DualAscent,
+    Splitting,
     QuasiNewton,
     Newton,
 }
@@ -52,7 +54,11 @@ pub(crate) struct Facts<'a> {
 }
 
 /// The methods to try, each if the one before it hands over.
-pub(crate) fn for_objective(asked: Method, matrix: &dyn Operator, facts: &Facts<'_>) -> Vec<Choice> {
+pub(crate) fn for_objective(
+    asked: Method,
+    matrix: &dyn Operator,
+    facts: &Facts<'_>,
+) -> Vec<Choice> {
     let shape = matrix.shape();
     let can_descend = facts.is_differentiable
         && !facts.has_groups
@@ -69,10 +75,27 @@ pub(crate) fn for_objective(asked: Method, matrix: &dyn Operator, facts: &Facts<
     let choices = [
         (Choice::Passing(first), matches!(first, Method::Gamp | Method::Vamp)),
         (Choice::Descent, can_descend && first != Method::Newton),
-        (Choice::DualAscent, can_ascend && first == Method::CoordinateDescent && dual_reads(shape) >= 25.0),
+        (
+            Choice::DualAscent,
+            can_ascend && first == Method::CoordinateDescent && dual_reads(shape) >= 25.0,
+        ),
+        (Choice::Splitting, can_ascend && asked != Method::Newton && can_split(asked, matrix)),
         (Choice::QuasiNewton, is_secant && facts.has_gap && facts.is_smooth),
         (Choice::Newton, true),
     ];
+    let off = std::env::var("OFF").unwrap_or_default();
+    let choices = choices.map(|(c, w)| {
+        (
+            c,
+            w && !off.contains(match c {
+                Choice::Descent => 'd',
+                Choice::DualAscent => 'a',
+                Choice::Splitting => 's',
+                Choice::QuasiNewton => 'q',
+                _ => '!',
+            }),
+        )
+    });
     choices.into_iter().filter_map(|(choice, is_wanted)| is_wanted.then_some(choice)).collect()
 }
 
@@ -87,17 +110,35 @@ fn first_method(matrix: &dyn Operator, facts: &Facts<'_>, can_descend: bool) -> 
     // A path of ridge regressions repays one factorisation.
     let is_ridge_path = || {
         let is_ridge = facts.is_square && facts.is_smooth && facts.has_gap;
-        is_ridge && facts.is_path && matrix.stored().is_some() && can_copy_columns::<f64>(matrix, columns)
+        is_ridge
+            && facts.is_path
+            && matrix.stored().is_some()
+            && can_copy_columns::<f64>(matrix, columns)
     };
     if !facts.is_convex || can_descend && is_descended() {
         Method::CoordinateDescent
     } else if facts.has_linear_step || is_large && is_ridge_path() {
         Method::Vamp
-    } else if is_large && !facts.is_smooth && (facts.is_independent)() {
+    } else if !std::env::var("OFF").unwrap_or_default().contains('g')
+        && is_large
+        && (!facts.is_smooth || std::env::var("OFF").unwrap_or_default().contains('G'))
+        && (facts.is_independent)()
+    {
         Method::Gamp
     } else {
         Method::CoordinateDescent
     }
+}
+
+/// Whether the Gram matrix of all the columns is worth its cost, for ADMM.
+fn can_split(asked: Method, matrix: &dyn Operator) -> bool {
+    let Shape { rows, columns } = matrix.shape();
+    let suits = columns >= LEAST_LINES && columns <= 2 * rows;
+    (suits || asked == Method::Admm)
+        && columns <= GRAM_COLUMNS
+        && (matrix.stored().is_some() || matrix.sparse_entries().is_some())
+        && matrix.split().is_none()
+        && has_room(24.0 * (columns * columns) as f64)
 }
 
 /// The cost of Newton's method on a smooth objective, in reads of the matrix. The square loss
@@ -117,7 +158,9 @@ pub(crate) fn dual_reads(Shape { rows, columns }: Shape) -> f64 {
 /// with its index takes several times as long.
 pub(crate) fn density(matrix: &dyn Operator) -> f64 {
     let Shape { rows, columns } = matrix.shape();
-    let stored = matrix.sparse_entries().map_or(f64::INFINITY, |entries| entries.size_hint().0.max(1) as f64);
+    let stored = matrix
+        .sparse_entries()
+        .map_or(f64::INFINITY, |entries| entries.size_hint().0.max(1) as f64);
     (4.0 * stored / (rows as f64 * columns as f64)).min(1.0)
 }
 
@@ -151,7 +194,8 @@ pub(crate) fn are_leverages_cheap(matrix: &dyn Operator, count: usize) -> bool {
     let Shape { rows, columns } = matrix.shape();
     let cost = rows as f64 * count as f64 * rows.min(count) as f64;
     let read = rows as f64 * columns as f64 * density(matrix);
-    (cost <= INSTANT || cost <= LEVERAGE_READS * read) && copied_columns::<f64>(matrix, count) == count
+    (cost <= INSTANT || cost <= LEVERAGE_READS * read)
+        && copied_columns::<f64>(matrix, count) == count
 }
 
 /// The number of folds for cross-validation at so many strengths. It is more where they cost little.

@@ -1,9 +1,9 @@
 //! The choice of method for a posterior.
 
-use crate::solver::Method;
-use crate::solver::profile::Profile;
 use crate::operator::{Operator, Shape, can_copy_columns};
 use crate::prior::Prior;
+use crate::solver::Method;
+use crate::solver::profile::Profile;
 use crate::{DynModel, Error, Result};
 
 /// Bounds on `M N min(M, N)`: for a factorisation that costs next to nothing, for one in every

@@ -83,6 +83,7 @@ enum MethodName {
     Sampling,
     CoordinateDescent,
     QuasiNewton,
+    Admm,
     Newton,
 }
 
@@ -115,6 +116,7 @@ impl SolverFlags {
             MethodName::Sampling => Method::Sampling,
             MethodName::CoordinateDescent => Method::CoordinateDescent,
             MethodName::QuasiNewton => Method::QuasiNewton,
+            MethodName::Admm => Method::Admm,
             MethodName::Newton => Method::Newton,
         });
         if let Some(tolerance) = self.tol {
@@ -146,7 +148,10 @@ impl PlotFlag {
     }
 
     /// The same for several charts, side by side.
-    pub fn draw_all(&self, charts: impl FnOnce() -> Result<Vec<Chart>, Failure>) -> Result<(), Failure> {
+    pub fn draw_all(
+        &self,
+        charts: impl FnOnce() -> Result<Vec<Chart>, Failure>,
+    ) -> Result<(), Failure> {
         let Some(path) = &self.plot else { return Ok(()) };
         let svg = side_by_side(&charts()?)?;
         write_file(path, || Ok(svg.into_bytes()))

@@ -106,9 +106,11 @@ fn lasso(keys: &Settings) -> Result<ChosenPenalty> {
 /// The elastic net by its two strengths, or by their sum and the lasso's share of it.
 fn elastic_net(keys: &Settings) -> Result<ChosenPenalty> {
     match ["l1", "l2", "lambda", "ratio"].map(|key| keys.number(key)) {
-        [Some(l1), Some(l2), None, None] => {
-            Ok(ChosenPenalty { is_automatic: false, lambda: None, ..choose(keys, ElasticNet::new(l1, l2)?)? })
-        }
+        [Some(l1), Some(l2), None, None] => Ok(ChosenPenalty {
+            is_automatic: false,
+            lambda: None,
+            ..choose(keys, ElasticNet::new(l1, l2)?)?
+        }),
         [None, None, _, ratio] => {
             let chosen = choose(keys, ElasticNet::mixed(strength(keys), ratio.unwrap_or(0.5))?)?;
             Ok(ChosenPenalty { has_open_ratio: chosen.is_automatic && ratio.is_none(), ..chosen })

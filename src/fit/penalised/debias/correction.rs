@@ -8,7 +8,7 @@ use crate::fit::penalised::live_rows;
 use crate::linalg::gram::Gram;
 use crate::numeric::vector::sum_over;
 use crate::operator::{Operator, Shape, Side, products};
-use crate::solver::convex::{Design};
+use crate::solver::convex::Design;
 use crate::solver::{Objective, Solution, plan};
 use crate::{Error, Result};
 

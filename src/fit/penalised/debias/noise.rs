@@ -36,7 +36,8 @@ impl<'a> Noise<'a> {
             }
             None => LeaveOneOut::by_folds(objective, solution)?,
         };
-        let (loss, responses) = (left_out.loss, curvature.responses(&left_out.projections.variance));
+        let (loss, responses) =
+            (left_out.loss, curvature.responses(&left_out.projections.variance));
         let total: f64 = responses.iter().sum();
         let even_rows = total * total / squared_norm(&responses);
         let Pinning { held_count, is_flat, corners } = pinning;

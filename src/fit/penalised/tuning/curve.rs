@@ -43,7 +43,18 @@ impl<'a> Curve<'a> {
     pub fn new(objective: &'a Objective<'a>, choice: Option<Choice>) -> Self {
         let (least, floor) = (f64::INFINITY, objective.least_mean_loss());
         let (points, best, losses) = Default::default();
-        Self { objective, points, choice, least, floor, best, losses, fastest: 0.0, rising: 0, still: 0 }
+        Self {
+            objective,
+            points,
+            choice,
+            least,
+            floor,
+            best,
+            losses,
+            fastest: 0.0,
+            rising: 0,
+            still: 0,
+        }
     }
 
     /// Adds a strength, given each row's projection when it is left out.
@@ -66,7 +77,8 @@ impl<'a> Curve<'a> {
         let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
         // Under heavy tails, a row or two can make a rise that says nothing of weaker penalties.
         let is_broad = rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises)
-            || rises.iter().filter(|&&rise| rise != 0.0).map(|rise| rise.signum()).sum::<f64>() > 0.0;
+            || rises.iter().filter(|&&rise| rise != 0.0).map(|rise| rise.signum()).sum::<f64>()
+                > 0.0;
         let has_risen = !loss.is_finite() || loss > self.least + RISE * unit && is_broad;
         self.rising = if has_risen { self.rising + 1 } else { 0 };
         self.losses = losses;
@@ -82,7 +94,8 @@ impl<'a> Curve<'a> {
 
     /// Whether a search has ended, at a fit with these `scores`.
     pub fn is_over(&self, scores: &[f64]) -> bool {
-        let is_exact = |first: &TuningPoint| self.least - self.floor <= EXACT * (first.loss - self.floor);
+        let is_exact =
+            |first: &TuningPoint| self.least - self.floor <= EXACT * (first.loss - self.floor);
         self.choice.is_some() && self.points.first().is_some_and(is_exact)
             || self.points_to_go() == 0 && !self.leaves_signal(scores)
     }
@@ -91,12 +104,18 @@ impl<'a> Curve<'a> {
     /// still holding back a column in small units, whatever those in large ones have done to the loss.
     fn leaves_signal(&self, scores: &[f64]) -> bool {
         let design = Design::new(self.objective.matrix, self.objective.has_intercept);
-        let (pulls, count) = (products(&design, Side::Columns, scores), design.matrix.shape().columns);
-        let (noise, chance) = (squared_norm(scores) / scores.len() as f64, 2.0 * (count as f64 / FALSE_ALARMS).ln());
+        let (pulls, count) =
+            (products(&design, Side::Columns, scores), design.matrix.shape().columns);
+        let (noise, chance) =
+            (squared_norm(scores) / scores.len() as f64, 2.0 * (count as f64 / FALSE_ALARMS).ln());
         // A sparse column rests on a few rows, whose own scores measure chance.
-        let own = design.matrix.sparse_entries().and_then(|_| design.matrix.margins(Some([scores, &vec![1.0; count]])));
+        let own = design
+            .matrix
+            .sparse_entries()
+            .and_then(|_| design.matrix.margins(Some([scores, &vec![1.0; count]])));
         let variance = |at: usize| {
-            (noise * design.norms[at].powi(2)).max(own.as_ref().map_or(0.0, |[_, own]| own.squares[at]))
+            (noise * design.norms[at].powi(2))
+                .max(own.as_ref().map_or(0.0, |[_, own]| own.squares[at]))
         };
         (0..count).any(|at| pulls[at].powi(2) > chance * variance(at))
     }

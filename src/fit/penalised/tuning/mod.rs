@@ -102,7 +102,8 @@ pub fn validate(
     strengths: &[f64],
 ) -> Result<Vec<TuningPoint>> {
     let objective = &objective.as_dyn();
-    let search = Search::run(solver, objective, strengths, Curve::new(objective, None), &mut |_| ())?;
+    let search =
+        Search::run(solver, objective, strengths, Curve::new(objective, None), &mut |_| ())?;
     Ok(search.curve.points)
 }
 
@@ -111,12 +112,18 @@ fn choose(
     objectives: &[Objective<'_>],
     observer: &mut (dyn FnMut(&TuningPoint) + Send),
 ) -> Result<Tuned> {
-    let first = objectives.first().ok_or(Error::Unsupported { reason: "there is no objective to tune" })?;
+    let first =
+        objectives.first().ok_or(Error::Unsupported { reason: "there is no objective to tune" })?;
     let mut solver = solver.clone();
     solver.is_relative = true;
     let (mut choice, mut searches) = (Some(Choice::new(first)), Vec::new());
     for objective in objectives {
-        same_length("observations", objective.costs.count(), first.costs.count(), "in the first objective")?;
+        same_length(
+            "observations",
+            objective.costs.count(),
+            first.costs.count(),
+            "in the first objective",
+        )?;
         let (curve, strengths) = (Curve::new(objective, choice), grid(objective)?);
         let mut search = Search::run(&solver, objective, &strengths, curve, observer)?;
         choice = search.curve.choice.take();
@@ -126,7 +133,8 @@ fn choose(
         let points = &searches[at].0.curve.points;
         least(points).map_or(f64::INFINITY, |best| points[best].loss)
     };
-    let place = (0..searches.len()).min_by(|&one, &other| loss(one).total_cmp(&loss(other))).unwrap_or(0);
+    let place =
+        (0..searches.len()).min_by(|&one, &other| loss(one).total_cmp(&loss(other))).unwrap_or(0);
     let ((search, strengths), objective) = (searches.swap_remove(place), &objectives[place]);
 
     let (tried, best) = (search.curve.points, search.best);
@@ -140,8 +148,16 @@ fn choose(
     }
     let objective = objective.clone().with_strength(strength)?;
     let projections = choice.filter(|_| solution.converged()).map(|choice| choice.projections);
-    let assess = |mean| LeaveOneOut::with_projections(&objective, &solution, mean, best.variances, best.folds).ok();
-    Ok(Tuned { leave_one_out: projections.and_then(assess), strength, solution, tried, objective: place })
+    let assess = |mean| {
+        LeaveOneOut::with_projections(&objective, &solution, mean, best.variances, best.folds).ok()
+    };
+    Ok(Tuned {
+        leave_one_out: projections.and_then(assess),
+        strength,
+        solution,
+        tried,
+        objective: place,
+    })
 }
 
 /// The strengths that a search may try.
@@ -157,7 +173,12 @@ fn grid(objective: &Objective<'_>) -> Result<Vec<f64>> {
 
 /// Follows the path on all the rows, to the best of the strengths `tried` that it can reach. Under
 /// a penalty that is not convex, the answer depends on the way there.
-fn solve_best(solver: &Solver, objective: &Objective<'_>, tried: &[TuningPoint], first: f64) -> Result<(f64, Solution)> {
+fn solve_best(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    tried: &[TuningPoint],
+    first: f64,
+) -> Result<(f64, Solution)> {
     let way = least(tried).map(|best| tried[..=best].iter().map(|point| point.strength).collect());
     let (strengths, mut best, mut at): (Vec<f64>, _, _) = (way.unwrap_or(vec![first]), None, 0);
     solver.follow(objective, &strengths, &mut |found| {

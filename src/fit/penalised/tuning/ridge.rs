@@ -21,7 +21,11 @@ pub(super) struct BestRidge {
 
 /// Follows a `curve` down the `strengths`. It gives nothing unless the objective is ridge
 /// regression, at strengths that one factorisation resolves.
-pub(super) fn follow(objective: &Objective<'_>, strengths: &[f64], curve: &mut Curve<'_>) -> Option<BestRidge> {
+pub(super) fn follow(
+    objective: &Objective<'_>,
+    strengths: &[f64],
+    curve: &mut Curve<'_>,
+) -> Option<BestRidge> {
     let (costs, y) = (&objective.costs, objective.costs.observations());
     let design = Design::new(objective.matrix, objective.has_intercept);
     let ridges = objective.regulariser.at(1.0, design.shape().columns).ridges()?;
@@ -35,11 +39,16 @@ pub(super) fn follow(objective: &Objective<'_>, strengths: &[f64], curve: &mut C
 
     let (mut best, mut freedom, mut may_end) = (None, f64::INFINITY, false);
     for (at, &strength) in strengths.iter().enumerate() {
-        let Some(fit) = path.at(strength) else { may_end.then_some(())?; break };
+        let Some(fit) = path.at(strength) else {
+            may_end.then_some(())?;
+            break;
+        };
         let RidgeFit { residuals, slacks } = &fit;
-        let left_out = |row: usize| y[row] - residuals[row] / slacks[row] / roots[row].max(f64::MIN_POSITIVE);
+        let left_out =
+            |row: usize| y[row] - residuals[row] / slacks[row] / roots[row].max(f64::MIN_POSITIVE);
         curve.record(strength, &Vec::from_iter((0..y.len()).map(left_out)));
-        may_end = curve.points_to_go() == 0 && (may_end || curve.is_over(&product(residuals, &roots)));
+        may_end =
+            curve.points_to_go() == 0 && (may_end || curve.is_over(&product(residuals, &roots)));
         let before = std::mem::replace(&mut freedom, sum_over(y.len(), |row| slacks[row]));
         if least(&curve.points) == Some(at) {
             best = Some((strength, fit));
@@ -63,8 +72,10 @@ pub(super) fn follow(objective: &Objective<'_>, strengths: &[f64], curve: &mut C
         let (mut entries, mut rest) = (vec![0.0; free.len() * y.len()], targets);
         design.copy_lines(Side::Columns, &free, &mut entries);
         add_scaled(&mut rest, -1.0, &products(&design, Side::Rows, &unknowns));
-        let columns = Dense::unmeasured(entries, Shape::new(y.len(), free.len()), Order::ColumnMajor);
-        let found = System::new(&columns, &precisions, &vec![f64::INFINITY; free.len()]).ok()?.fit(&rest);
+        let columns =
+            Dense::unmeasured(entries, Shape::new(y.len(), free.len()), Order::ColumnMajor);
+        let found =
+            System::new(&columns, &precisions, &vec![f64::INFINITY; free.len()]).ok()?.fit(&rest);
         free.iter().zip(found).for_each(|(&at, value)| unknowns[at] = value);
     }
     let intercept = design.intercept(&unknowns) + centre;

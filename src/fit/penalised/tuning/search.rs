@@ -62,11 +62,20 @@ impl<'a> Search<'a> {
                 curve.points.last().into_iter().for_each(&mut *observer);
             }
         }
-        Ok(Self { curve, best: Best { folds: Some(folds.count()), ..Best::default() }, was_cut_short: folds.was_cut_short() })
+        Ok(Self {
+            curve,
+            best: Best { folds: Some(folds.count()), ..Best::default() },
+            was_cut_short: folds.was_cut_short(),
+        })
     }
 }
 
-fn in_closed_form(solver: &Solver, objective: &Objective<'_>, strengths: &[f64], curve: &mut Curve<'_>) -> Result<Option<Best>> {
+fn in_closed_form(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    strengths: &[f64],
+    curve: &mut Curve<'_>,
+) -> Result<Option<Best>> {
     let suits = solver.method == Method::Automatic
         && objective.costs.is_square()
         && plan::can_reduce(objective.matrix);
@@ -77,7 +86,12 @@ fn in_closed_form(solver: &Solver, objective: &Objective<'_>, strengths: &[f64],
     Ok(Some(Best { solution: Some(solution), variances: Some(found.variances), folds: None }))
 }
 
-fn by_steps(solver: &Solver, objective: &Objective<'_>, strengths: &[f64], curve: &mut Curve<'_>) -> Result<Option<Best>> {
+fn by_steps(
+    solver: &Solver,
+    objective: &Objective<'_>,
+    strengths: &[f64],
+    curve: &mut Curve<'_>,
+) -> Result<Option<Best>> {
     let (mut best, mut holds) = (Best::default(), true);
     solver.follow(objective, strengths, &mut |found| {
         let (strength, solution) = (found.strength(), found.solution());

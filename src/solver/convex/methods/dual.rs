@@ -148,7 +148,8 @@ impl Minimise for DualAscent<'_> {
         if round == 0 {
             let ridges = setting.columns.regulariser.ridges();
             let ridge = ridges.and_then(|ridges| common_size(&ridges[..shape.columns]));
-            self.ascent = ridge.and_then(|ridge| Ascent::new(design, &rows.costs, ridge, rows.intercept));
+            self.ascent =
+                ridge.and_then(|ridge| Ascent::new(design, &rows.costs, ridge, rows.intercept));
             self.reads = 0.0;
         }
         let progress = last.certificate.distance().ln() / setting.tolerance.ln();

@@ -5,10 +5,11 @@ mod dual;
 mod newton;
 mod passing;
 mod quasi_newton;
+mod splitting;
 
 pub(crate) use descent::{Point, Quadratic};
 pub(super) use {descent::Descent, dual::DualAscent, newton::Newton};
-pub(super) use {passing::Passing, quasi_newton::QuasiNewton};
+pub(super) use {passing::Passing, quasi_newton::QuasiNewton, splitting::Splitting};
 
 use super::setting::{Certified, Setting};
 use super::tally::Tally;

@@ -177,7 +177,8 @@ impl Minimise for QuasiNewton {
         }
         let earlier = self.run.take().filter(|_| round > 0);
         let goal = earlier.as_ref().map_or(0.9 * setting.tolerance, |run| 0.25 * run.point.gap);
-        let run = self.run.insert(earlier.unwrap_or_else(|| Run::new(setting, &last.iterate, tally)));
+        let run =
+            self.run.insert(earlier.unwrap_or_else(|| Run::new(setting, &last.iterate, tally)));
         let stop = loop {
             if run.advance(setting.task(), goal).is_none() {
                 self.has_crawled = true;

@@ -35,10 +35,12 @@ impl Candidates {
 
         let penalties = match &fit.penalised.penalty {
             Some(given) if given.build()?.has_open_ratio => {
-                let plain = Objective::new(matrix, &data.observations, loss.build()?, ElasticNet::NONE);
+                let plain =
+                    Objective::new(matrix, &data.observations, loss.build()?, ElasticNet::NONE);
                 let plain = plain.map_err(|error| fit.blame(error))?;
                 let plain = if fit.no_intercept { plain } else { plain.with_intercept() };
-                let mixed = ElasticNet::ratios(plain.typical_projection()).map(|ratio| given.with("ratio", ratio));
+                let mixed = ElasticNet::ratios(plain.typical_projection())
+                    .map(|ratio| given.with("ratio", ratio));
                 mixed.into_iter().collect::<Result<_, _>>().map_err(Failure::Usage)?
             }
             Some(given) => vec![given.clone()],
@@ -49,8 +51,11 @@ impl Candidates {
         let estimators: Vec<Estimator> = estimators.collect::<Result<_, _>>()?;
         // Under a constraint, every strength gives the same estimate.
         let penalty = &estimators[0].penalty;
-        let is_felt = |at: usize| weights[at] > 0.0 && penalty.weights.as_ref().and_then(|own| own.get(at)) != Some(&0.0);
-        let is_tuned = penalty.is_automatic && loss.name() != "exact" && (0..weights.len()).any(is_felt);
+        let is_felt = |at: usize| {
+            weights[at] > 0.0 && penalty.weights.as_ref().and_then(|own| own.get(at)) != Some(&0.0)
+        };
+        let is_tuned =
+            penalty.is_automatic && loss.name() != "exact" && (0..weights.len()).any(is_felt);
         let is_standardised = fit.standardise || is_tuned && !fit.no_standardise;
         let has_intercept = !fit.no_intercept;
         Ok(Self { loss, penalties, estimators, weights, has_intercept, is_tuned, is_standardised })
@@ -62,7 +67,8 @@ impl Candidates {
         matrix: &'a dyn Operator,
         data: &'a Data,
     ) -> onsager::Result<Objective<'a>> {
-        let mut objective = minimiser.objective(matrix, &data.observations)?.with_penalty_weights(&self.weights)?;
+        let mut objective =
+            minimiser.objective(matrix, &data.observations)?.with_penalty_weights(&self.weights)?;
         if self.has_intercept {
             objective = objective.with_intercept();
         }

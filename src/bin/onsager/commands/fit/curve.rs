@@ -16,7 +16,8 @@ pub fn records(points: &[TuningPoint]) -> Vec<Value> {
 
 /// At a strength of 1, the penalty has this `lambda`. The strength that was `chosen` is marked.
 pub fn chart(points: &[TuningPoint], lambda: f64, chosen: Option<f64>) -> Chart {
-    let bars = points.iter().map(|point| (lambda * point.strength, point.loss, point.standard_error));
+    let bars =
+        points.iter().map(|point| (lambda * point.strength, point.loss, point.standard_error));
     let chart = Chart::new("Loss on rows that were left out", "lambda", "mean loss")
         .with_log_x()
         .points_with_errors("with one standard error", bars);

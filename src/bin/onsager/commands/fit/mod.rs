@@ -1,9 +1,9 @@
 //! `onsager fit`.
 
 mod bayesian;
-mod each;
 mod candidates;
 mod curve;
+mod each;
 mod findings;
 mod path;
 mod penalised;

@@ -80,9 +80,15 @@ impl Path {
         let stride = self.points.len().div_ceil(LISTED_POINTS);
         for (at, point) in self.points.iter().enumerate().step_by(stride) {
             let non_zero = point.estimate.iter().filter(|&&value| value != 0.0).count();
-            let test = self.losses.get(at).map(|test| [digits(test.loss), rounded(test.standard_error, 2)]);
+            let test = self
+                .losses
+                .get(at)
+                .map(|test| [digits(test.loss), rounded(test.standard_error, 2)]);
             let cells = [non_zero.to_string(), digits(point.objective)].into_iter();
-            report.cells(&digits(self.lambda * point.strength), cells.chain(test.into_iter().flatten()));
+            report.cells(
+                &digits(self.lambda * point.strength),
+                cells.chain(test.into_iter().flatten()),
+            );
         }
     }
 
@@ -93,9 +99,9 @@ impl Path {
         let add = |chart: Chart, column: usize| {
             chart.line(
                 name(table, column),
-                self.points
-                    .iter()
-                    .map(|point| (self.lambda * point.strength, point.estimate[column] * spreads[column])),
+                self.points.iter().map(|point| {
+                    (self.lambda * point.strength, point.estimate[column] * spreads[column])
+                }),
             )
         };
         drawn

@@ -3,7 +3,9 @@
 use std::time::Instant;
 
 use onsager::channel;
-use onsager::fit::{Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, TuningPoint, debias, tune_among};
+use onsager::fit::{
+    Debiased, LeaveOneOut, Link, Predictor, TestError, Tuned, TuningPoint, debias, tune_among,
+};
 use onsager::operator::Operator;
 use onsager::solver::{Objective, Problem, Solution, Stop};
 
@@ -52,15 +54,20 @@ impl Fit {
         data: &Data,
         clock: Instant,
     ) -> onsager::Result<Findings> {
-        let minimisers = Vec::from_iter(candidates.estimators.iter().map(|own| own.minimiser(data.table.columns)));
+        let minimisers = Vec::from_iter(
+            candidates.estimators.iter().map(|own| own.minimiser(data.table.columns)),
+        );
         let objectives = minimisers.iter().map(|own| candidates.objective(own, matrix, data));
         let mut objectives = objectives.collect::<onsager::Result<Vec<_>>>()?;
-        let Solved { place, strength, solution, leave_one_out, tried } = self.solve(&objectives, candidates.is_tuned)?;
+        let Solved { place, strength, solution, leave_one_out, tried } =
+            self.solve(&objectives, candidates.is_tuned)?;
         let objective = objectives.swap_remove(place).with_strength(strength)?;
         let (estimator, loss) = (&candidates.estimators[place], candidates.loss.name());
         let (lambda, solver) = (estimator.penalty.lambda, self.solver.build());
         let count = self.path.or(self.path_ratio.map(|_| 100));
-        let follow = |count| Path::follow(&solver, &objective, count, self.path_ratio, lambda.unwrap_or(1.0));
+        let follow = |count| {
+            Path::follow(&solver, &objective, count, self.path_ratio, lambda.unwrap_or(1.0))
+        };
         let mut path = count.map(follow).transpose()?;
         let Solution { method, stop, iterations, residual, .. } = solution;
         let stop = path.as_ref().filter(|_| stop == Stop::Converged).map_or(stop, Path::stop);
@@ -69,7 +76,9 @@ impl Fit {
         let mut details = Report::default();
         describe_solution(&mut details, &solution, lambda.map(|lambda| lambda * strength));
         let flags = tried.as_ref().and_then(|_| candidates.flags(place, strength));
-        details.field("standardised", candidates.is_standardised).field("repeat_with", flags.clone());
+        details
+            .field("standardised", candidates.is_standardised)
+            .field("repeat_with", flags.clone());
         details.field("tuning", tried.as_deref().map(curve::records));
         if candidates.is_standardised {
             details.row("the penalty acts on", "standardised columns");
@@ -99,7 +108,9 @@ impl Fit {
         let points = path.as_ref().and_then(Path::losses).or(tried.as_deref());
         let chosen = tried.as_ref().map(|_| strength);
         Ok(Findings {
-            chart: path.as_ref().map(|path| path.chart(&estimator.description, &data.table, &spreads)),
+            chart: path
+                .as_ref()
+                .map(|path| path.chart(&estimator.description, &data.table, &spreads)),
             curve: points.map(|points| curve::chart(points, lambda.unwrap_or(1.0), chosen)),
             description: estimator.description.clone(),
             run: Run { method, stop, iterations, residual, seconds },
@@ -120,7 +131,8 @@ impl Fit {
                 tune_among(&solver, objectives, |_| progress.advance(1))?;
             return Ok(Solved { place, strength, solution, leave_one_out, tried: Some(tried) });
         }
-        let (progress, problem) = (Progress::new("iterations", None), Problem::convex(objectives[0].clone()));
+        let (progress, problem) =
+            (Progress::new("iterations", None), Problem::convex(objectives[0].clone()));
         let solution = solver.solve_observed(&problem, progress.of_solver())?;
         Ok(Solved { place: 0, strength: 1.0, solution, leave_one_out: None, tried: None })
     }
@@ -132,7 +144,8 @@ fn describe_test_loss(report: &mut Report, found: Option<&LeaveOneOut>) {
     report.field("folds", found.and_then(|found| found.folds));
     if let Some(LeaveOneOut { loss, standard_error, folds, .. }) = found {
         let way = folds.map_or("leaving one out".into(), |folds| format!("{folds} folds"));
-        let text = format!("{} (standard error {}, by {way})", digits(*loss), rounded(*standard_error, 2));
+        let text =
+            format!("{} (standard error {}, by {way})", digits(*loss), rounded(*standard_error, 2));
         report.row("mean loss on new rows", text);
     }
 }
@@ -150,7 +163,10 @@ fn describe_solution(report: &mut Report, solution: &Solution, lambda: Option<f6
     };
     report.field("convex", solution.is_convex);
     if !solution.is_convex {
-        report.row("", "the objective is not convex, so this is a stationary point and may not be the minimum");
+        report.row(
+            "",
+            "the objective is not convex, so this is a stationary point and may not be the minimum",
+        );
     }
     if lambda.is_some() {
         report.number("lambda", "lambda", lambda);

@@ -16,7 +16,13 @@ impl Face {
     #[inline]
     pub fn reach(&self, at: usize, change: f64) -> f64 {
         let (point, (lower, upper)) = (self.start[at] + change, self.ends[at]);
-        if point < lower { lower } else if point > upper { upper } else { point }
+        if point < lower {
+            lower
+        } else if point > upper {
+            upper
+        } else {
+            point
+        }
     }
 
     /// Newton's step for a `target`, by the active-set method: each coefficient that meets an edge
@@ -31,7 +37,8 @@ impl Face {
                 let share = (edge - self.start[at] - step[at]) / (target[at] - step[at]);
                 (!is_held[at] && edge != self.start[at] + target[at]).then_some((at, share))
             };
-            let first = (0..count).filter_map(meeting).min_by(|one, other| one.1.total_cmp(&other.1));
+            let first =
+                (0..count).filter_map(meeting).min_by(|one, other| one.1.total_cmp(&other.1));
             let Some((at, share)) = first else {
                 // Rounding must leave each of these on its edge.
                 held.iter().for_each(|&(at, _)| target[at] *= 1.0 + 1e-9);

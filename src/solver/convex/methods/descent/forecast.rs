@@ -25,8 +25,10 @@ impl Forecast {
         if !is_near || !setting.task().is_convex() {
             return None;
         }
-        let line = |part: usize, at: usize| now[part][at] + share * (now[part][at] - before[part][at]);
-        let coefficient = |at: usize| Some(line(0, at)).filter(|x| x * now[0][at] > 0.0).unwrap_or(0.0);
+        let line =
+            |part: usize, at: usize| now[part][at] + share * (now[part][at] - before[part][at]);
+        let coefficient =
+            |at: usize| Some(line(0, at)).filter(|x| x * now[0][at] > 0.0).unwrap_or(0.0);
         let estimate = (0..now[0].len()).map(coefficient).collect();
         let margin = fall.powf(0.3);
         let pulls = (0..now[1].len()).map(|at| margin * line(1, at)).collect();

@@ -57,8 +57,10 @@ impl Hessian for Gram {
 
     /// A copy in single precision, with a unit diagonal, stays in a nearer cache.
     fn block(&self, lines: &[usize]) -> impl FnMut(&[f64], &mut [f64]) {
-        let roots: Vec<f64> = lines.iter().map(|&at| self.diagonal(at).sqrt().max(1e-150)).collect();
-        let (size, gains): (_, Vec<f64>) = (lines.len(), roots.iter().map(|root| root.recip()).collect());
+        let roots: Vec<f64> =
+            lines.iter().map(|&at| self.diagonal(at).sqrt().max(1e-150)).collect();
+        let (size, gains): (_, Vec<f64>) =
+            (lines.len(), roots.iter().map(|root| root.recip()).collect());
         let mut entries = vec![0.0_f32; size * size];
         entries.par_chunks_mut(size).enumerate().with_min_len(128).for_each(|(place, out)| {
             let (row, own) = (self.row(lines[place]), gains[place]);
@@ -75,7 +77,10 @@ impl Hessian for Gram {
     fn factorise(&self, lines: &[usize], gain: f64, diagonal: &[f64]) -> Option<Cholesky> {
         Some(Cholesky::new(lines.len(), |place, row| {
             let whole = self.row(lines[place]);
-            row.iter_mut().zip(lines).skip(place).for_each(|(entry, &at)| *entry = gain * whole[at]);
+            row.iter_mut()
+                .zip(lines)
+                .skip(place)
+                .for_each(|(entry, &at)| *entry = gain * whole[at]);
             row[place] = row[place] * (1.0 + 1e-12) + diagonal[place];
         }))
     }

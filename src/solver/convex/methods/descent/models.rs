@@ -41,7 +41,8 @@ struct Position {
 impl Models<'_> {
     /// Gives the last iterate, its distance from the minimum, and whether that is as small as was wanted.
     pub fn descend(&self, store: &mut impl Store, start: Vec<f64>) -> (Iterate, f64, bool) {
-        let (Setting { rows, certifier, .. }, Columns { regulariser, norms, .. }) = (self.setting, self.columns);
+        let (Setting { rows, certifier, .. }, Columns { regulariser, norms, .. }) =
+            (self.setting, self.columns);
         let mut here = self.position(store, start);
         let aim = self.aim * if certifier.has_gap { 1.0 } else { STATIONARY };
         let (mut goal, mut gain, mut distance) = (None, 1.0_f64, f64::INFINITY);
@@ -57,7 +58,12 @@ impl Models<'_> {
             }
             // A column that the rows hardly feel still gets a finite step.
             let least = |at: usize| 1e-15 * norms[at].powi(2) / rows.step;
-            let mut model = Quadratic::new((store.hessian(&here.curvatures, distance > SLOW * before), gain), regulariser, start, least);
+            let mut model = Quadratic::new(
+                (store.hessian(&here.curvatures, distance > SLOW * before), gain),
+                regulariser,
+                start,
+                least,
+            );
             if !certifier.has_gap {
                 distance = self.distance(&model);
                 if distance <= *goal.get_or_insert(aim.max(self.progress * distance)) {
@@ -69,7 +75,15 @@ impl Models<'_> {
             // By then Newton's method would have finished.
             let budget = 1000 + 4 * norms.len();
             let has_settled = model.minimise(budget, |model| self.distance(model) / wanted);
-            if std::env::var_os("DBG").is_some() { eprintln!("W {} nz {} work {} dist {:.1e} gain {gain}", norms.len(), model.point.estimate.iter().filter(|x| **x != 0.0).count(), model.work, distance); }
+            if std::env::var_os("DBG").is_some() {
+                eprintln!(
+                    "W {} nz {} work {} dist {:.1e} gain {gain}",
+                    norms.len(),
+                    model.point.estimate.iter().filter(|x| **x != 0.0).count(),
+                    model.work,
+                    distance
+                );
+            }
 
             let estimate = model.point.estimate;
             let there = self.position(store, estimate);
@@ -103,7 +117,9 @@ impl Models<'_> {
     /// Takes Newton's step in the intercept alone, after which the slopes sum to zero. A
     /// certificate needs that, and would find it more slowly.
     fn balanced(&self, Position { mut iterate, curvatures }: Position) -> Iterate {
-        let Some(place) = self.intercept.filter(|_| self.setting.certifier.has_gap) else { return iterate };
+        let Some(place) = self.intercept.filter(|_| self.setting.certifier.has_gap) else {
+            return iterate;
+        };
         let shift = -mean(&iterate.slopes) / mean(&curvatures);
         // Only a short step is sure to improve it.
         if shift.abs() * (curvatures.len() as f64).sqrt() > 1e-4 * self.setting.rows.spread {
@@ -147,7 +163,8 @@ impl Models<'_> {
         // A convex loss rises by less than its last slopes say, and more than its first. That mostly
         // spares its values.
         let slope = |row: usize| 0.75 * new.slopes[row] + 0.25 * old.slopes[row];
-        let rise = sum_over(new.points.len(), |row| slope(row) * (new.points[row] - old.points[row]));
+        let rise =
+            sum_over(new.points.len(), |row| slope(row) * (new.points[row] - old.points[row]));
         if rows.is_convex && rise + after <= before {
             return true;
         }

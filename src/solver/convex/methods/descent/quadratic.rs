@@ -42,8 +42,18 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
         least: impl Fn(usize) -> f64,
     ) -> Self {
         let step = |at: usize| (gain * hessian.diagonal(at).max(least(at))).recip();
-        let (steps, first) = ((0..start.estimate.len()).map(step).collect(), start.gradient.clone());
-        Self { hessian, gain, regulariser, steps, first, image: hessian.rest(), point: start, work: 0 }
+        let (steps, first) =
+            ((0..start.estimate.len()).map(step).collect(), start.gradient.clone());
+        Self {
+            hessian,
+            gain,
+            regulariser,
+            steps,
+            first,
+            image: hessian.rest(),
+            point: start,
+            work: 0,
+        }
     }
 
     /// Descends until `excess`, a point's distance from the minimum over what is wanted, is at most
@@ -71,7 +81,9 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
     /// The squared size of the moves that the coefficients would make, each alone.
     pub fn unrest(&self) -> f64 {
         let Point { estimate, gradient } = &self.point;
-        sum_over(self.steps.len(), |at| (self.best(at, gradient[at]) - estimate[at]).powi(2) / self.steps[at])
+        sum_over(self.steps.len(), |at| {
+            (self.best(at, gradient[at]) - estimate[at]).powi(2) / self.steps[at]
+        })
     }
 
     #[inline]
@@ -127,7 +139,8 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
 
         let Face { loose, start, curvatures, .. } = &face;
         for length in [1.0, 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-4, 1e-5] {
-            let end: Vec<f64> = (0..loose.len()).map(|at| face.reach(at, length * direction[at])).collect();
+            let end: Vec<f64> =
+                (0..loose.len()).map(|at| face.reach(at, length * direction[at])).collect();
             let mut image = self.hessian.rest();
             for (at, &column) in loose.iter().enumerate() {
                 self.hessian.add(&mut image, column, end[at] - start[at]);
@@ -139,7 +152,8 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
                 let own = if change.abs() < 1e-4 * start[at].abs() {
                     change * (slopes[at] + 0.5 * change * curvatures[at])
                 } else {
-                    regulariser.value_alone(column, end[at]) - regulariser.value_alone(column, start[at])
+                    regulariser.value_alone(column, end[at])
+                        - regulariser.value_alone(column, start[at])
                 };
                 own + change * (gradient[at] + 0.5 * self.gain * self.hessian.read(&image, column))
             });
@@ -155,13 +169,17 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
     fn direction(&mut self, face: &Face, target: Vec<f64>, accuracy: f64) -> Vec<f64> {
         let (hessian, gain, Face { loose, curvatures, .. }) = (self.hessian, self.gain, face);
         let patience = hessian.factor_cost(loose.len()).saturating_sub(self.work);
-        if patience == 0 && let Some(factor) = hessian.factorise(loose, gain, curvatures) {
+        if patience == 0
+            && let Some(factor) = hessian.factorise(loose, gain, curvatures)
+        {
             self.work += 1;
             return face.walk(&factor, target);
         }
-        let step = |(&at, own): (&usize, &f64)| self.steps[at] / (1.0 + self.steps[at] * own.max(0.0));
+        let step =
+            |(&at, own): (&usize, &f64)| self.steps[at] / (1.0 + self.steps[at] * own.max(0.0));
         let steps: Vec<f64> = loose.iter().zip(curvatures).map(step).collect();
-        let size = |residual: &[f64]| sum_over(steps.len(), |at| steps[at] * residual[at] * residual[at]);
+        let size =
+            |residual: &[f64]| sum_over(steps.len(), |at| steps[at] * residual[at] * residual[at]);
         let goal = accuracy * accuracy * size(&target);
         let (mut block, mut direction) = (hessian.block(loose), vec![0.0; loose.len()]);
         let map = &mut |input: &[f64], out: &mut [f64]| {
@@ -177,10 +195,16 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
         // More accuracy is wasted once the step leaves the face by as much as it is in error.
         let is_done = &mut |residual: &[f64], step: &[f64]| {
             let beyond = |at: usize| face.start[at] + step[at] - face.reach(at, step[at]);
-            size(residual) <= goal.max(0.1 * sum_over(steps.len(), |at| beyond(at).powi(2) / steps[at]))
+            size(residual)
+                <= goal.max(0.1 * sum_over(steps.len(), |at| beyond(at).powi(2) / steps[at]))
         };
-        conjugate_gradients([map, precondition], &mut direction, target, is_done, patience.clamp(1, 1000));
+        conjugate_gradients(
+            [map, precondition],
+            &mut direction,
+            target,
+            is_done,
+            patience.clamp(1, 1000),
+        );
         direction
     }
 }
-

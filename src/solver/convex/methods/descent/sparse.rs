@@ -52,7 +52,8 @@ impl Compressed {
     #[inline]
     fn dot(&self, values: &[f64], at: usize, vector: &[f64]) -> f64 {
         let (rows, values) = self.column(values, at);
-        let ((rows, last_rows), (values, last_values)) = (rows.as_chunks::<4>(), values.as_chunks::<4>());
+        let ((rows, last_rows), (values, last_values)) =
+            (rows.as_chunks::<4>(), values.as_chunks::<4>());
         let term = |(&row, value): (&u32, &f64)| value * vector[row as usize];
         let mut sums = [last_rows.iter().zip(last_values).map(term).sum(), 0.0, 0.0, 0.0];
         for (rows, values) in rows.iter().zip(values) {
@@ -82,7 +83,10 @@ impl<'a> SparseStore<'a> {
             (rows[ends[column]], values[ends[column]]) = (row as u32, value);
             ends[column] += 1;
         });
-        let (all, own) = (Compressed { starts, rows, values }, Compressed { starts: vec![0], rows: Vec::new(), values: Vec::new() });
+        let (all, own) = (
+            Compressed { starts, rows, values },
+            Compressed { starts: vec![0], rows: Vec::new(), values: Vec::new() },
+        );
         let (shifts, weights, weighted, moments) = Default::default();
         Some(Self { design, all, own, shifts, weights, weighted, moments })
     }
@@ -96,7 +100,8 @@ impl Store for SparseStore<'_> {
         let shape = matrix.shape();
         for &column in &chosen[self.shifts.len()..] {
             let (rows, values) = self.all.column(&self.all.values, column);
-            let mean = if column == shape.columns { -level } else { *means.get(column).unwrap_or(&0.0) };
+            let mean =
+                if column == shape.columns { -level } else { *means.get(column).unwrap_or(&0.0) };
             // A full column is centred here, since its mean may dwarf its spread.
             let taken = if rows.len() == shape.rows { mean } else { 0.0 };
             self.own.rows.extend(rows);
@@ -111,7 +116,8 @@ impl Store for SparseStore<'_> {
         let own = &self.own;
         if side == Side::Columns {
             let total: f64 = input.iter().sum();
-            let product = |(at, shift): (usize, &f64)| own.dot(&own.values, at, input) - shift * total;
+            let product =
+                |(at, shift): (usize, &f64)| own.dot(&own.values, at, input) - shift * total;
             return self.shifts.iter().enumerate().map(product).collect();
         }
         let mut out = vec![-dot(&self.shifts, input); self.design.shape().rows];
@@ -129,7 +135,8 @@ impl Store for SparseStore<'_> {
         let (roots, whole): (Vec<f64>, f64) =
             (weights.iter().map(|weight| weight.sqrt()).collect(), weights.iter().sum());
         for (at, shift) in self.shifts.iter().enumerate().skip(self.moments.len()) {
-            let ((rows, values), mut entries, mut square) = (self.own.column(&self.own.values, at), 0.0, 0.0);
+            let ((rows, values), mut entries, mut square) =
+                (self.own.column(&self.own.values, at), 0.0, 0.0);
             self.weighted.extend(rows.iter().zip(values).map(|(&row, value)| {
                 let root = roots[row as usize];
                 entries += root * root * value;
@@ -137,7 +144,11 @@ impl Store for SparseStore<'_> {
                 root * value
             }));
             let total = entries - shift * whole;
-            self.moments.push(Moments { entries, total, square: square - shift * (entries + total) });
+            self.moments.push(Moments {
+                entries,
+                total,
+                square: square - shift * (entries + total),
+            });
         }
         self
     }
@@ -174,8 +185,11 @@ impl Hessian for SparseStore<'_> {
         let mut places = Vec::from_iter(0..lines.len());
         places.sort_unstable_by_key(|&place| length(lines[place]));
         let entries: usize = lines.iter().map(|&at| length(at)).sum();
-        let count = (entries / THREAD_ENTRIES.max(self.weights.len())).clamp(1, rayon::current_num_threads());
-        let part = |first: usize| (Vec::from_iter(places.iter().copied().skip(first).step_by(count)), self.rest());
+        let count = (entries / THREAD_ENTRIES.max(self.weights.len()))
+            .clamp(1, rayon::current_num_threads());
+        let part = |first: usize| {
+            (Vec::from_iter(places.iter().copied().skip(first).step_by(count)), self.rest())
+        };
         let (mut parts, mut total): (Vec<_>, _) = ((0..count).map(part).collect(), self.rest());
         move |input, out| {
             parts.par_iter_mut().for_each(|(places, image)| {
@@ -187,7 +201,9 @@ impl Hessian for SparseStore<'_> {
             let read = |(places, _): &(Vec<usize>, _)| {
                 Vec::from_iter(places.iter().map(|&place| self.read(&total, lines[place])))
             };
-            for (found, (places, _)) in parts.par_iter().map(read).collect::<Vec<_>>().iter().zip(&parts) {
+            for (found, (places, _)) in
+                parts.par_iter().map(read).collect::<Vec<_>>().iter().zip(&parts)
+            {
                 places.iter().zip(found).for_each(|(&place, entry)| out[place] = *entry);
             }
         }

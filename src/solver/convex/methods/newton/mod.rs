@@ -7,7 +7,7 @@ use self::basis::Basis;
 use self::multipliers::Multipliers;
 use super::{Minimise, Step};
 use crate::Result;
-use crate::numeric::vector::pick;
+use crate::numeric::vector::{pick, scatter};
 use crate::operator::Operator;
 use crate::solver::convex::Design;
 use crate::solver::convex::certificate::Certifier;
@@ -39,29 +39,33 @@ impl<'a> Newton<'a> {
     /// are open, the solve itself finds out.
     pub fn finds_escape(setting: &Setting<'_>, start: &Certified) -> bool {
         let (regulariser, count) = (&setting.columns.regulariser, setting.columns.count());
-        if !setting.rows.can_escape() {
+        let is_open = || regulariser.is_open(1.0) || regulariser.is_open(-1.0);
+        if !setting.rows.can_escape() || is_open() {
             return false;
         }
-        let open: Vec<usize> = match regulariser.is_open(1.0) || regulariser.is_open(-1.0) {
-            true => return false,
-            false => regulariser.free().collect(),
-        };
+        let open: Vec<usize> = regulariser.free().collect();
         open.len() > usize::from(setting.design.has_intercept())
             && open.len() < count
-            && Self::solve_on(setting, start, &open).is_some_and(|found| found.1 == Stop::NoMinimiser)
+            && Self::solve_on(setting, start, &open)
+                .is_some_and(|found| found.1 == Stop::NoMinimiser)
     }
 
     /// Minimises over a few columns alone, if they can be copied.
-    pub fn solve_on(setting: &Setting<'_>, start: &Certified, chosen: &[usize]) -> Option<(Iterate, Stop)> {
+    pub fn solve_on(
+        setting: &Setting<'_>,
+        start: &Certified,
+        chosen: &[usize],
+    ) -> Option<(Iterate, Stop)> {
         let mut copies = Copies::<f64>::new(setting.design);
         copies.extend(chosen).then_some(())?;
         let (matrix, columns) = (copies.dense(), setting.columns.restricted(chosen));
         let task = Task { matrix: &matrix, rows: setting.rows, columns: &columns };
         let certifier = Certifier { has_gap: false, free: None };
-        let (mut part, pulls) = (start.iterate.restricted(chosen), pick(&start.certificate.pulls, chosen));
+        let (mut part, pulls) =
+            (start.iterate.restricted(chosen), pick(&start.certificate.pulls, chosen));
         let mut method = Multipliers { task, certifier, tolerance: 1e-8, stiffness: 1.0 };
         let stop = method.run(&mut part, &pulls, &mut |_, _| None);
-        let estimate = crate::numeric::vector::scatter(&part.estimate, chosen, setting.columns.count());
+        let estimate = scatter(&part.estimate, chosen, setting.columns.count());
         Some((Iterate { estimate, ..part }, stop))
     }
 }
@@ -76,15 +80,17 @@ impl Minimise for Newton<'_> {
     ) -> Result<Option<Step>> {
         let (whole, count) = (setting.task(), setting.columns.count());
         // A constraint may need any column, whatever its pull.
-        let is_sparse =
-            setting.columns.regulariser.is_sparse() && !setting.rows.has_bounds && count > FEW_COLUMNS;
+        let is_sparse = setting.columns.regulariser.is_sparse()
+            && !setting.rows.has_bounds
+            && count > FEW_COLUMNS;
         let added = if is_sparse {
             self.set.grow(whole, &iterate.estimate, &certificate.pulls, FEW_COLUMNS / 2)
         } else {
             self.set.add(0..count)
         };
         if round == 0 {
-            self.stiffness = 1.0;
+            // The envelope of a cost that is not convex is smooth only for short steps.
+            self.stiffness = if whole.is_convex() { 1.0 } else { 100.0 };
         } else if self.was_final && added == 0 {
             return Ok(None);
         }

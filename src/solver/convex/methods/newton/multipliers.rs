@@ -3,12 +3,12 @@
 //! It is the proximal point method on the dual, so it converges on every convex problem that has
 //! a minimiser (Rockafellar, 1976), and faster as the envelopes stiffen.
 
-use crate::solver::convex::certificate::{Certificate, Certifier};
-use crate::solver::convex::smoothed::{Move, Smoothed, tether};
-use crate::solver::convex::task::{Columns, Iterate, Task};
 use crate::numeric::vector::squared_norm;
 use crate::operator::{Side, products};
 use crate::solver::Stop;
+use crate::solver::convex::certificate::{Certificate, Certifier};
+use crate::solver::convex::smoothed::{Move, Smoothed, tether};
+use crate::solver::convex::task::{Columns, Iterate, Task};
 
 const STIFFEST: f64 = 1e11;
 
@@ -153,7 +153,8 @@ impl Multipliers<'_> {
         let size = squared_norm(growth).sqrt();
         let is_helpless = |(at, push): (usize, &f64)| {
             let (lower, upper) = regulariser.interval(at);
-            (if *push < 0.0 { upper } else { lower }).is_finite() || push.abs() <= 1e-9 * norms[at] * size
+            (if *push < 0.0 { upper } else { lower }).is_finite()
+                || push.abs() <= 1e-9 * norms[at] * size
         };
         products(self.task.matrix, Side::Columns, growth).iter().enumerate().all(is_helpless)
     }

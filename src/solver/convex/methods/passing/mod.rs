@@ -202,9 +202,15 @@ impl Passing<'_> {
         let (is_alone, is_sparse) = (is_alone(setting), setting.columns.regulariser.is_sparse());
         let is_first_order = is_sparse || !setting.certifier.has_gap;
         Some(Run {
-            pace: Pace::new(setting.tolerance, is_alone, is_sparse || !rows.is_smooth, is_first_order),
+            pace: Pace::new(
+                setting.tolerance,
+                is_alone,
+                is_sparse || !rows.is_smooth,
+                is_first_order,
+            ),
             limit: if is_alone { tally.limit } else { tally.limit.min(tally.done + ITERATIONS) },
-            may_use_set: self.method == Method::Gamp
+            may_use_set: !std::env::var("OFF").unwrap_or_default().contains('f')
+                && self.method == Method::Gamp
                 && is_centred
                 && !rows.has_bounds
                 && design.matrix.stored().is_some(),
@@ -230,7 +236,8 @@ impl Passing<'_> {
             return false;
         }
         let has_missed = self.set.misses(setting.task(), &last.certificate.pulls);
-        run.may_use_set &= distance > ROUGH_DISTANCE && (!run.uses_set || !has_stalled || has_missed);
+        run.may_use_set &=
+            distance > ROUGH_DISTANCE && (!run.uses_set || !has_stalled || has_missed);
         run.uses_set = run.may_use_set && self.screen(setting, last, run.uses_set, tally.done);
         if run.uses_set && has_missed && setting.columns.regulariser.is_sparse() {
             // The set may miss more, which only a certificate shows.
@@ -240,10 +247,20 @@ impl Passing<'_> {
     }
 
     /// Copies the columns that GAMP still needs, if that will pay. Says whether it did.
-    fn screen(&mut self, setting: &Setting<'_>, last: &Certified, has_begun: bool, done: usize) -> bool {
+    fn screen(
+        &mut self,
+        setting: &Setting<'_>,
+        last: &Certified,
+        has_begun: bool,
+        done: usize,
+    ) -> bool {
         let (task, distance) = (setting.task(), last.certificate.distance());
         let mut wanted = support(task, &last.iterate.estimate);
-        wanted.extend(self.set.most_pulled(task, &scaled(&last.certificate.pulls, MARGIN), usize::MAX));
+        wanted.extend(self.set.most_pulled(
+            task,
+            &scaled(&last.certificate.pulls, MARGIN),
+            usize::MAX,
+        ));
         wanted.sort_unstable();
         wanted.dedup();
         // A copy costs about six passes.
@@ -303,7 +320,8 @@ impl Passing<'_> {
         };
         let mut solution = match (self.method, self.linear()) {
             (Method::Vamp, Some(linear)) => {
-                let (row_power, oracle) = (vamp::row_power(&problem, linear)?, setting.solver.oracle);
+                let (row_power, oracle) =
+                    (vamp::row_power(&problem, linear)?, setting.solver.oracle);
                 drive(Vamp::new(&problem, linear, row_power, start, oracle), plan, &mut observer)
             }
             _ => {

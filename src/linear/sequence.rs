@@ -1,22 +1,23 @@
-//! Newton's linear system: VAMP's linear step, with a precision for each row and each column.
+//! A run of nearby systems, such as Newton's, each of which needs only a rough solve.
 
-use super::group::Spike;
-use super::task::Task;
+use super::form::FACTORISED_LINES;
+use super::{Spike, conjugate_gradients};
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::{Gram, weighted_positions};
-use crate::numeric::vector::{add_scaled, dot, mean, product, sum_over};
-use crate::operator::{Block, Order, Side, Stored, Sums, products};
-
-/// The largest system that is factorised.
-const FACTORISED_LINES: usize = 12_000;
+use crate::numeric::vector::{add_scaled, mean, product, sum_over};
+use crate::operator::{Block, Operator, Order, Side, Stored, Sums, products};
 
 /// The most steps of conjugate gradients with a fresh factor, and with no hope of one.
 const REFINEMENTS: usize = 40;
 const UNAIDED_STEPS: usize = 1000;
 
 /// The matrix `A^T diag(weights) A + diag(diagonal)`, with the groups' spikes.
-pub(super) struct Hessian<'a> {
-    pub task: Task<'a>,
+pub(crate) struct Hessian<'a> {
+    /// It is factorised only if it is stored as `f64`, column by column.
+    pub matrix: &'a dyn Operator,
+    /// For each column, its norm, and the weight of its squared residual.
+    pub norms: &'a [f64],
+    pub steps: &'a [f64],
     pub weights: Vec<f64>,
     pub diagonal: Vec<f64>,
     pub spikes: &'a [Spike],
@@ -36,9 +37,11 @@ enum Preconditioner {
 
 /// Solves a run of systems by conjugate gradients, and factorises one only when the last factor
 /// has wasted as much time as a new one takes.
-pub(super) struct Inverter {
+pub(crate) struct Sequence {
     /// Whether to factorise whenever possible, so that even the flattest directions are right.
     pub is_exact: bool,
+    /// Whether the weights jump from one system to the next, as they do on corners.
+    is_abrupt: bool,
     factor: Option<Preconditioner>,
     /// Systems to go before an old factor is tried again.
     rest: usize,
@@ -46,15 +49,15 @@ pub(super) struct Inverter {
     gram: (Gram, Vec<f64>),
 }
 
-impl Inverter {
-    pub fn new(is_exact: bool) -> Self {
-        Self { is_exact, factor: None, rest: 0, gram: Default::default() }
+impl Sequence {
+    pub fn new(is_exact: bool, is_abrupt: bool) -> Self {
+        Self { is_exact, is_abrupt, factor: None, rest: 0, gram: Default::default() }
     }
 
     pub fn solve(&mut self, hessian: Hessian<'_>, target: &[f64]) -> Vec<f64> {
         let live = hessian.weights.iter().filter(|&&weight| weight > 0.0).count();
         let lines = target.len().min(live);
-        let entries = match hessian.task.matrix.stored() {
+        let entries = match hessian.matrix.stored() {
             Some((Stored::Double(entries), Order::ColumnMajor)) if lines <= FACTORISED_LINES => {
                 entries
             }
@@ -69,7 +72,7 @@ impl Inverter {
                 self.factor = Some(old).filter(|old| !matches!(old, Preconditioner::Diagonal(_)));
                 return solution;
             }
-            self.rest = if hessian.task.is_smooth() { 0 } else { 8 };
+            self.rest = if self.is_abrupt { 8 } else { 0 };
         }
         self.factor = None;
         let is_wide = target.len() > (2 * lines).max(200) || target.len() > FACTORISED_LINES;
@@ -93,7 +96,7 @@ impl Hessian<'_> {
     /// The diagonal of the rows' part, were their weights equal.
     fn bends(&self) -> impl Iterator<Item = f64> {
         let weight = mean(&self.weights);
-        self.task.columns.norms.iter().map(move |norm| weight * norm * norm)
+        self.norms.iter().map(move |norm| weight * norm * norm)
     }
 
     fn jacobi(&self) -> Preconditioner {
@@ -129,7 +132,7 @@ impl Hessian<'_> {
             block.work.iter_mut().zip(weights).for_each(|(product, weight)| *product *= weight);
             Sums::default()
         };
-        self.task.matrix.round_trip(Side::Rows, input, Block::new(&mut work), &weigh, &mut out);
+        self.matrix.round_trip(Side::Rows, input, Block::new(&mut work), &weigh, &mut out);
         add_scaled(&mut out, 1.0, &product(&self.diagonal, input));
         self.spikes.iter().for_each(|spike| spike.add_product(input, &mut out));
         out
@@ -144,7 +147,7 @@ impl Hessian<'_> {
                 out
             }
             Preconditioner::Rows { factor, rows, variances } => {
-                let mut image = products(self.task.matrix, Side::Rows, &product(variances, input));
+                let mut image = products(self.matrix, Side::Rows, &product(variances, input));
                 let mut weights: Vec<f64> =
                     rows.iter().map(|&(row, root)| root * image[row]).collect();
                 factor.solve(&mut weights);
@@ -152,7 +155,7 @@ impl Hessian<'_> {
                 rows.iter()
                     .zip(weights)
                     .for_each(|(&(row, root), weight)| image[row] = -root * weight);
-                let mut out = products(self.task.matrix, Side::Columns, &image);
+                let mut out = products(self.matrix, Side::Columns, &image);
                 add_scaled(&mut out, 1.0, input);
                 product(variances, &out)
             }
@@ -166,27 +169,16 @@ impl Hessian<'_> {
         target: &[f64],
         limit: usize,
     ) -> (Vec<f64>, bool) {
-        let steps = &self.task.columns.steps;
-        let size = |residual: &[f64]| sum_over(steps.len(), |at| residual[at].powi(2) * steps[at]);
-        let (mut solution, mut residual) = (vec![0.0; target.len()], target.to_vec());
-        let (mut direction, mut last_overlap) = (solution.clone(), f64::INFINITY);
-        let goal = 1e-4 * size(target);
-        for _ in 0..limit {
-            let mut next = self.precondition(preconditioner, &residual);
-            let overlap = dot(&next, &residual);
-            add_scaled(&mut next, overlap / last_overlap, &direction);
-            (direction, last_overlap) = (next, overlap);
-            let image = self.apply(&direction);
-            let length = overlap / dot(&direction, &image);
-            if !(overlap > 0.0 && length > 0.0 && length.is_finite()) {
-                break;
-            }
-            add_scaled(&mut solution, length, &direction);
-            add_scaled(&mut residual, -length, &image);
-            if size(&residual) <= goal {
-                return (solution, true);
-            }
-        }
-        (solution, false)
+        let size =
+            |residual: &[f64]| sum_over(target.len(), |at| residual[at].powi(2) * self.steps[at]);
+        let (goal, mut solution) = (1e-4 * size(target), vec![0.0; target.len()]);
+        let map = &mut |input: &[f64], out: &mut [f64]| out.copy_from_slice(&self.apply(input));
+        let inverse = &mut |input: &[f64], out: &mut [f64]| {
+            out.copy_from_slice(&self.precondition(preconditioner, input));
+        };
+        let is_done = &mut |residual: &[f64], _: &[f64]| size(residual) <= goal;
+        let is_solved =
+            conjugate_gradients([map, inverse], &mut solution, target.to_vec(), is_done, limit);
+        (solution, is_solved)
     }
 }
