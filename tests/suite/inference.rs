@@ -332,7 +332,8 @@ fn a_tuned_ridge_has_the_loss_of_refitting_without_each_row() {
             assert_close(point.loss, (0..shape.0).map(loss).sum::<f64>() / shape.0 as f64, 1e-6);
         }
         let least = tuned.tried.iter().map(|point| point.loss).fold(f64::INFINITY, f64::min);
-        assert_close(tuned.leave_one_out.unwrap().loss, least, 1e-3);
+        let best = objective.clone().with_strength(tuned.strength).unwrap();
+        assert_close(LeaveOneOut::of(&best, &tuned.solution).unwrap().loss, least, 1e-3);
     }
 }
 
@@ -369,5 +370,6 @@ fn a_signal_that_is_the_difference_of_two_alike_columns_is_found() {
     let free =
         Objective::new(&matrix, &data.y, &Square, &ElasticNet::NONE).unwrap().with_intercept();
     let least_squares = LeaveOneOut::of(&free, &Solver::new().minimise(&free).unwrap()).unwrap();
-    assert_close(tuned.leave_one_out.unwrap().loss, least_squares.loss, 0.01);
+    let least = tuned.tried.iter().map(|point| point.loss).fold(f64::INFINITY, f64::min);
+    assert_close(least, least_squares.loss, 0.01);
 }

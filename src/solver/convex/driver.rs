@@ -165,8 +165,8 @@ impl Driver<'_> {
         }
         let has_gap = self.setting.certifier.has_gap;
         for choice in self.plan() {
-            // Coordinate descent measures the start for itself.
-            if choice != Choice::Descent {
+            // These measure the start for themselves.
+            if !matches!(choice, Choice::Descent | Choice::QuasiNewton) {
                 self.renew();
             }
             let is_exact = self.best.certificate.residual == 0.0 && self.setting.task().is_convex();

@@ -204,8 +204,10 @@ pub(crate) fn folds(Shape { rows, columns }: Shape, strengths: usize) -> usize {
     ((INSTANT / cost) as usize).clamp(if rows < 1000 { 10 } else { 5 }, 100)
 }
 
-/// The strengths that a search skips at each step. With very many rows for each column, the test
-/// loss has a broad floor.
-pub(crate) fn grid_stride(Shape { rows, columns }: Shape) -> usize {
-    if rows / 1000 >= columns { 3 } else { 1 }
+/// The points of the usual grid that a search takes at each step. The test loss has a broad floor
+/// with very many rows for each column, and under a ridge, where a fine grid may not be `cheap`.
+pub(crate) fn grid_stride(matrix: &dyn Operator, cheap: bool) -> usize {
+    let Shape { rows, columns } = matrix.shape();
+    let is_large = rows as f64 * columns as f64 * rows.min(columns) as f64 > 0.1 * INSTANT;
+    if rows / 1000 >= columns { 3 } else { 1 + usize::from(is_large && !cheap) }
 }

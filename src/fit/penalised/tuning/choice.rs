@@ -28,7 +28,10 @@ struct Part {
 impl Choice {
     pub fn new(objective: &Objective<'_>) -> Self {
         let part = |rows| Part { rows, least: f64::INFINITY };
-        let parts = deal(objective, PARTS).into_iter().map(part).collect();
+        let parts = deal(objective, std::env::var("PARTS").map_or(PARTS, |v| v.parse().unwrap()))
+            .into_iter()
+            .map(part)
+            .collect();
         Self { parts, projections: vec![0.0; objective.costs.count()] }
     }
 

@@ -3,7 +3,7 @@
 use super::TuningPoint;
 use super::choice::Choice;
 use crate::fit::penalised::leave_one_out::{mean_loss, row_losses};
-use crate::numeric::vector::{squared_norm, sum_over};
+use crate::numeric::vector::{median, squared_norm, sum_over};
 use crate::operator::{Side, products};
 use crate::solver::Objective;
 use crate::solver::convex::Design;
@@ -27,6 +27,8 @@ pub(super) struct Curve<'a> {
     pub points: Vec<TuningPoint>,
     /// This is kept only by a search, which ends once it has passed the least loss.
     pub choice: Option<Choice>,
+    /// The points of the usual grid that each of these stands for.
+    stride: usize,
     /// The least loss so far, and the least that any projections could have.
     least: f64,
     floor: f64,
@@ -40,13 +42,14 @@ pub(super) struct Curve<'a> {
 }
 
 impl<'a> Curve<'a> {
-    pub fn new(objective: &'a Objective<'a>, choice: Option<Choice>) -> Self {
+    pub fn new(objective: &'a Objective<'a>, choice: Option<Choice>, stride: usize) -> Self {
         let (least, floor) = (f64::INFINITY, objective.least_mean_loss());
         let (points, best, losses) = Default::default();
         Self {
             objective,
             points,
             choice,
+            stride,
             least,
             floor,
             best,
@@ -72,7 +75,8 @@ impl<'a> Curve<'a> {
             / sum_over(losses.len(), |row| costs.weight(row));
         self.fastest = self.fastest.max(moved);
         // A ridge's path also starts slowly.
-        let is_still = moved < (STILL * unit).min(0.1 * self.fastest);
+        let is_still = moved < (STILL * unit).min(0.1 * self.fastest)
+            && self.typical_move(&losses) < 2.0 * STILL;
         self.still = if is_still { self.still + 1 } else { 0 };
         let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
         // Under heavy tails, a row or two can make a rise that says nothing of weaker penalties.
@@ -84,10 +88,21 @@ impl<'a> Curve<'a> {
         self.losses = losses;
     }
 
+    /// The median change in a row's loss, as a share of that loss, which no one row can swamp.
+    fn typical_move(&self, losses: &[f64]) -> f64 {
+        let share = |(row, (now, last)): (usize, (&f64, &f64))| {
+            let excess = now.max(*last) - self.objective.costs.floor(row).value;
+            (excess > 0.0).then(|| (now - last).abs() / excess)
+        };
+        median(losses.iter().zip(&self.losses).enumerate().filter_map(share).chain([0.0]).collect())
+    }
+
     /// The fewest points after which a search could end. It is zero once it may.
     pub fn points_to_go(&self) -> usize {
         match self.choice {
-            Some(_) => POINTS_PAST.saturating_sub(self.rising.max(self.still)),
+            Some(_) => {
+                POINTS_PAST.div_ceil(self.stride).saturating_sub(self.rising.max(self.still))
+            }
             None => usize::MAX,
         }
     }

@@ -103,7 +103,7 @@ pub fn validate(
 ) -> Result<Vec<TuningPoint>> {
     let objective = &objective.as_dyn();
     let search =
-        Search::run(solver, objective, strengths, Curve::new(objective, None), &mut |_| ())?;
+        Search::run(solver, objective, strengths, Curve::new(objective, None, 1), &mut |_| ())?;
     Ok(search.curve.points)
 }
 
@@ -124,7 +124,10 @@ fn choose(
             first.costs.count(),
             "in the first objective",
         )?;
-        let (curve, strengths) = (Curve::new(objective, choice), grid(objective)?);
+        let is_sparse = objective.regulariser.at(1.0, objective.matrix.shape().columns).is_sparse();
+        let is_exact = objective.costs.is_square() && plan::can_reduce(objective.matrix);
+        let stride = plan::grid_stride(objective.matrix, is_sparse || is_exact);
+        let (curve, strengths) = (Curve::new(objective, choice, stride), grid(objective, stride)?);
         let mut search = Search::run(&solver, objective, &strengths, curve, observer)?;
         choice = search.curve.choice.take();
         searches.push((search, strengths));
@@ -161,9 +164,9 @@ fn choose(
 }
 
 /// The strengths that a search may try.
-fn grid(objective: &Objective<'_>) -> Result<Vec<f64>> {
+fn grid(objective: &Objective<'_>, stride: usize) -> Result<Vec<f64>> {
     let range = objective.strengths(POINTS_IN_RANGE)?;
-    let falling = (0..MOST_POINTS).step_by(plan::grid_stride(objective.matrix.shape()));
+    let falling = (0..MOST_POINTS).step_by(stride);
     let strengths = falling.map(|at| range[0] * (range[1] / range[0]).powi(at));
     let reason = "the columns are too small for any strength to be tried";
     Some(Vec::from_iter(strengths.take_while(|&strength| strength > LEAST_STRENGTH)))

@@ -180,6 +180,9 @@ impl Minimise for QuasiNewton {
         let run =
             self.run.insert(earlier.unwrap_or_else(|| Run::new(setting, &last.iterate, tally)));
         let stop = loop {
+            if round == 0 && run.point.gap <= goal {
+                break None;
+            }
             if run.advance(setting.task(), goal).is_none() {
                 self.has_crawled = true;
                 break None;

@@ -1,7 +1,7 @@
 //! The alternating direction method of multipliers, for a ridge penalty and a loss with corners.
 //!
 //! It is VAMP with frozen precisions, of which the rows have two: a high one on the corners, and a
-//! low one off them. They move apart in each round, so that it ends as an active-set method. Only
+//! low one off them. They move apart as the rows settle, so that it ends as an active-set method. Only
 //! the rows that change sides are read again for the Gram matrix.
 
 use super::{Minimise, Step};
@@ -16,24 +16,24 @@ use crate::solver::convex::task::Iterate;
 
 /// The iterations that share a factor, and the rounds after which it hands over.
 const ITERATIONS: usize = 7;
-const ROUNDS: usize = 24;
+const ROUNDS: usize = 40;
 
 /// Each move is carried this much further.
 const RELAXATION: f64 = 1.7;
 
-/// In each round, the two precisions move from their geometric mean by this factor, up to the second.
-const SPREAD: [f64; 2] = [2.0, 1e3];
-
-/// The mean itself changes by at most this factor.
+/// The geometric mean of the two precisions changes by at most this factor in a round.
 const MOST_CHANGE: f64 = 30.0;
 
 #[derive(Default)]
 pub(in crate::solver::convex) struct Splitting {
     /// The Gram matrices of all the rows, and of those on corners.
     grams: Option<[SubsetGram; 2]>,
+    /// Whether each row ended the last round on a corner, and whether it met one in its later half.
     is_held: Vec<bool>,
-    /// The geometric mean of the precisions, for a row of weight 1.
+    is_near: Vec<bool>,
+    /// The geometric mean of the precisions for a row of weight 1, and the factor from that to each.
     precision: f64,
+    spread: f64,
     /// The iterate as this method left it, before any certificate moved its dual variable.
     own: Option<Iterate>,
 }
@@ -83,13 +83,14 @@ impl Minimise for Splitting {
             self.adapt(setting, &iterate);
         }
         let [all, held] = self.grams.as_mut().expect("they were just made");
-        let spread = SPREAD[0].powi(round as i32).min(SPREAD[1]);
+        let spread = if round == 0 { 1.0 } else { self.spread };
         let (low, high) = (self.precision / spread, self.precision * spread);
         if round > 0 {
-            held.select(design, weight, &self.is_held);
+            held.select(design, weight, &self.is_near);
         }
         let factor = SubsetGram::factorise([(all, low), (held, high - low)], &ridges);
-        let precision = |row: usize| weight(row) * if self.is_held[row] { high } else { low };
+        let precision =
+            |row: usize| weight(row) * if round > 0 && self.is_near[row] { high } else { low };
         let precisions = Vec::from_iter((0..costs.count()).map(precision));
 
         let Iterate { estimate, points, slopes } = &mut iterate;
@@ -114,19 +115,27 @@ impl Minimise for Splitting {
             }
             Sums::default()
         };
-        for _ in 0..ITERATIONS {
+        self.is_near = vec![false; costs.count()];
+        for iteration in 0..ITERATIONS {
             estimate.copy_from_slice(&target);
             factor.solve(estimate);
             let mut block = Block::new(&mut work);
             [block.state[0], block.state[1], block.state[2]] =
                 [&mut *points, &mut *slopes, &mut sides];
             design.round_trip(Side::Rows, estimate, block, &update, &mut target);
+            if iteration >= ITERATIONS / 2 {
+                self.is_near.iter_mut().zip(&sides).for_each(|(own, side)| *own |= *side == 0.0);
+            }
             stop = tally.count(Progress::of_descent(estimate, last.certificate.residual));
             if stop.is_some() {
                 break;
             }
         }
-        self.is_held = sides.iter().map(|&sensitivity| sensitivity == 0.0).collect();
+        let is_held = Vec::from_iter(sides.iter().map(|&sensitivity| sensitivity == 0.0));
+        let changed = sum_over(sides.len(), |row| f64::from(is_held[row] != self.is_held[row]));
+        // A wide spread would hold many rows to the wrong side.
+        let settled = sum_over(sides.len(), |row| f64::from(is_held[row])) / (changed + 1.0);
+        (self.spread, self.is_held) = (settled.powf(0.75).clamp(1.0, 2.0 * spread), is_held);
         Ok(Some(Step { iterate: self.own.insert(iterate).clone(), is_settled: false, stop }))
     }
 }
