@@ -16,7 +16,7 @@ x <- if (file.exists(file.path(words[1], "rows"))) {
 y <- read("y")
 timed <- function(run) {
   seconds <- system.time(fit <<- run())[["elapsed"]]
-  if (seconds < 2) min(seconds, replicate(2, system.time(run())[["elapsed"]])) else seconds
+  if (seconds < 0.5) min(seconds, replicate(2, system.time(run())[["elapsed"]])) else seconds
 }
 if (words[5] == "cv") {
   set.seed(0)

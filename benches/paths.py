@@ -26,7 +26,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 from numpy.typing import NDArray
-from scipy.special import expit, xlogy
+from scipy.special import entr, expit
 from sklearn.linear_model import LogisticRegressionCV
 
 Array = NDArray[np.float64]
@@ -35,7 +35,7 @@ HERE = Path(__file__).resolve().parent
 PROGRAM = HERE.parent / "target" / "release" / "onsager"
 ACCURACY = 1e-6
 # Once glmnet takes this many times as long as we do, it is timed no further.
-HOPELESS = 10
+HOPELESS = 4
 
 
 @dataclass
@@ -81,16 +81,16 @@ class Case:
     def losses(self, z: Array) -> Array:
         return (self.y - z) ** 2 / 2 if self.loss == "square" else np.logaddexp(0, -self.y * z)
 
-    def bounds(self, found: Array, strength: float) -> tuple[float, float]:
-        """The objective at an intercept and coefficients, and a lower bound from the dual."""
-        z = found[0] + self.matrix @ found[1:]
+    def bounds(self, found: Array, strengths: Array) -> tuple[Array, Array]:
+        """For each row of an intercept and coefficients: the objective, and a bound from the dual."""
+        z = (self.matrix @ found[:, 1:].T + found[:, 0]).T
         dual = self.y - z if self.loss == "square" else self.y * expit(-self.y * z)
-        dual *= min(1.0, strength / np.abs(self.matrix.T @ dual).max())
+        dual *= np.minimum(1, strengths / np.abs(self.matrix.T @ dual.T).max(0))[:, None]
         if self.loss == "square":
-            least = dual @ self.y - dual @ dual / 2
+            least = dual * self.y - dual**2 / 2
         else:
-            least = -(xlogy(abs(dual), abs(dual)) + xlogy(1 - abs(dual), 1 - abs(dual))).sum()
-        return float(self.losses(z).sum() + strength * np.abs(found[1:]).sum()), float(least)
+            least = entr(abs(dual)) + entr(1 - abs(dual))
+        return self.losses(z).sum(1) + strengths * np.abs(found[:, 1:]).sum(1), least.sum(1)
 
 
 def dense(rng: np.random.Generator, rows: int, columns: int, correlation: float) -> Array:
@@ -130,20 +130,20 @@ def path(case: Case) -> str:
     rows, columns = case.matrix.shape
     share = 1e-2 if rows < columns else 1e-4
     reply = case.ours("--penalty=l1:lambda=1e9", "--path", f"--path-ratio={share}")
-    own, strengths = reply["solve_seconds"], [point["lambda"] for point in reply["path"]]
-    points = [np.r_[point["intercept"], point["coefficients"]] for point in reply["path"]]
-    objectives = np.array([case.bounds(*pair)[0] for pair in zip(points, strengths, strict=True)])
-    (np.array(strengths) / rows).tofile(case.folder / "lambda")
+    own, strengths = reply["solve_seconds"], np.array([at["lambda"] for at in reply["path"]])
+    points = np.array([np.r_[at["intercept"], at["coefficients"]] for at in reply["path"]])
+    objectives = case.bounds(points, strengths)[0]
+    (strengths / rows).tofile(case.folder / "lambda")
     ratios: dict[str, str] = {}
-    for digits in range(7, 20):
+    for digits in range(7, 17):
         seconds, found = case.glmnet(f"1e-{digits}")
-        upper, lower = np.array([case.bounds(*pair) for pair in zip(found, strengths, strict=True)]).T
+        upper, lower = case.bounds(found, strengths)
         errors = {"default": 0, "objective": max(upper - objectives), "gap": max(upper - lower)}
         for name, error in errors.items():
             if error <= ACCURACY * objectives[0]:
                 ratios.setdefault(name, f"{seconds / own:.1f}x")
-            elif seconds > HOPELESS * own:
-                ratios.setdefault(name, f"over {seconds / own:.0f}x")
+            elif seconds > HOPELESS * own or digits == 16:
+                ratios.setdefault(name, f"over {seconds / own:.1f}x")
         if len(ratios) == len(errors):
             break
     return f"{own:.3f} s; " + ", ".join(f"{name} {ratio}" for name, ratio in ratios.items())

@@ -45,7 +45,16 @@ impl<'a> Baseline<'a> {
             escapes[row] = if least.point.is_infinite() { least.point.signum() } else { 0.0 };
             (lowest, highest) = (lowest.min(least.point), highest.max(least.point));
         }
-        let slope = |intercept| rows().map(|row| costs.slope(row, intercept)).sum::<f64>();
+        let is_smooth = rows().all(|row| costs.is_smooth(row));
+        let slopes_at = |z: f64| match is_smooth {
+            true => costs
+                .derivatives_of_all(&vec![z; costs.count()])
+                .into_iter()
+                .next()
+                .unwrap_or_default(),
+            false => rows().map(|row| costs.slope(row, z)).collect(),
+        };
+        let slope = |intercept| slopes_at(intercept).iter().sum::<f64>();
         let is_convex = costs.loss().convexity() != Convexity::NonConvex;
         // Far from a loss's wells, its slopes say nothing.
         let has_wells = !is_convex && lowest.is_finite() && highest.is_finite();
@@ -60,7 +69,7 @@ impl<'a> Baseline<'a> {
         let excess =
             rows().map(|row| costs.value(row, start) - costs.floor(row).value).sum::<f64>();
         let excess = if excess > 1e-12 * size { excess } else { 0.0 };
-        let mut slopes = rows().map(|row| costs.slope(row, start).powi(2)).sum::<f64>();
+        let mut slopes = squared_norm(&slopes_at(start));
         if has_wells {
             let bend = |row| costs.curvature(row, costs.floor(row).point);
             slopes = slopes.max(2.0 * excess * mean(&rows().map(bend).collect::<Vec<_>>()));
@@ -69,7 +78,6 @@ impl<'a> Baseline<'a> {
         let step = Some(2.0 * excess / slopes).filter(|step| step.is_normal() && *step > 0.0);
         let distance = |row| (costs.nearest_allowed(row, start) - start).powi(2);
         let spread = step.map_or_else(|| rows().map(distance).sum(), |step| step * step * slopes);
-        let is_smooth = rows().all(|row| costs.is_smooth(row));
         let is_bounded =
             |row| [f64::MIN, f64::MAX].iter().any(|&z| costs.nearest_allowed(row, z) != z);
         let has_bounds = !is_smooth && rows().any(is_bounded);

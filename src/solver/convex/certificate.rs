@@ -75,12 +75,24 @@ pub(super) struct Certifier<'a> {
 impl Certifier<'_> {
     /// Certifies an iterate, whose dual variable it may improve.
     pub fn certify(&self, task: Task<'_>, iterate: &mut Iterate) -> Certificate {
-        if let Some(free) = self.free {
-            balance(free, iterate);
-        }
+        self.certify_with(task, iterate, None)
+    }
+
+    /// The same, with no read of the matrix if the points are the projections, and the loss's
+    /// `gradient` there is known and needs no balancing.
+    pub fn certify_with(
+        &self,
+        task: Task<'_>,
+        iterate: &mut Iterate,
+        gradient: Option<Vec<f64>>,
+    ) -> Certificate {
+        let has_moved = self.free.is_some_and(|free| balance(free, iterate));
         let Iterate { estimate, points, slopes } = &*iterate;
         let regulariser = &task.columns.regulariser;
-        let [projections, gradient] = task.both_products(estimate, slopes);
+        let [projections, gradient] = match gradient.filter(|_| !has_moved) {
+            Some(gradient) => [points.clone(), gradient],
+            None => task.both_products(estimate, slopes),
+        };
         let rounding = task.rounding(points, slopes);
         let imbalances = imbalances(task, estimate, &gradient);
         // A pull within rounding error of what the penalty answers is taken to be just that.
@@ -176,11 +188,12 @@ fn imbalances(task: Task<'_>, estimate: &[f64], gradient: &[f64]) -> Vec<f64> {
 }
 
 /// Slides the dual variable along the loss's graph until it is orthogonal to the free columns.
-fn balance(free: Task<'_>, iterate: &mut Iterate) {
+/// Says whether it had to.
+fn balance(free: Task<'_>, iterate: &mut Iterate) -> bool {
     let pulls = products(free.matrix, Side::Columns, &iterate.slopes);
     let rounding = free.rounding(&iterate.points, &iterate.slopes);
     if pulls.iter().zip(rounding).all(|(pull, error)| pull.abs() <= 0.5 * error) {
-        return;
+        return false;
     }
     let mut smoothed = Smoothed::around_dual(free, iterate);
     for _ in 0..BALANCING_STEPS {
@@ -190,4 +203,5 @@ fn balance(free: Task<'_>, iterate: &mut Iterate) {
     }
     let Iterate { points, slopes, .. } = smoothed.iterate();
     (iterate.points, iterate.slopes) = (points, slopes);
+    true
 }

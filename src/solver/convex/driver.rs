@@ -173,14 +173,6 @@ impl Driver<'_> {
             if self.is_certified() && (has_gap || is_exact) {
                 return Ok(Stop::Converged);
             }
-            if std::env::var_os("DBG").is_some() && choice == Choice::Newton {
-                eprintln!(
-                    "NEWTON {:e} {:e} {:e}",
-                    self.setting.strength,
-                    self.setting.tolerance,
-                    self.best.certificate.distance()
-                );
-            }
             let start = (!has_gap && choice != Choice::Newton).then(|| self.best.clone());
             if let Some(stop) = self.follow(choice)? {
                 return Ok(stop);
@@ -207,17 +199,10 @@ impl Driver<'_> {
                 Choice::Newton => (&mut self.newton, Method::Newton),
             };
             let step = method.step(&self.setting, &last, round, &mut self.tally)?;
-            let Some(Step { iterate, is_settled, stop }) = step else { break };
-            last = self.setting.certify(iterate);
-            if std::env::var_os("DBG").is_some() {
-                eprintln!(
-                    "  cert {name} {:e} at {:.1e} its {} tol {:.1e}",
-                    last.certificate.distance(),
-                    self.setting.strength,
-                    self.tally.done,
-                    self.setting.tolerance
-                );
-            }
+            let Some(Step { mut iterate, gradient, is_settled, stop }) = step else { break };
+            let certificate =
+                self.setting.certifier.certify_with(self.setting.task(), &mut iterate, gradient);
+            last = Certified { iterate, certificate };
             if self.is_better(&last.certificate) {
                 (self.best, self.method) = (last.clone(), name);
             }

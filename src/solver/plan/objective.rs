@@ -7,6 +7,9 @@ use crate::solver::Method;
 /// Below this many rows or columns, a matrix is too small for message passing to pay.
 const LEAST_LINES: usize = 100;
 
+/// Below this many, a factorisation is as quick as the dual ascent.
+const DUAL_LINES: usize = 500;
+
 /// The most entries that are copied from a matrix that is not stored densely, and from one that is.
 const COPIED_ENTRIES: [usize; 2] = [1 << 25, 1 << 29];
 
@@ -77,25 +80,14 @@ pub(crate) fn for_objective(
         (Choice::Descent, can_descend && first != Method::Newton),
         (
             Choice::DualAscent,
-            can_ascend && first == Method::CoordinateDescent && dual_reads(shape) >= 25.0,
+            can_ascend
+                && first == Method::CoordinateDescent
+                && shape.rows.min(shape.columns) >= DUAL_LINES,
         ),
         (Choice::Splitting, can_ascend && asked != Method::Newton && can_split(asked, matrix)),
         (Choice::QuasiNewton, is_secant && facts.has_gap && facts.is_smooth),
         (Choice::Newton, true),
     ];
-    let off = std::env::var("OFF").unwrap_or_default();
-    let choices = choices.map(|(c, w)| {
-        (
-            c,
-            w && !off.contains(match c {
-                Choice::Descent => 'd',
-                Choice::DualAscent => 'a',
-                Choice::Splitting => 's',
-                Choice::QuasiNewton => 'q',
-                _ => '!',
-            }),
-        )
-    });
     choices.into_iter().filter_map(|(choice, is_wanted)| is_wanted.then_some(choice)).collect()
 }
 
@@ -119,11 +111,7 @@ fn first_method(matrix: &dyn Operator, facts: &Facts<'_>, can_descend: bool) -> 
         Method::CoordinateDescent
     } else if facts.has_linear_step || is_large && is_ridge_path() {
         Method::Vamp
-    } else if !std::env::var("OFF").unwrap_or_default().contains('g')
-        && is_large
-        && (!facts.is_smooth || std::env::var("OFF").unwrap_or_default().contains('G'))
-        && (facts.is_independent)()
-    {
+    } else if is_large && !facts.is_smooth && (facts.is_independent)() {
         Method::Gamp
     } else {
         Method::CoordinateDescent
@@ -149,9 +137,9 @@ pub(crate) fn newtons_reads(matrix: &dyn Operator, is_square: bool) -> f64 {
     dense / density(matrix)
 }
 
-/// The reads of the matrix that the dual ascent may spend, before Newton's method would be done.
+/// The reads of the matrix that the dual ascent may spend, before ADMM would be done.
 pub(crate) fn dual_reads(Shape { rows, columns }: Shape) -> f64 {
-    rows.min(columns) as f64 / 20.0
+    rows.min(columns) as f64 / 30.0
 }
 
 /// The cost of a read of the matrix, as a share of that of a dense one. An entry that is stored

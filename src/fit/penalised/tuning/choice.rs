@@ -9,7 +9,7 @@ use super::TuningPoint;
 use crate::fit::penalised::folds::deal;
 use crate::solver::Objective;
 
-const PARTS: usize = 5;
+const PARTS: usize = 10;
 
 #[derive(Clone)]
 pub(super) struct Choice {
@@ -28,10 +28,7 @@ struct Part {
 impl Choice {
     pub fn new(objective: &Objective<'_>) -> Self {
         let part = |rows| Part { rows, least: f64::INFINITY };
-        let parts = deal(objective, std::env::var("PARTS").map_or(PARTS, |v| v.parse().unwrap()))
-            .into_iter()
-            .map(part)
-            .collect();
+        let parts = deal(objective, PARTS).into_iter().map(part).collect();
         Self { parts, projections: vec![0.0; objective.costs.count()] }
     }
 

@@ -18,7 +18,9 @@ const STILL: f64 = 2e-3;
 /// It also ends once only this share of the first loss is left.
 const EXACT: f64 = 1e-12;
 
-/// A bound on how often noise alone keeps it going.
+/// A column is in small units below this share of the largest. Noise alone keeps a search going at
+/// most as often as the second.
+const SMALL_UNITS: f64 = 0.2;
 const FALSE_ALARMS: f64 = 0.1;
 
 #[derive(Clone)]
@@ -115,8 +117,8 @@ impl<'a> Curve<'a> {
             || self.points_to_go() == 0 && !self.leaves_signal(scores)
     }
 
-    /// Whether some column follows the `scores` more closely than chance allows. The penalty is then
-    /// still holding back a column in small units, whatever those in large ones have done to the loss.
+    /// Whether some column in small units follows the `scores` more closely than chance allows. The
+    /// penalty is then still holding it back, whatever those in large units have done to the loss.
     fn leaves_signal(&self, scores: &[f64]) -> bool {
         let design = Design::new(self.objective.matrix, self.objective.has_intercept);
         let (pulls, count) =
@@ -132,6 +134,9 @@ impl<'a> Curve<'a> {
             (noise * design.norms[at].powi(2))
                 .max(own.as_ref().map_or(0.0, |[_, own]| own.squares[at]))
         };
-        (0..count).any(|at| pulls[at].powi(2) > chance * variance(at))
+        let scales = &self.objective.regulariser.layout.scales;
+        let unit = |at: usize| f64::from(design.is_live(at)) * design.norms[at] / scales[at];
+        let small = SMALL_UNITS * (0..count).map(unit).fold(0.0, f64::max);
+        (0..count).any(|at| unit(at) < small && pulls[at].powi(2) > chance * variance(at))
     }
 }

@@ -153,7 +153,7 @@ impl Minimise for DualAscent<'_> {
             self.reads = 0.0;
         }
         let progress = last.certificate.distance().ln() / setting.tolerance.ln();
-        let is_hopeful = round == 0 || progress >= self.reads / plan::dual_reads(shape) - 0.1;
+        let is_hopeful = round == 0 || progress >= self.reads / plan::dual_reads(shape);
         let Some(ascent) = self.ascent.as_mut().filter(|_| is_hopeful) else { return Ok(None) };
         let (mut moving, mut goal) = (Vec::from_iter(0..shape.rows), None);
         let (rng, limit) = (&mut stream(0, round as u64), self.reads + 4.0);
@@ -167,6 +167,6 @@ impl Minimise for DualAscent<'_> {
         }
         let iterate = ascent.iterate();
         let stop = tally.count(Progress::of_descent(&iterate.estimate, last.certificate.residual));
-        Ok(Some(Step { iterate, is_settled: false, stop }))
+        Ok(Some(Step { iterate, gradient: None, is_settled: false, stop }))
     }
 }

@@ -33,6 +33,8 @@ pub(super) trait Minimise {
 /// What a method has found, for the driver to certify.
 pub(super) struct Step {
     pub iterate: Iterate,
+    /// The loss's gradient, if the method has it from every column, and the points are the projections.
+    pub gradient: Option<Vec<f64>>,
     /// Whether it has come to rest. With no gap, a small residual shows nothing until it has.
     pub is_settled: bool,
     /// The reason, if this step must be the last.

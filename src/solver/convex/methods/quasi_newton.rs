@@ -35,6 +35,8 @@ struct Point {
     iterate: Iterate,
     value: f64,
     gradient: Vec<f64>,
+    /// The loss's share of that.
+    of_loss: Vec<f64>,
     /// The inverse of the Hessian's diagonal, were the rows' curvatures equal.
     softness: Vec<f64>,
     /// The duality gap under a ridge. It is a guess under any other penalty.
@@ -50,17 +52,18 @@ impl Point {
         block.state[0] = &mut points;
         let update = |block: Block<'_>| {
             block.state[0].copy_from_slice(block.work);
-            let (mut loss, mut bend) = (0.0, 0.0);
+            let mut bend = 0.0;
             for (row, entry) in (block.first..).zip(block.work) {
                 let found = costs.proximal(row, *entry, 0.0).envelope;
-                (loss, bend) = (loss + costs.value(row, *entry), bend + found.curvature);
+                bend += found.curvature;
                 *entry = found.slope;
             }
-            Sums([loss, bend, 0.0, 0.0])
+            Sums([bend, 0.0, 0.0, 0.0])
         };
-        let Sums([loss, bend, ..]) =
+        let Sums([bend, ..]) =
             task.matrix.round_trip(Side::Rows, &estimate, block, &update, &mut gradient);
 
+        let of_loss = gradient.clone();
         let (mut softness, mut gap) = (Vec::with_capacity(estimate.len()), 0.0);
         for (at, (slope, norm)) in gradient.iter_mut().zip(&task.columns.norms).enumerate() {
             let own = regulariser.proximal_alone(at, estimate[at], 0.0).envelope;
@@ -69,8 +72,16 @@ impl Point {
             gap += 0.5 * *slope * *slope / if own.curvature > 0.0 { own.curvature } else { whole };
             softness.push(whole.recip());
         }
-        let (value, gap) = (loss + regulariser.value(&estimate), gap / task.rows.excess);
-        Self { iterate: Iterate { estimate, points, slopes }, value, gradient, softness, gap }
+        let (value, gap) =
+            (task.rows.total(&points) + regulariser.value(&estimate), gap / task.rows.excess);
+        Self {
+            iterate: Iterate { estimate, points, slopes },
+            value,
+            gradient,
+            of_loss,
+            softness,
+            gap,
+        }
     }
 }
 
@@ -193,7 +204,8 @@ impl Minimise for QuasiNewton {
                 break stop;
             }
         };
-        Ok(Some(Step { iterate: run.point.iterate.clone(), is_settled: false, stop }))
+        let (iterate, gradient) = (run.point.iterate.clone(), Some(run.point.of_loss.clone()));
+        Ok(Some(Step { iterate, gradient, is_settled: false, stop }))
     }
 }
 

@@ -136,6 +136,11 @@ impl Minimise for Splitting {
         // A wide spread would hold many rows to the wrong side.
         let settled = sum_over(sides.len(), |row| f64::from(is_held[row])) / (changed + 1.0);
         (self.spread, self.is_held) = (settled.powf(0.75).clamp(1.0, 2.0 * spread), is_held);
-        Ok(Some(Step { iterate: self.own.insert(iterate).clone(), is_settled: false, stop }))
+        Ok(Some(Step {
+            iterate: self.own.insert(iterate).clone(),
+            gradient: None,
+            is_settled: false,
+            stop,
+        }))
     }
 }

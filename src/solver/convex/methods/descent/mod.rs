@@ -119,6 +119,6 @@ impl Minimise for Descent<'_> {
         iterate.estimate = self.set.expand(&iterate.estimate);
         let stop = tally.count(Progress::of_descent(&iterate.estimate, distance));
         // A coefficient outside the set may yet jump off zero.
-        Ok(Some(Step { iterate, is_settled: is_sound && added == 0, stop }))
+        Ok(Some(Step { iterate, gradient: None, is_settled: is_sound && added == 0, stop }))
     }
 }

@@ -75,15 +75,6 @@ impl Models<'_> {
             // By then Newton's method would have finished.
             let budget = 1000 + 4 * norms.len();
             let has_settled = model.minimise(budget, |model| self.distance(model) / wanted);
-            if std::env::var_os("DBG").is_some() {
-                eprintln!(
-                    "W {} nz {} work {} dist {:.1e} gain {gain}",
-                    norms.len(),
-                    model.point.estimate.iter().filter(|x| **x != 0.0).count(),
-                    model.work,
-                    distance
-                );
-            }
 
             let estimate = model.point.estimate;
             let there = self.position(store, estimate);

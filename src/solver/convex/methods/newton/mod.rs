@@ -125,6 +125,11 @@ impl Minimise for Newton<'_> {
             .filter(|stop| !matches!(stop, Stop::Converged | Stop::Stalled));
         self.stiffness = (method.stiffness / 100.0).clamp(1.0, 1e3);
         let iterate = Iterate { estimate: expand(&part.estimate), ..part };
-        Ok(Some(Step { iterate, is_settled: self.was_final && stop.is_none(), stop }))
+        Ok(Some(Step {
+            iterate,
+            gradient: None,
+            is_settled: self.was_final && stop.is_none(),
+            stop,
+        }))
     }
 }

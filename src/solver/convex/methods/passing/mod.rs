@@ -160,7 +160,8 @@ impl Minimise for Passing<'_> {
             }
             Some(solution) => {
                 let stop = Some(if solution.converged() { Stop::Stalled } else { solution.stop });
-                let step = Step { iterate: last.iterate.clone(), is_settled: false, stop };
+                let step =
+                    Step { iterate: last.iterate.clone(), gradient: None, is_settled: false, stop };
                 return Ok(is_alone(setting).then_some(step));
             }
         };
@@ -185,7 +186,7 @@ impl Minimise for Passing<'_> {
         // Only a fixed point shows that the estimate is not running off.
         let is_settled = solution.converged() && solution.residual <= 10.0 * setting.tolerance;
         self.run = Some(Run { solution: Some(solution), ..run });
-        Ok(Some(Step { iterate, is_settled, stop }))
+        Ok(Some(Step { iterate, gradient: None, is_settled, stop }))
     }
 }
 
@@ -209,8 +210,7 @@ impl Passing<'_> {
                 is_first_order,
             ),
             limit: if is_alone { tally.limit } else { tally.limit.min(tally.done + ITERATIONS) },
-            may_use_set: !std::env::var("OFF").unwrap_or_default().contains('f')
-                && self.method == Method::Gamp
+            may_use_set: self.method == Method::Gamp
                 && is_centred
                 && !rows.has_bounds
                 && design.matrix.stored().is_some(),
