@@ -65,7 +65,7 @@ class Case:
         """The reply of the quickest of a few runs."""
         files = [str(next(self.folder.glob("X.*"))), str(self.folder / "y.npy")]
         command = [str(PROGRAM), "fit", *files, "--json", "--no-errors", "--loss", self.loss]
-        replies = [json.loads(subprocess.check_output([*command, *flags])) for _ in range(3)]
+        replies = [json.loads(subprocess.check_output([*command, *flags])) for _ in range(2)]
         best: dict[str, Any] = min(replies, key=lambda reply: reply["solve_seconds"])
         return best
 

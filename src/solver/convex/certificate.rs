@@ -64,6 +64,15 @@ impl Certificate {
     }
 }
 
+/// The products with the matrix that a method has already taken.
+pub(super) enum Known {
+    Nothing,
+    /// The iterate's points are its projections.
+    Projections,
+    /// So they are, and this is the loss's gradient there.
+    Gradient(Vec<f64>),
+}
+
 /// Certifies iterates, on all the columns or on some that include the free ones.
 #[derive(Clone, Copy)]
 pub(super) struct Certifier<'a> {
@@ -75,23 +84,19 @@ pub(super) struct Certifier<'a> {
 impl Certifier<'_> {
     /// Certifies an iterate, whose dual variable it may improve.
     pub fn certify(&self, task: Task<'_>, iterate: &mut Iterate) -> Certificate {
-        self.certify_with(task, iterate, None)
+        self.certify_with(task, iterate, Known::Nothing)
     }
 
-    /// The same, with no read of the matrix if the points are the projections, and the loss's
-    /// `gradient` there is known and needs no balancing.
-    pub fn certify_with(
-        &self,
-        task: Task<'_>,
-        iterate: &mut Iterate,
-        gradient: Option<Vec<f64>>,
-    ) -> Certificate {
+    /// The same, without the products that are `known`.
+    pub fn certify_with(&self, task: Task<'_>, iterate: &mut Iterate, known: Known) -> Certificate {
+        let projections = (!matches!(known, Known::Nothing)).then(|| iterate.points.clone());
         let has_moved = self.free.is_some_and(|free| balance(free, iterate));
         let Iterate { estimate, points, slopes } = &*iterate;
         let regulariser = &task.columns.regulariser;
-        let [projections, gradient] = match gradient.filter(|_| !has_moved) {
-            Some(gradient) => [points.clone(), gradient],
-            None => task.both_products(estimate, slopes),
+        let [projections, gradient] = match (projections, known) {
+            (Some(projections), Known::Gradient(gradient)) if !has_moved => [projections, gradient],
+            (Some(projections), _) => [projections, products(task.matrix, Side::Columns, slopes)],
+            (None, _) => task.both_products(estimate, slopes),
         };
         let rounding = task.rounding(points, slopes);
         let imbalances = imbalances(task, estimate, &gradient);
@@ -179,7 +184,15 @@ fn imbalances(task: Task<'_>, estimate: &[f64], gradient: &[f64]) -> Vec<f64> {
     };
     let centre = |at: usize| estimate[at] - steps[at] * gradient[at];
     if regulariser.groups.is_empty() {
-        let alone = |at| imbalance(at, &regulariser.proximal_alone(at, centre(at), steps[at]));
+        let (lower, upper) = regulariser.holding_slopes().unwrap_or((f64::INFINITY, 0.0));
+        let alone = |at: usize| {
+            // Most coefficients are held at zero.
+            let unit = regulariser.factors[at] * regulariser.scales[at];
+            if estimate[at] == 0.0 && (lower * unit..upper * unit).contains(&-gradient[at]) {
+                return 0.0;
+            }
+            imbalance(at, &regulariser.proximal_alone(at, centre(at), steps[at]))
+        };
         return (0..estimate.len()).map(alone).collect();
     }
     let mut found = vec![Proximal::default(); estimate.len()];

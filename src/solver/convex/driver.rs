@@ -199,9 +199,9 @@ impl Driver<'_> {
                 Choice::Newton => (&mut self.newton, Method::Newton),
             };
             let step = method.step(&self.setting, &last, round, &mut self.tally)?;
-            let Some(Step { mut iterate, gradient, is_settled, stop }) = step else { break };
+            let Some(Step { mut iterate, known, is_settled, stop }) = step else { break };
             let certificate =
-                self.setting.certifier.certify_with(self.setting.task(), &mut iterate, gradient);
+                self.setting.certifier.certify_with(self.setting.task(), &mut iterate, known);
             last = Certified { iterate, certificate };
             if self.is_better(&last.certificate) {
                 (self.best, self.method) = (last.clone(), name);

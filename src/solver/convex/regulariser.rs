@@ -279,10 +279,16 @@ impl<'a> Regulariser<'a> {
     pub fn conjugate(&self, pulls: &[f64], share: f64) -> f64 {
         let Some(plain) = self.penalty.conjugate() else { return f64::INFINITY };
         let (mut total, (lower, upper)) = (0.0, self.dual_slopes());
+        // It is constant over the slopes that hold a coefficient at zero.
+        let held = self.holding_slopes().map(|(below, above)| (below..=above, -self.cost(0.0)));
         self.each_slope(pulls, |group, slope| {
-            let bounded = self.bounded(group[0]);
-            let conjugate = if self.bounds == WHOLE_LINE { plain } else { &bounded };
-            total += self.factors[group[0]] * conjugate.at((share * slope).clamp(lower, upper));
+            let slope = (share * slope).max(lower).min(upper);
+            total += self.factors[group[0]]
+                * match &held {
+                    Some((slopes, value)) if slopes.contains(&slope) => *value,
+                    _ if self.bounds == WHOLE_LINE => plain.at(slope),
+                    _ => self.bounded(group[0]).at(slope),
+                };
         });
         total
     }

@@ -5,7 +5,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Minimise, Step};
+use super::{Known, Minimise, Step};
 use crate::Result;
 use crate::denoiser::LossDenoiser;
 use crate::linalg::kernel::{self, Lines};
@@ -167,6 +167,6 @@ impl Minimise for DualAscent<'_> {
         }
         let iterate = ascent.iterate();
         let stop = tally.count(Progress::of_descent(&iterate.estimate, last.certificate.residual));
-        Ok(Some(Step { iterate, gradient: None, is_settled: false, stop }))
+        Ok(Some(Step { iterate, known: Known::Nothing, is_settled: false, stop }))
     }
 }

@@ -11,6 +11,7 @@ pub(crate) use descent::{Point, Quadratic};
 pub(super) use {descent::Descent, dual::DualAscent, newton::Newton};
 pub(super) use {passing::Passing, quasi_newton::QuasiNewton, splitting::Splitting};
 
+use super::certificate::Known;
 use super::setting::{Certified, Setting};
 use super::tally::Tally;
 use super::task::Iterate;
@@ -33,8 +34,7 @@ pub(super) trait Minimise {
 /// What a method has found, for the driver to certify.
 pub(super) struct Step {
     pub iterate: Iterate,
-    /// The loss's gradient, if the method has it from every column, and the points are the projections.
-    pub gradient: Option<Vec<f64>>,
+    pub known: Known,
     /// Whether it has come to rest. With no gap, a small residual shows nothing until it has.
     pub is_settled: bool,
     /// The reason, if this step must be the last.

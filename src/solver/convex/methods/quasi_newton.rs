@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Minimise, Step};
+use super::{Known, Minimise, Step};
 use crate::Result;
 use crate::numeric::vector::{add_scaled, dot, product, scaled, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
@@ -204,8 +204,9 @@ impl Minimise for QuasiNewton {
                 break stop;
             }
         };
-        let (iterate, gradient) = (run.point.iterate.clone(), Some(run.point.of_loss.clone()));
-        Ok(Some(Step { iterate, gradient, is_settled: false, stop }))
+        let (iterate, known) =
+            (run.point.iterate.clone(), Known::Gradient(run.point.of_loss.clone()));
+        Ok(Some(Step { iterate, known, is_settled: false, stop }))
     }
 }
 

@@ -4,7 +4,7 @@
 //! low one off them. They move apart as the rows settle, so that it ends as an active-set method. Only
 //! the rows that change sides are read again for the Gram matrix.
 
-use super::{Minimise, Step};
+use super::{Known, Minimise, Step};
 use crate::Result;
 use crate::linear::SubsetGram;
 use crate::numeric::vector::sum_over;
@@ -138,7 +138,7 @@ impl Minimise for Splitting {
         (self.spread, self.is_held) = (settled.powf(0.75).clamp(1.0, 2.0 * spread), is_held);
         Ok(Some(Step {
             iterate: self.own.insert(iterate).clone(),
-            gradient: None,
+            known: Known::Nothing,
             is_settled: false,
             stop,
         }))

@@ -15,7 +15,7 @@ use self::forecast::Forecast;
 use self::hessian::Hessian;
 use self::models::Models;
 use self::sparse::SparseStore;
-use super::{Minimise, Step};
+use super::{Known, Minimise, Step};
 use crate::Result;
 use crate::numeric::vector::pick;
 use crate::operator::{Operator, Side};
@@ -119,6 +119,11 @@ impl Minimise for Descent<'_> {
         iterate.estimate = self.set.expand(&iterate.estimate);
         let stop = tally.count(Progress::of_descent(&iterate.estimate, distance));
         // A coefficient outside the set may yet jump off zero.
-        Ok(Some(Step { iterate, gradient: None, is_settled: is_sound && added == 0, stop }))
+        Ok(Some(Step {
+            iterate,
+            known: Known::Projections,
+            is_settled: is_sound && added == 0,
+            stop,
+        }))
     }
 }

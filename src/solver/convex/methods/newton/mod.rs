@@ -5,7 +5,7 @@ mod multipliers;
 
 use self::basis::Basis;
 use self::multipliers::Multipliers;
-use super::{Minimise, Step};
+use super::{Known, Minimise, Step};
 use crate::Result;
 use crate::numeric::vector::{pick, scatter};
 use crate::operator::Operator;
@@ -127,7 +127,7 @@ impl Minimise for Newton<'_> {
         let iterate = Iterate { estimate: expand(&part.estimate), ..part };
         Ok(Some(Step {
             iterate,
-            gradient: None,
+            known: Known::Nothing,
             is_settled: self.was_final && stop.is_none(),
             stop,
         }))

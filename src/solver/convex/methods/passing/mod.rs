@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use self::pace::Pace;
 use self::shrinker::Shrinker;
-use super::{Minimise, Step};
+use super::{Known, Minimise, Step};
 use crate::linear;
 use crate::numeric::vector::{mean, pick, scaled};
 use crate::operator::{Dense, Operator, Order, Side, can_copy_columns};
@@ -160,8 +160,12 @@ impl Minimise for Passing<'_> {
             }
             Some(solution) => {
                 let stop = Some(if solution.converged() { Stop::Stalled } else { solution.stop });
-                let step =
-                    Step { iterate: last.iterate.clone(), gradient: None, is_settled: false, stop };
+                let step = Step {
+                    iterate: last.iterate.clone(),
+                    known: Known::Nothing,
+                    is_settled: false,
+                    stop,
+                };
                 return Ok(is_alone(setting).then_some(step));
             }
         };
@@ -186,7 +190,7 @@ impl Minimise for Passing<'_> {
         // Only a fixed point shows that the estimate is not running off.
         let is_settled = solution.converged() && solution.residual <= 10.0 * setting.tolerance;
         self.run = Some(Run { solution: Some(solution), ..run });
-        Ok(Some(Step { iterate, gradient: None, is_settled, stop }))
+        Ok(Some(Step { iterate, known: Known::Nothing, is_settled, stop }))
     }
 }
 
