@@ -114,7 +114,7 @@ def cases(folder: Path, seed: int) -> Iterator[Case]:
     rng = np.random.default_rng(seed)
     matrices: dict[str, Any] = {}
     for kind, strong in [("independent", 0.0), ("correlated", 0.9)]:
-        for shape in [(200, 1000), (1000, 4000), (10_000, 400), (100_000, 60)]:
+        for shape in [(200, 1000), (1000, 4000), (10_000, 400), (50_000, 60)]:
             matrices[f"dense {shape}, {kind}"] = dense(rng, *shape, strong)
         for shape, share in [((3000, 10_000), 0.005), ((20_000, 2000), 0.01)]:
             matrices[f"sparse {shape}, {kind}"] = sparse(rng, *shape, share, strong)

@@ -217,3 +217,28 @@ fn covariates_come_from_the_table_or_from_a_file() {
     let penalised = json(here, &format!("{command} --penalty l1:lambda=1e9"), 0);
     assert!(penalised["coefficients"][0] == 0.0 && penalised["coefficients"][2] != 0.0);
 }
+
+#[test]
+fn a_tuned_fit_prints_the_flags_that_repeat_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (here, table) =
+        (folder.path(), concat!(env!("CARGO_MANIFEST_DIR"), "/data/breast_cancer.csv"));
+    let lines: Vec<String> =
+        std::fs::read_to_string(table).unwrap().lines().step_by(5).map(String::from).collect();
+    std::fs::write(here.join("t.csv"), lines.join("\n")).unwrap();
+    let command = "fit t.csv --target 2 --ignore diagnosis";
+    for penalty in ["elastic-net", "mcp", "l2:lo=0"] {
+        let tuned = json(here, &format!("{command} --penalty {penalty}"), 0);
+        assert!(tuned["standardised"] == true && tuned["convex"] == (penalty != "mcp"));
+        assert!(number(&tuned["tuning"][0]["test_loss_standard_error"]) > 0.0);
+        let again = json(here, &format!("{command} {}", tuned["repeat_with"].as_str().unwrap()), 0);
+        assert!((number(&again["objective"]) / number(&tuned["objective"]) - 1.0).abs() < 1e-3);
+    }
+    let given =
+        json(here, &format!("{command} --penalty l1:lambda=1 --path=3 --path-ratio 0.25"), 0);
+    let [first, last] = [0, 2].map(|at| &given["path"][at]);
+    assert!(
+        given["standardised"] == false && number(&last["test_loss"]) < number(&first["test_loss"])
+    );
+    assert!((number(&last["lambda"]) / number(&first["lambda"]) - 0.25).abs() < 1e-12);
+}

@@ -252,3 +252,23 @@ fn paths_agree_on_sparse_and_compressed_matrices() {
         }
     }
 }
+
+#[test]
+fn a_search_outlasts_a_flat_start_and_a_plateau() {
+    let ([_, ridge], mcp) = (penalties(), Mcp::new(1.0, 3.0).unwrap());
+    for seed in 0..12 {
+        let mut data =
+            Data::draw((50, 4), 0.0, Model::new(&prior::Gaussian::STANDARD, &noise(1.0)), seed);
+        data.signal = vec![30.0, 2.0, -2.0, 0.0];
+        data.observe(seed, |_, z, rng| z + rng.random_range(-0.2..0.2));
+        let matrix = data.matrix();
+        for (loss, penalty) in
+            [(&loss::Absolute as &dyn Loss, &ridge as &dyn Penalty), (&Square, &mcp)]
+        {
+            let objective =
+                Objective::new(&matrix, &data.y, loss, penalty).unwrap().with_intercept();
+            let tuned = tune(&Solver::new(), &objective.standardised(), |_| ()).unwrap();
+            assert_near(&tuned.solution.estimate, &data.signal, 0.3);
+        }
+    }
+}

@@ -93,7 +93,7 @@ impl Pinning {
             }
             // A free intercept or a column in large units may still have only corners to stop it.
             Some(corners) => {
-                let most = FURTHEST * curvature.loose_count() as f64 / corners.curvature;
+                let most = FURTHEST * curvature.freedom(corners.curvature) / corners.curvature;
                 let variances = curvature.cavity_variances()?;
                 Some(variances.into_iter().map(|variance| variance.min(most)).collect())
             }

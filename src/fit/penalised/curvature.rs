@@ -90,6 +90,14 @@ impl<'a> Curvature<'a> {
         self.loose.len()
     }
 
+    /// Roughly the degrees of freedom, were this `total` curvature spread evenly over the rows.
+    pub fn freedom(&self, total: f64) -> f64 {
+        sum_over(self.loose.len(), |at| {
+            let own = total * self.design.norms[self.loose[at]].powi(2) / self.rows.len() as f64;
+            own / (own + self.columns[at].max(0.0))
+        })
+    }
+
     /// How fast each row's score falls as its projection rises, once it is left out and has these `variances`.
     pub fn responses(&self, variances: &[f64]) -> Vec<f64> {
         self.rows

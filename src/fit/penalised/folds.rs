@@ -105,7 +105,9 @@ impl Fold {
         solver.follow(&rest, strengths, &mut |found| {
             let point = found.point();
             self.was_cut_short = point.stop == Stop::IterationLimit;
-            if self.was_cut_short || found.is_unresolved() && self.last.is_some() {
+            // Under a penalty that levels off, separable rows end the path.
+            let has_run_off = point.stop == Stop::NoMinimiser && !found.is_convex();
+            if self.was_cut_short || has_run_off || found.is_unresolved() && self.last.is_some() {
                 return ControlFlow::Break(());
             }
             let own = pick(&products(whole.matrix, Side::Rows, &point.estimate), &self.rows);

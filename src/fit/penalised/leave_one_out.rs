@@ -96,7 +96,8 @@ impl LeaveOneOut {
             .then_some(solution)
             .into_iter()
             .fold(Solver::new(), Solver::with_start);
-        let mut folds = Folds::new(&solver, objective, plan::folds(objective.matrix.shape(), 1))?;
+        let mut folds =
+            Folds::new(&solver, objective, plan::folds_at_one_strength(objective.matrix.shape()))?;
         let reason = "the solver did not converge with some rows left out";
         let mean =
             folds.project(&[objective.strength])?.pop().ok_or(Error::Unsupported { reason })?;

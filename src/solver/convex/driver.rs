@@ -255,7 +255,7 @@ impl Driver<'_> {
         let is_lower = found.objective.is_finite() && rank(found) < rank(best);
         // Of two stationary points, the lower is the better.
         let is_open = !self.is_certified() || !self.setting.task().is_convex();
-        found.distance() <= best.distance() || is_open && is_lower
+        found.objective.is_finite() && found.distance() <= best.distance() || is_open && is_lower
     }
 
     fn is_certified(&self) -> bool {

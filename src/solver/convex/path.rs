@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use super::compression::Compression;
 use super::driver::Driver;
 use super::shapes::robust_start;
+use super::strengths::lead_in;
 use super::{Objective, Shapes};
 use crate::Result;
 use crate::error::positive;
@@ -63,6 +64,10 @@ impl Found<'_, '_> {
     /// Whether it converged, but rounding kept it from a relative tolerance.
     pub fn is_unresolved(&self) -> bool {
         self.stop == Stop::Converged && !self.driver.is_resolved()
+    }
+
+    pub fn is_convex(&self) -> bool {
+        self.driver.setting.task().is_convex()
     }
 
     pub fn strength(&self) -> f64 {
@@ -181,8 +186,9 @@ impl Solver {
                 shapes.declare(&Objective { strength, ..objective.clone() }, |objective| {
                     Driver::scope(self, objective, linear, &mut *observer, |driver| {
                         driver.is_path = strengths.len() > 1;
-                        for (at, &strength) in strengths.iter().enumerate() {
-                            if at > 0 {
+                        let lead = if self.start.is_none() { lead_in(driver) } else { Vec::new() };
+                        for (at, &strength) in lead.iter().chain(strengths).enumerate() {
+                            if strength != driver.setting.strength || at > 0 {
                                 driver.set_strength(strength);
                             }
                             if self.start.is_none()
@@ -191,6 +197,7 @@ impl Solver {
                                 driver.offer(&start);
                             }
                             let stop = driver.solve()?;
+                            let Some(at) = at.checked_sub(lead.len()) else { continue };
                             let seen = Shapes::of(
                                 objective,
                                 Some((&driver.setting, &driver.best.iterate)),

@@ -60,6 +60,17 @@ impl Objective<'_> {
     }
 }
 
+/// The strengths by which to come down to the driver's own. Under a sparse penalty that is not
+/// convex, a path from zero finds a better stationary point, and the one that tuning finds.
+pub(super) fn lead_in(driver: &Driver<'_>) -> Vec<f64> {
+    let (own, regulariser) = (driver.setting.strength, &driver.setting.columns.regulariser);
+    let Some(ratio) = (!regulariser.is_convex()).then(|| largest_strength(driver)).flatten() else {
+        return Vec::new();
+    };
+    let grid = (0..60).map(|at| own * ratio * 10_f64.powf(-0.1 * f64::from(at)));
+    grid.take_while(|&strength| strength > 1.01 * own).collect()
+}
+
 /// The first strength of a default grid, and the ratio of its last to that.
 fn range(driver: &Driver<'_>) -> Option<(f64, f64)> {
     match largest_strength(driver) {

@@ -186,10 +186,15 @@ pub(crate) fn are_leverages_cheap(matrix: &dyn Operator, count: usize) -> bool {
         && copied_columns::<f64>(matrix, count) == count
 }
 
-/// The number of folds for cross-validation at so many strengths. It is more where they cost little.
-pub(crate) fn folds(Shape { rows, columns }: Shape, strengths: usize) -> usize {
-    let cost = rows as f64 * columns as f64 * rows.min(columns) as f64 * strengths as f64;
-    ((INSTANT / cost) as usize).clamp(if rows < 1000 { 10 } else { 5 }, 100)
+/// The number of folds for cross-validation along a path.
+pub(crate) fn folds(shape: Shape) -> usize {
+    if shape.rows < 1000 { 10 } else { 5 }
+}
+
+/// The same at one strength, which is more where they cost little.
+pub(crate) fn folds_at_one_strength(shape @ Shape { rows, columns }: Shape) -> usize {
+    let cost = rows as f64 * columns as f64 * rows.min(columns) as f64;
+    ((INSTANT / cost) as usize).clamp(folds(shape), 100)
 }
 
 /// The points of the usual grid that a search takes at each step. The test loss has a broad floor

@@ -11,6 +11,10 @@ use crate::solver::Objective;
 
 const PARTS: usize = 10;
 
+/// A row that is predicted wildly has no such say in the others, so its loss counts there for at
+/// most this many typical ones.
+const MOST_SAY: f64 = 5.0;
+
 #[derive(Clone)]
 pub(super) struct Choice {
     parts: Vec<Part>,
@@ -33,11 +37,15 @@ impl Choice {
     }
 
     /// Considers a fit, given each row's projection without it and its weighted loss there.
-    pub fn offer(&mut self, projections: &[f64], losses: &[f64]) {
-        let own = |part: &Part| part.rows.iter().map(|&row| losses[row]).sum();
-        let sums: Vec<f64> = self.parts.iter().map(own).collect();
+    pub fn offer(&mut self, objective: &Objective<'_>, projections: &[f64], losses: &[f64]) {
+        let excess = |&row: &usize| losses[row] - objective.costs.floor(row).value;
+        let sums: Vec<f64> =
+            self.parts.iter().map(|part| part.rows.iter().map(excess).sum()).collect();
+        let count: usize = self.parts.iter().map(|part| part.rows.len()).sum();
         for (at, part) in self.parts.iter_mut().enumerate() {
-            let others = sums[..at].iter().chain(&sums[at + 1..]).sum::<f64>() - sums[at];
+            let others: f64 = sums[..at].iter().chain(&sums[at + 1..]).sum();
+            let most = MOST_SAY * others / (count - part.rows.len()) as f64;
+            let others = others - part.rows.iter().map(|row| excess(row).min(most)).sum::<f64>();
             if others < part.least {
                 part.least = others;
                 part.rows.iter().for_each(|&row| self.projections[row] = projections[row]);

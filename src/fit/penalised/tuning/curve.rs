@@ -66,8 +66,11 @@ impl<'a> Curve<'a> {
     pub fn record(&mut self, strength: f64, projections: &[f64]) {
         let (costs, losses) = (&self.objective.costs, row_losses(self.objective, projections));
         let (loss, standard_error) = mean_loss(self.objective, &losses);
+        let is_falling = self.points.last().is_some_and(|last| loss < last.loss);
         self.points.push(TuningPoint { strength, loss, standard_error });
-        self.choice.iter_mut().for_each(|choice| choice.offer(projections, &losses));
+        self.choice
+            .iter_mut()
+            .for_each(|choice| choice.offer(self.objective, projections, &losses));
 
         if loss < self.least {
             (self.least, self.best) = (loss, losses.clone());
@@ -86,7 +89,7 @@ impl<'a> Curve<'a> {
             || rises.iter().filter(|&&rise| rise != 0.0).map(|rise| rise.signum()).sum::<f64>()
                 > 0.0;
         let has_risen = !loss.is_finite() || loss > self.least + RISE * unit && is_broad;
-        self.rising = if has_risen { self.rising + 1 } else { 0 };
+        self.rising = if has_risen { self.rising + usize::from(!is_falling) } else { 0 };
         self.losses = losses;
     }
 
@@ -111,8 +114,9 @@ impl<'a> Curve<'a> {
 
     /// Whether a search has ended, at a fit with these `scores`.
     pub fn is_over(&self, scores: &[f64]) -> bool {
-        let is_exact =
-            |first: &TuningPoint| self.least - self.floor <= EXACT * (first.loss - self.floor);
+        let is_exact = |first: &TuningPoint| {
+            first.loss.is_finite() && self.least - self.floor <= EXACT * (first.loss - self.floor)
+        };
         self.choice.is_some() && self.points.first().is_some_and(is_exact)
             || self.points_to_go() == 0 && !self.leaves_signal(scores)
     }
@@ -136,6 +140,11 @@ impl<'a> Curve<'a> {
         };
         let scales = &self.objective.regulariser.layout.scales;
         let unit = |at: usize| f64::from(design.is_live(at)) * design.norms[at] / scales[at];
+        // A penalty that levels off leaves the fit still, for as long as no column comes in.
+        let regulariser = self.objective.regulariser.at(1.0, count);
+        if self.still > self.rising && regulariser.is_sparse() && regulariser.is_open(1.0) {
+            return (0..count).any(|at| pulls[at].powi(2) > variance(at));
+        }
         let small = SMALL_UNITS * (0..count).map(unit).fold(0.0, f64::max);
         (0..count).any(|at| unit(at) < small && pulls[at].powi(2) > chance * variance(at))
     }

@@ -150,17 +150,22 @@ fn choose(
         solution.stop = Stop::IterationLimit;
     }
     let objective = objective.clone().with_strength(strength)?;
-    let projections = choice.filter(|_| solution.converged()).map(|choice| choice.projections);
-    let assess = |mean| {
-        LeaveOneOut::with_projections(&objective, &solution, mean, best.variances, best.folds).ok()
+    let leave_one_out = match (choice, least(&tried)) {
+        _ if !solution.converged() => None,
+        (Some(Choice { projections, .. }), Some(at)) if tried[at].strength == strength => {
+            LeaveOneOut::with_projections(
+                &objective,
+                &solution,
+                projections,
+                best.variances,
+                best.folds,
+            )
+            .ok()
+        }
+        // The path on all the rows did not reach the strength that the folds chose.
+        _ => LeaveOneOut::of(&objective, &solution).ok(),
     };
-    Ok(Tuned {
-        leave_one_out: projections.and_then(assess),
-        strength,
-        solution,
-        tried,
-        objective: place,
-    })
+    Ok(Tuned { leave_one_out, strength, solution, tried, objective: place })
 }
 
 /// The strengths that a search may try.
@@ -185,12 +190,12 @@ fn solve_best(
     let way = least(tried).map(|best| tried[..=best].iter().map(|point| point.strength).collect());
     let (strengths, mut best, mut at): (Vec<f64>, _, _) = (way.unwrap_or(vec![first]), None, 0);
     solver.follow(objective, &strengths, &mut |found| {
-        let has_converged = found.point().stop == Stop::Converged;
-        if at == 0 || has_converged && least(&tried[..=at]) == Some(at) {
+        let is_sound = found.is_convex() || found.point().stop == Stop::Converged;
+        if at == 0 || is_sound && least(&tried[..=at]) == Some(at) {
             best = Some((found.strength(), found.solution()));
         }
         at += 1;
-        if has_converged { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if is_sound { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     Ok(best.expect("the first strength is always visited"))
 }

@@ -49,7 +49,7 @@ impl<'a> Search<'a> {
                 return Ok(Self { curve, best, was_cut_short: false });
             }
         }
-        let count = plan::folds(objective.matrix.shape(), super::POINTS_IN_RANGE);
+        let count = plan::folds(objective.matrix.shape());
         let (mut folds, mut curve) = (Folds::new(solver, objective, count)?, empty);
         let mut rest = strengths;
         while !rest.is_empty() && !curve.is_over(folds.scores()) {
