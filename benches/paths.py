@@ -20,7 +20,7 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.io
@@ -30,6 +30,8 @@ from scipy.special import entr, expit
 from sklearn.linear_model import LogisticRegressionCV
 
 Array = NDArray[np.float64]
+# A NumPy array, or one of SciPy's sparse matrices.
+Matrix: TypeAlias = Any
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = HERE.parent / "target" / "release" / "onsager"
@@ -41,7 +43,7 @@ HOPELESS = 4
 @dataclass
 class Case:
     name: str
-    matrix: Any
+    matrix: Matrix
     y: Array
     loss: str
     folder: Path
@@ -82,7 +84,7 @@ class Case:
         return (self.y - z) ** 2 / 2 if self.loss == "square" else np.logaddexp(0, -self.y * z)
 
     def bounds(self, found: Array, strengths: Array) -> tuple[Array, Array]:
-        """For each row of an intercept and coefficients: the objective, and a bound from the dual."""
+        """The objective at each row of `found`, and a bound on its least from the dual."""
         z = (self.matrix @ found[:, 1:].T + found[:, 0]).T
         dual = self.y - z if self.loss == "square" else self.y * expit(-self.y * z)
         dual *= np.minimum(1, strengths / np.abs(self.matrix.T @ dual.T).max(0))[:, None]
@@ -100,7 +102,7 @@ def dense(rng: np.random.Generator, rows: int, columns: int, correlation: float)
     return np.ascontiguousarray(lines.T)
 
 
-def sparse(rng: np.random.Generator, rows: int, columns: int, share: float, kept: float) -> Any:
+def sparse(rng: np.random.Generator, rows: int, columns: int, share: float, kept: float) -> Matrix:
     """A share of non-zeros, of which each column keeps some from the one before."""
     matrix, line = scipy.sparse.lil_matrix((columns, rows)), np.zeros(rows)
     for at in range(columns):
@@ -112,7 +114,7 @@ def sparse(rng: np.random.Generator, rows: int, columns: int, share: float, kept
 def cases(folder: Path, seed: int) -> Iterator[Case]:
     """Numbers and labels from 50 effects."""
     rng = np.random.default_rng(seed)
-    matrices: dict[str, Any] = {}
+    matrices: dict[str, Matrix] = {}
     for kind, strong in [("independent", 0.0), ("correlated", 0.9)]:
         for shape in [(200, 1000), (1000, 4000), (10_000, 400), (50_000, 60)]:
             matrices[f"dense {shape}, {kind}"] = dense(rng, *shape, strong)
@@ -151,8 +153,13 @@ def path(case: Case) -> str:
 
 def tuned(case: Case) -> str:
     reply, (seconds, found) = case.ours("--penalty=l1"), case.glmnet("cv", "1")
-    own, counts = reply["solve_seconds"], map(np.count_nonzero, [reply["coefficients"], found[0, 1:]])
-    return f"{own:.3f} s, {seconds / own:.1f}x cv.glmnet; non-zero: {' and '.join(map(str, counts))}"
+    own, counts = (
+        reply["solve_seconds"],
+        map(np.count_nonzero, [reply["coefficients"], found[0, 1:]]),
+    )
+    return (
+        f"{own:.3f} s, {seconds / own:.1f}x cv.glmnet; non-zero: {' and '.join(map(str, counts))}"
+    )
 
 
 def text(folder: Path, seed: int) -> None:
@@ -164,7 +171,10 @@ def text(folder: Path, seed: int) -> None:
     matrix = scipy.sparse.csr_matrix((np.ones(len(drawn)), places), shape=(2 * rows, words))
     z = matrix @ (0.3 * rng.standard_normal(words))
     y = np.sign(z - np.median(z) + rng.logistic(size=2 * rows))
-    case, fresh = (Case("", matrix[part], y[part], "logistic", folder) for part in np.split(np.arange(2 * rows), 2))
+    case, fresh = (
+        Case("", matrix[part], y[part], "logistic", folder)
+        for part in np.split(np.arange(2 * rows), 2)
+    )
     case.save()
     start = time.perf_counter()
     peer = LogisticRegressionCV(scoring="neg_log_loss").fit(case.matrix, case.y)

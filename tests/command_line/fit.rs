@@ -226,7 +226,7 @@ fn a_tuned_fit_prints_the_flags_that_repeat_it() {
     let lines: Vec<String> =
         std::fs::read_to_string(table).unwrap().lines().step_by(5).map(String::from).collect();
     std::fs::write(here.join("t.csv"), lines.join("\n")).unwrap();
-    let command = "fit t.csv --target 2 --ignore diagnosis";
+    let command = "fit t.csv --target mean_texture --ignore diagnosis";
     for penalty in ["elastic-net", "mcp", "l2:lo=0"] {
         let tuned = json(here, &format!("{command} --penalty {penalty}"), 0);
         assert!(tuned["standardised"] == true && tuned["convex"] == (penalty != "mcp"));

@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 
 use super::Objective;
-use super::baseline::Baseline;
 use super::certificate::{Certificate, Certifier};
 use super::copies::Copies;
 use super::design::Design;
@@ -11,18 +10,14 @@ use super::methods::{
     Descent, DualAscent, Minimise, Newton, Passing, QuasiNewton, Splitting, Step,
 };
 use super::setting::{Certified, Setting};
+use super::start::{first_best, first_iterate, terms};
 use super::tally::Tally;
-use super::task::{Columns, Iterate, Task};
+use super::task::Task;
 use super::working_set::WorkingSet;
-use crate::error::require;
-use crate::numeric::vector::{mean, scaled};
-use crate::operator::{Operator, Side, products};
+use crate::operator::Operator;
 use crate::solver::plan::{self, Choice, Facts};
-use crate::solver::{
-    Beliefs, LinearStep, Method, Observer, Solution, Solver, Start, Stop, is_worth_threads,
-    with_threads,
-};
-use crate::{Error, Proximal, Result};
+use crate::solver::{LinearStep, Method, Observer, Solution, Solver, Start, Stop, with_threads};
+use crate::{Error, Result};
 
 /// Rounding leaves no more of a gap than this to resolve.
 const FINEST_GAP: f64 = 1e-12;
@@ -262,96 +257,8 @@ impl Driver<'_> {
         self.best.certificate.distance() <= self.setting.tolerance
     }
 
-    /// The best iterate, with the messages that GAMP would have there.
     pub fn solution(&self, stop: Stop) -> Solution {
-        let Certified { iterate: Iterate { estimate, points, slopes }, certificate } = &self.best;
-        let Setting { design, rows, ref columns, .. } = self.setting;
-        let (step, count) =
-            (self.passing.row_variance.unwrap_or(rows.step), self.tally.coefficients);
-        let centres: Vec<f64> =
-            points.iter().zip(slopes).map(|(point, slope)| point + step * slope).collect();
-        let mut found = vec![Proximal::default(); centres.len()];
-        rows.costs.each_proximal(|row| (centres[row], step), &mut found);
-        let precision = mean(&found.iter().map(|row| row.envelope.curvature).collect::<Vec<_>>());
-        let precision = if precision > 1e-12 / step { precision } else { step.recip() };
-
-        let mut steps: Vec<f64> =
-            columns.norms.iter().map(|norm| 1.0 / (precision * norm * norm)).collect();
-        let evidence = |at: usize| estimate[at] + steps[at] * certificate.pulls[at];
-        let mut found = vec![Proximal::default(); steps.len()];
-        columns.regulariser.proximal(evidence, &steps, &mut found);
-        let variances = (0..count).map(|at| steps[at] * found[at].sensitivity).collect();
-        let mean = (0..count).map(evidence).collect();
-        steps.truncate(count);
-        Solution {
-            intercept: design.intercept(estimate),
-            objective: Some(certificate.objective),
-            gap: certificate.gap,
-            is_convex: self.setting.task().is_convex(),
-            residual: certificate.residual,
-            evidence: Beliefs { mean, variance: steps },
-            projections: Beliefs { variance: vec![step; centres.len()], mean: centres },
-            method: self.method,
-            stop,
-            iterations: self.tally.done,
-            ..Solution::unreviewed(estimate[..count].to_vec(), variances, scaled(slopes, -1.0))
-        }
+        let solution = self.setting.solution(&self.best, self.passing.row_variance);
+        Solution { method: self.method, stop, iterations: self.tally.done, ..solution }
     }
-}
-
-/// The two terms of an objective on its `design`.
-fn terms<'a>(objective: &'a Objective<'a>, design: &Design<'_>) -> (Baseline<'a>, Columns<'a>) {
-    let mut rows = Baseline::new(objective.costs.as_dyn(), objective.has_intercept);
-    let count = design.shape().columns;
-    let regulariser = objective.regulariser.at(objective.strength, count);
-    let nearest = regulariser.nearest_allowed(vec![0.0; count]);
-    if nearest.iter().any(|&x| x != 0.0) {
-        rows.widen(&products(design, Side::Rows, &nearest));
-    }
-    rows.settle_step(design, &regulariser);
-    let columns = Columns::new(design, regulariser, &rows);
-    (rows, columns)
-}
-
-/// The first iterate, with its certificate.
-fn first_best(setting: &Setting<'_>) -> Result<Certified> {
-    let (task, start) = (setting.task(), setting.solver.start.as_ref());
-    let iterate = first_iterate(setting, start);
-    // Only a sparse penalty's plan needs the pulls on a start of zero.
-    let is_blind = setting.certifier.has_gap
-        && task.is_smooth()
-        && start.is_none()
-        && is_worth_threads(setting.design.matrix.shape());
-    let best = if is_blind {
-        Certified { certificate: Certificate::of_baseline(task, &iterate), iterate }
-    } else {
-        setting.certify(iterate)
-    };
-    let requirement = "finite: the bounds or the start make the loss overflow";
-    require("the objective at the start", best.certificate.objective, true, requirement)?;
-    Ok(best)
-}
-
-/// The `start`, or else the baseline, moved inside the penalty's bounds.
-fn first_iterate(setting: &Setting<'_>, start: Option<&Start>) -> Iterate {
-    let Setting { design, rows, ref columns, .. } = *setting;
-    let shape = design.matrix.shape();
-    let intercept = if rows.intercept.is_finite() { rows.intercept } else { 0.0 };
-    let estimate = match start {
-        Some(start) => design.unknowns(start.estimate.clone(), start.intercept),
-        None => design.unknowns(vec![0.0; shape.columns], intercept),
-    };
-    let estimate = columns.regulariser.nearest_allowed(estimate);
-    let is_zero = estimate[..shape.columns].iter().all(|&x| x == 0.0);
-    let projections = if is_zero {
-        vec![design.intercept(&estimate); shape.rows]
-    } else {
-        products(design, Side::Rows, &estimate)
-    };
-    let scores = start.map(|start| &start.scores).filter(|scores| scores.len() == shape.rows);
-    let step = if rows.is_differentiable && (is_zero || !rows.is_convex) { 0.0 } else { rows.step };
-    let mut found = vec![Proximal::default(); shape.rows];
-    let centre = |row: usize| projections[row] - scores.map_or(0.0, |scores| step * scores[row]);
-    rows.costs.each_proximal(|row| (centre(row), step), &mut found);
-    Iterate::new(estimate, &found)
 }

@@ -18,6 +18,8 @@ mod regulariser;
 mod setting;
 mod shapes;
 mod smoothed;
+mod solution;
+mod start;
 mod strengths;
 mod tally;
 mod task;

@@ -12,8 +12,10 @@ use crate::solver::convex::Design;
 /// rows' losses have all but stopped moving.
 const POINTS_PAST: usize = 4;
 const RISE: f64 = 0.03;
-const FEW_ROWS: f64 = 2.0;
 const STILL: f64 = 2e-3;
+
+/// A rise that rests on fewer rows than this, in effect, is within three standard errors of none.
+const FEW_ROWS: f64 = 9.0;
 
 /// It also ends once only this share of the first loss is left.
 const EXACT: f64 = 1e-12;
@@ -83,14 +85,21 @@ impl<'a> Curve<'a> {
         let is_still = moved < (STILL * unit).min(0.1 * self.fastest)
             && self.typical_move(&losses) < 2.0 * STILL;
         self.still = if is_still { self.still + 1 } else { 0 };
-        let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
-        // Under heavy tails, a row or two can make a rise that says nothing of weaker penalties.
-        let is_broad = rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises)
-            || rises.iter().filter(|&&rise| rise != 0.0).map(|rise| rise.signum()).sum::<f64>()
-                > 0.0;
-        let has_risen = !loss.is_finite() || loss > self.least + RISE * unit && is_broad;
+        let has_risen =
+            !loss.is_finite() || loss > self.least + RISE * unit && self.is_broad(&losses);
         self.rising = if has_risen { self.rising + usize::from(!is_falling) } else { 0 };
         self.losses = losses;
+    }
+
+    /// Whether the rise to these `losses` is more than a few rows' doing. Among numbers with heavy
+    /// tails, the largest can make a rise that says nothing of weaker penalties.
+    fn is_broad(&self, losses: &[f64]) -> bool {
+        let rises = Vec::from_iter(losses.iter().zip(&self.best).map(|(now, best)| now - best));
+        let [worse, better] =
+            [1.0, -1.0].map(|sign| rises.iter().filter(|&rise| sign * rise > 0.0).count());
+        self.objective.costs.is_for_labels()
+            || 2 * worse >= better
+            || rises.iter().sum::<f64>().powi(2) >= FEW_ROWS * squared_norm(&rises)
     }
 
     /// The median change in a row's loss, as a share of that loss, which no one row can swamp.
