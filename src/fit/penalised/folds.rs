@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::live_rows;
-use crate::numeric::vector::pick;
+use crate::numeric::vector::{mean, pick, rescale};
 use crate::operator::{Side, products};
 use crate::random::stream;
 use crate::solver::{Objective, Solution, Solver, Stop};
@@ -99,7 +99,11 @@ impl Fold {
     ) -> Result<Vec<Vec<f64>>> {
         let mut weights =
             Vec::from_iter((0..whole.costs.count()).map(|row| whole.costs.weight(row)));
+        let total = mean(&weights);
         self.rows.iter().for_each(|&row| weights[row] = 0.0);
+        // The rest weigh as much as all did, so that a strength shrinks them as much.
+        let gain = total / mean(&weights);
+        rescale(&mut weights, gain);
         let (rest, mut projections) = (whole.clone().with_sample_weights(weights)?, Vec::new());
         let solver = self.last.iter().fold(solver.clone(), Solver::with_start);
         solver.follow(&rest, strengths, &mut |found| {

@@ -45,6 +45,12 @@ impl Path {
         Ok(Self { points, lambda, losses: Vec::new() })
     }
 
+    /// Ends it where a penalty that levels off first lets the coefficients run away.
+    pub fn end_at_separation(&mut self) {
+        let end = self.points.iter().position(|point| point.stop == Stop::NoMinimiser);
+        self.points.truncate(end.unwrap_or(usize::MAX).max(1));
+    }
+
     /// Measures the test loss, as far down as the solves converged.
     pub fn validate(&mut self, solver: &Solver, objective: &Objective<'_>) {
         let solved = self.points.iter().take_while(|point| point.stop == Stop::Converged);

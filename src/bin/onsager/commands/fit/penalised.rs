@@ -69,6 +69,7 @@ impl Fit {
             Path::follow(&solver, &objective, count, self.path_ratio, lambda.unwrap_or(1.0))
         };
         let mut path = count.map(follow).transpose()?;
+        path.iter_mut().filter(|_| !solution.is_convex).for_each(Path::end_at_separation);
         let Solution { method, stop, iterations, residual, .. } = solution;
         let stop = path.as_ref().filter(|_| stop == Stop::Converged).map_or(stop, Path::stop);
         let seconds = clock.elapsed().as_secs_f64();
@@ -82,6 +83,8 @@ impl Fit {
         details.field("tuning", tried.as_deref().map(curve::records));
         if candidates.is_standardised {
             details.row("the penalty acts on", "standardised columns");
+        } else if lambda.is_some() {
+            details.row("the penalty acts on", "the columns as given");
         }
         flags.into_iter().for_each(|flags| _ = details.row("to repeat this fit", flags));
         let mut response = Response { channel: None, gain: 1.0 };
@@ -94,6 +97,9 @@ impl Fit {
             (response, test_error) = respond(loss, &objective, found.as_ref().ok(), data)?;
             if !self.no_errors {
                 describe_test_loss(&mut details, found.as_ref().ok());
+                if let Some(reason) = found.as_ref().err().filter(|_| solution.converged()) {
+                    details.reason("no_test_error", "no test error, because", reason);
+                }
                 path.iter_mut().for_each(|path| path.validate(&solver, &objective));
                 test_error.into_iter().for_each(|error| describe_test_error(&mut details, error));
                 bars = debias(&objective, &solution)
@@ -162,7 +168,7 @@ fn describe_solution(report: &mut Report, solution: &Solution, lambda: Option<f6
         None => report.row("optimality residual", digits(solution.residual)),
     };
     report.field("convex", solution.is_convex);
-    if !solution.is_convex {
+    if !solution.is_convex && solution.converged() {
         report.row(
             "",
             "the objective is not convex, so this is a stationary point and may not be the minimum",
