@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Faults, Property, derivative};
 use crate::numeric::convex::beside;
+use crate::numeric::vector::median;
 use crate::penalty::Penalty;
 use crate::{Convexity, Derivatives, Points};
 
@@ -183,7 +184,6 @@ fn ladder(centre: f64) -> impl Iterator<Item = f64> {
 }
 
 fn median_size(values: impl Iterator<Item = f64>) -> f64 {
-    let mut sizes: Vec<_> = values.map(f64::abs).filter(|size| size.is_finite()).collect();
-    sizes.sort_by(f64::total_cmp);
-    sizes.get(sizes.len() / 2).copied().unwrap_or(0.0)
+    let sizes: Vec<_> = values.map(f64::abs).filter(|size| size.is_finite()).collect();
+    if sizes.is_empty() { 0.0 } else { median(sizes) }
 }

@@ -76,6 +76,11 @@ impl<L: Loss> LossDenoiser<'_, L> {
         self.weights.as_deref()
     }
 
+    /// Every row's weight, whether or not any were given.
+    pub(crate) fn all_weights(&self) -> Vec<f64> {
+        (0..self.count()).map(|row| self.weight(row)).collect()
+    }
+
     pub(crate) fn observations(&self) -> &[f64] {
         &self.observations
     }
@@ -97,6 +102,11 @@ impl<L: Loss> LossDenoiser<'_, L> {
     pub(crate) fn floor(&self, row: usize) -> Floor {
         let Floor { point, value } = self.loss.floor(self.observations[row]);
         Floor { point, value: self.weight(row) * value }
+    }
+
+    /// The least value of each row's weighted loss.
+    pub(crate) fn floors(&self) -> Vec<f64> {
+        (0..self.count()).map(|row| self.floor(row).value).collect()
     }
 
     pub(crate) fn nearest_allowed(&self, row: usize, z: f64) -> f64 {

@@ -13,10 +13,8 @@ use rayon::prelude::*;
 use crate::assert_close;
 use crate::tables::{Data, assert_near, dot, noise, sparse};
 
-const LASSO_AND_RIDGE: [(f64, f64); 2] = [(1.0, 0.0), (0.0, 1.0)];
-
 fn penalties() -> [ElasticNet; 2] {
-    LASSO_AND_RIDGE.map(|(l1, l2)| ElasticNet::new(l1, l2).unwrap())
+    [ElasticNet::lasso(1.0), ElasticNet::ridge(1.0)].map(Result::unwrap)
 }
 
 /// Over many tables, the mean of the reported test loss, of the least that was tried, and of the

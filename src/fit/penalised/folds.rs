@@ -97,8 +97,7 @@ impl Fold {
         whole: &Objective<'_>,
         strengths: &[f64],
     ) -> Result<Vec<Vec<f64>>> {
-        let mut weights =
-            Vec::from_iter((0..whole.costs.count()).map(|row| whole.costs.weight(row)));
+        let mut weights = whole.costs.all_weights();
         let total = mean(&weights);
         self.rows.iter().for_each(|&row| weights[row] = 0.0);
         // The rest weigh as much as all did, so that a strength shrinks them as much.

@@ -91,11 +91,8 @@ impl LeaveOneOut {
 
     pub(super) fn by_folds(objective: &Objective<'_>, solution: &Solution) -> Result<Self> {
         // From a stationary point of all the rows, a fold would keep what its own had chosen.
-        let solver = solution
-            .is_convex
-            .then_some(solution)
-            .into_iter()
-            .fold(Solver::new(), Solver::with_start);
+        let solver =
+            if solution.is_convex { Solver::new().with_start(solution) } else { Solver::new() };
         let mut folds =
             Folds::new(&solver, objective, plan::folds_at_one_strength(objective.matrix.shape()))?;
         let reason = "the solver did not converge with some rows left out";
@@ -112,7 +109,8 @@ impl LeaveOneOut {
         variances: Option<Vec<f64>>,
         folds: Option<usize>,
     ) -> Result<Self> {
-        let (loss, standard_error) = mean_loss(objective, &row_losses(objective, &mean));
+        let (loss, standard_error) =
+            mean_loss(objective, &row_losses(objective, &mean), &objective.costs.floors());
         if !loss.is_finite() {
             return Err(Error::Unsupported {
                 reason: "the loss on a row that is left out is infinite",
@@ -187,13 +185,12 @@ pub(super) fn row_losses(objective: &Objective<'_>, projections: &[f64]) -> Vec<
     projections.iter().enumerate().map(loss).collect()
 }
 
-/// The mean of those `losses`, and its standard error.
-pub(super) fn mean_loss(objective: &Objective<'_>, losses: &[f64]) -> (f64, f64) {
+/// The mean of those `losses`, and its standard error, given the rows' `floors`.
+pub(super) fn mean_loss(objective: &Objective<'_>, losses: &[f64], floors: &[f64]) -> (f64, f64) {
     let (costs, count) = (&objective.costs, losses.len());
     let weight = sum_over(count, |row| costs.weight(row));
     let mean = losses.iter().sum::<f64>() / weight;
     // What no prediction could change is no part of the noise.
-    let floors = Vec::from_iter((0..count).map(|row| costs.floor(row).value));
     let excess = mean - floors.iter().sum::<f64>() / weight;
     let spread =
         sum_over(count, |row| (losses[row] - floors[row] - costs.weight(row) * excess).powi(2));

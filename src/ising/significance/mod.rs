@@ -11,6 +11,7 @@ use super::{Approach, Duplicate, Edge, Learned, Learner, Samples};
 use crate::Result;
 use crate::error::{open_fraction, same_length};
 use crate::numeric::normal;
+use crate::numeric::vector::median;
 
 /// The median size of a standard Gaussian.
 const MEDIAN_SIZE: f64 = 0.674_489_750_196_082;
@@ -181,13 +182,12 @@ fn pairs(size: usize) -> impl Iterator<Item = [usize; 2]> {
 /// The standard deviation of the scores that look null, rounded up by its own error.
 fn null_scale(size: usize, scores: &[f64]) -> f64 {
     let sizes = pairs(size).map(|[first, second]| scores[first * size + second].abs());
-    let mut sizes: Vec<f64> = sizes.filter(|size| (1e-12..5.0).contains(size)).collect();
+    let sizes: Vec<f64> = sizes.filter(|size| (1e-12..5.0).contains(size)).collect();
     let count = sizes.len();
     if count < LEAST_PAIRS {
         return 1.0;
     }
-    *sizes.select_nth_unstable_by(count / 2, f64::total_cmp).1 / MEDIAN_SIZE
-        * (1.0 + 1.5 / (count as f64).sqrt())
+    median(sizes) / MEDIAN_SIZE * (1.0 + 1.5 / (count as f64).sqrt())
 }
 
 impl Significance {

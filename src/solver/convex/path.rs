@@ -37,7 +37,7 @@ pub struct PathPoint {
 /// A solve that has ended, from which a visitor takes as much as it needs.
 pub(crate) struct Found<'a, 'd> {
     driver: &'a Driver<'d>,
-    stop: Stop,
+    pub stop: Stop,
     /// The whole objective, if the driver had fewer rows.
     compressed: Option<(&'a Compression, &'a Objective<'a>)>,
 }

@@ -47,8 +47,8 @@ impl Shapes {
             penalty::looks_convex(penalty.unbounded().unwrap_or(penalty), span(sizes))
         };
         Self {
-            loss: is_convex(loss.convexity(), is_loss_convex),
-            penalty: is_convex(penalty.convexity(), is_penalty_convex),
+            loss: loss.convexity().or_probe(is_loss_convex),
+            penalty: penalty.convexity().or_probe(is_penalty_convex),
         }
     }
 
@@ -74,10 +74,6 @@ impl Shapes {
         }
         job(&objective)
     }
-}
-
-fn is_convex(stated: Convexity, probe: impl FnOnce() -> bool) -> bool {
-    stated == Convexity::Convex || stated == Convexity::Unstated && probe()
 }
 
 /// The least interval that holds zero and the values.

@@ -1,5 +1,6 @@
 //! The choice of methods for a penalised estimate, and of what they may spend.
 
+use super::gram_cost;
 use crate::memory::has_room;
 use crate::operator::{Operator, Shape, can_copy_columns};
 use crate::solver::Method;
@@ -170,8 +171,8 @@ pub(crate) fn copied_columns<T>(matrix: &dyn Operator, most: usize) -> usize {
 
 /// Whether the Gram matrix of the shorter side may be reduced, for ridge regression at every strength.
 pub(crate) fn can_reduce(matrix: &dyn Operator) -> bool {
-    let Shape { rows, columns } = matrix.shape();
-    let cost = rows as f64 * columns as f64 * rows.min(columns) as f64;
+    let shape @ Shape { rows, columns } = matrix.shape();
+    let cost = gram_cost(shape);
     (matrix.stored().is_some() && rows.min(columns) <= GRAM_COLUMNS || cost <= 10.0 * INSTANT)
         && matrix.split().is_none()
         && copied_columns::<f64>(matrix, columns) == columns
@@ -180,7 +181,7 @@ pub(crate) fn can_reduce(matrix: &dyn Operator) -> bool {
 /// Whether exact leverages on so many columns can be had, for less than the solves of a few folds.
 pub(crate) fn are_leverages_cheap(matrix: &dyn Operator, count: usize) -> bool {
     let Shape { rows, columns } = matrix.shape();
-    let cost = rows as f64 * count as f64 * rows.min(count) as f64;
+    let cost = gram_cost(Shape::new(rows, count));
     let read = rows as f64 * columns as f64 * density(matrix);
     (cost <= INSTANT || cost <= LEVERAGE_READS * read)
         && copied_columns::<f64>(matrix, count) == count
@@ -192,15 +193,14 @@ pub(crate) fn folds(shape: Shape) -> usize {
 }
 
 /// The same at one strength, which is more where they cost little.
-pub(crate) fn folds_at_one_strength(shape @ Shape { rows, columns }: Shape) -> usize {
-    let cost = rows as f64 * columns as f64 * rows.min(columns) as f64;
-    ((INSTANT / cost) as usize).clamp(folds(shape), 100)
+pub(crate) fn folds_at_one_strength(shape: Shape) -> usize {
+    ((INSTANT / gram_cost(shape)) as usize).clamp(folds(shape), 100)
 }
 
 /// The points of the usual grid that a search takes at each step. The test loss has a broad floor
 /// with very many rows for each column, and under a ridge, where a fine grid may not be `cheap`.
 pub(crate) fn grid_stride(matrix: &dyn Operator, cheap: bool) -> usize {
-    let Shape { rows, columns } = matrix.shape();
-    let is_large = rows as f64 * columns as f64 * rows.min(columns) as f64 > 0.1 * INSTANT;
+    let shape @ Shape { rows, columns } = matrix.shape();
+    let is_large = gram_cost(shape) > 0.1 * INSTANT;
     if rows / 1000 >= columns { 3 } else { 1 + usize::from(is_large && !cheap) }
 }

@@ -1,5 +1,6 @@
 //! The choice of method for a posterior.
 
+use super::gram_cost;
 use crate::operator::{Operator, Shape, can_copy_columns};
 use crate::prior::Prior;
 use crate::solver::Method;
@@ -28,12 +29,8 @@ const SMALL_COLUMNS: usize = 32;
 const SMALL_ENTRIES: usize = 1 << 13;
 const ENUMERATED: f64 = 5e6;
 
-fn cost(Shape { rows, columns }: Shape) -> f64 {
-    if columns <= FEW_COLUMNS {
-        0.0
-    } else {
-        rows as f64 * columns as f64 * rows.min(columns) as f64
-    }
+fn cost(shape: Shape) -> f64 {
+    if shape.columns <= FEW_COLUMNS { 0.0 } else { gram_cost(shape) }
 }
 
 /// Whether there is time and memory to copy and factorise the matrix.

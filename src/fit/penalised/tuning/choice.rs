@@ -36,9 +36,9 @@ impl Choice {
         Self { parts, projections: vec![0.0; objective.costs.count()] }
     }
 
-    /// Considers a fit, given each row's projection without it and its weighted loss there.
-    pub fn offer(&mut self, objective: &Objective<'_>, projections: &[f64], losses: &[f64]) {
-        let excess = |&row: &usize| losses[row] - objective.costs.floor(row).value;
+    /// Considers a fit, given each row's projection without it, its weighted loss there and its floor.
+    pub fn offer(&mut self, projections: &[f64], losses: &[f64], floors: &[f64]) {
+        let excess = |&row: &usize| losses[row] - floors[row];
         let sums: Vec<f64> =
             self.parts.iter().map(|part| part.rows.iter().map(excess).sum()).collect();
         let count: usize = self.parts.iter().map(|part| part.rows.len()).sum();

@@ -36,6 +36,8 @@ pub(super) struct Curve<'a> {
     /// The least loss so far, and the least that any projections could have.
     least: f64,
     floor: f64,
+    /// The least for each row, which a user's loss has to search for.
+    floors: Vec<f64>,
     /// The rows' losses at the best strength and at the last, and the most that they have moved in one step.
     best: Vec<f64>,
     losses: Vec<f64>,
@@ -56,6 +58,7 @@ impl<'a> Curve<'a> {
             stride,
             least,
             floor,
+            floors: objective.costs.floors(),
             best,
             losses,
             fastest: 0.0,
@@ -67,12 +70,12 @@ impl<'a> Curve<'a> {
     /// Adds a strength, given each row's projection when it is left out.
     pub fn record(&mut self, strength: f64, projections: &[f64]) {
         let (costs, losses) = (&self.objective.costs, row_losses(self.objective, projections));
-        let (loss, standard_error) = mean_loss(self.objective, &losses);
+        let (loss, standard_error) = mean_loss(self.objective, &losses, &self.floors);
         let is_falling = self.points.last().is_some_and(|last| loss < last.loss);
         self.points.push(TuningPoint { strength, loss, standard_error });
-        self.choice
-            .iter_mut()
-            .for_each(|choice| choice.offer(self.objective, projections, &losses));
+        if let Some(choice) = &mut self.choice {
+            choice.offer(projections, &losses, &self.floors);
+        }
 
         if loss < self.least {
             (self.least, self.best) = (loss, losses.clone());
@@ -105,7 +108,7 @@ impl<'a> Curve<'a> {
     /// The median change in a row's loss, as a share of that loss, which no one row can swamp.
     fn typical_move(&self, losses: &[f64]) -> f64 {
         let share = |(row, (now, last)): (usize, (&f64, &f64))| {
-            let excess = now.max(*last) - self.objective.costs.floor(row).value;
+            let excess = now.max(*last) - self.floors[row];
             (excess > 0.0).then(|| (now - last).abs() / excess)
         };
         median(losses.iter().zip(&self.losses).enumerate().filter_map(share).chain([0.0]).collect())

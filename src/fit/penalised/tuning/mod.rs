@@ -190,7 +190,7 @@ fn solve_best(
     let way = least(tried).map(|best| tried[..=best].iter().map(|point| point.strength).collect());
     let (strengths, mut best, mut at): (Vec<f64>, _, _) = (way.unwrap_or(vec![first]), None, 0);
     solver.follow(objective, &strengths, &mut |found| {
-        let is_sound = found.is_convex() || found.point().stop == Stop::Converged;
+        let is_sound = found.is_convex() || found.stop == Stop::Converged;
         if at == 0 || is_sound && least(&tried[..=at]) == Some(at) {
             best = Some((found.strength(), found.solution()));
         }

@@ -30,7 +30,7 @@ pub(super) fn follow(
     let design = Design::new(objective.matrix, objective.has_intercept);
     let ridges = objective.regulariser.at(1.0, design.shape().columns).ridges()?;
     let variances = Vec::from_iter(ridges.iter().map(|ridge| ridge.recip()));
-    let precisions = Vec::from_iter((0..y.len()).map(|row| costs.weight(row)));
+    let precisions = costs.all_weights();
     let roots = Vec::from_iter(precisions.iter().map(|weight| weight.sqrt()));
     // The intercept would lose digits of the residuals.
     let centre = if design.has_intercept() { mean(y) } else { 0.0 };

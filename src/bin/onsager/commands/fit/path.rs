@@ -24,13 +24,15 @@ pub struct Path {
 }
 
 impl Path {
-    /// Solves at `count` strengths, down to this `share` of the first if one is given.
+    /// Solves at `count` strengths, down to this `share` of the first if one is given. Unless the
+    /// objective `is_convex`, it ends where the coefficients first run away.
     pub fn follow(
         solver: &Solver,
         objective: &Objective<'_>,
         count: usize,
         share: Option<f64>,
         lambda: f64,
+        is_convex: bool,
     ) -> onsager::Result<Self> {
         let strengths = match share {
             Some(share) => objective.strengths_down_to(count, share)?,
@@ -38,17 +40,14 @@ impl Path {
         };
         let (progress, mut points) = (Progress::new("strengths", Some(count)), Vec::new());
         solver.follow_coefficients(objective, &strengths, |point| {
-            points.push(point);
+            let has_run_off = !is_convex && point.stop == Stop::NoMinimiser;
+            if !has_run_off || points.is_empty() {
+                points.push(point);
+            }
             progress.advance(1);
-            ControlFlow::Continue(())
+            if has_run_off { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         Ok(Self { points, lambda, losses: Vec::new() })
-    }
-
-    /// Ends it where a penalty that levels off first lets the coefficients run away.
-    pub fn end_at_separation(&mut self) {
-        let end = self.points.iter().position(|point| point.stop == Stop::NoMinimiser);
-        self.points.truncate(end.unwrap_or(usize::MAX).max(1));
     }
 
     /// Measures the test loss, as far down as the solves converged.

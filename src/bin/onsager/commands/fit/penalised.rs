@@ -66,10 +66,16 @@ impl Fit {
         let (lambda, solver) = (estimator.penalty.lambda, self.solver.build());
         let count = self.path.or(self.path_ratio.map(|_| 100));
         let follow = |count| {
-            Path::follow(&solver, &objective, count, self.path_ratio, lambda.unwrap_or(1.0))
+            Path::follow(
+                &solver,
+                &objective,
+                count,
+                self.path_ratio,
+                lambda.unwrap_or(1.0),
+                solution.is_convex,
+            )
         };
         let mut path = count.map(follow).transpose()?;
-        path.iter_mut().filter(|_| !solution.is_convex).for_each(Path::end_at_separation);
         let Solution { method, stop, iterations, residual, .. } = solution;
         let stop = path.as_ref().filter(|_| stop == Stop::Converged).map_or(stop, Path::stop);
         let seconds = clock.elapsed().as_secs_f64();
@@ -86,7 +92,9 @@ impl Fit {
         } else if lambda.is_some() {
             details.row("the penalty acts on", "the columns as given");
         }
-        flags.into_iter().for_each(|flags| _ = details.row("to repeat this fit", flags));
+        if let Some(flags) = flags {
+            details.row("to repeat this fit", flags);
+        }
         let mut response = Response { channel: None, gain: 1.0 };
         let mut bars = None;
         let clock = Instant::now();
