@@ -1,10 +1,12 @@
 //! Losses and penalties that are not convex, whether or not they say so.
 
+use std::ops::ControlFlow;
+
 use onsager::loss::{self, Loss, Square};
 use onsager::operator::{Dense, Order, Shape};
 use onsager::penalty::{Bounded, ElasticNet, Mcp, Penalty, Scad};
 use onsager::rand::RngExt;
-use onsager::solver::{Method, Objective, Solution, Solver, Stop};
+use onsager::solver::{Method, Objective, Problem, Solution, Solver, Stop};
 use onsager::{Derivatives, Model, channel, fit, prior};
 
 use crate::assert_close;
@@ -128,6 +130,21 @@ fn every_method_ends_at_a_stationary_point() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn an_interruption_ends_the_whole_way_down_to_the_strength() {
+    let data = Data::draw((120, 40), 0.6, Model::new(&sparse(0.2, 200.0), &noise(0.1)), 0);
+    let (matrix, penalty) = (data.matrix(), Mcp::new(0.05, 3.0).unwrap());
+    let problem = Problem::penalised(&matrix, &data.y, &Square, &penalty).unwrap();
+    for last in 1..12 {
+        let mut seen = 0;
+        let found = Solver::new().solve_observed(&problem, |_| {
+            seen += 1;
+            if seen == last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        assert_eq!((found.unwrap().stop, seen), (Stop::Interrupted, last));
     }
 }
 

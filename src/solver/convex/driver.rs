@@ -105,12 +105,15 @@ impl Driver<'_> {
 
     /// Moves on to another strength, from the best iterate at the last.
     pub fn set_strength(&mut self, strength: f64) {
+        self.tally.done = 0;
+        if strength == self.setting.strength {
+            return;
+        }
         let Setting { design, rows, .. } = self.setting;
         let regulariser = self.objective.regulariser.at(strength, design.shape().columns);
         self.setting.columns.weaken(regulariser, self.setting.strength / strength, rows);
         self.setting.strength = strength;
         self.best.certificate.expire();
-        self.tally.done = 0;
     }
 
     /// Starts from here instead, if the objective is lower.
@@ -232,7 +235,7 @@ impl Driver<'_> {
     }
 
     /// Certifies the best iterate, if its certificate is that of another strength.
-    fn renew(&mut self) {
+    pub fn renew(&mut self) {
         if self.best.certificate.has_expired() {
             self.best = self.setting.certify(self.best.iterate.clone());
         }

@@ -1,6 +1,8 @@
 //! Solves at one strength, or along a regularisation path.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::compression::Compression;
 use super::driver::Driver;
@@ -12,7 +14,7 @@ use crate::error::positive;
 use crate::loss::Loss;
 use crate::operator::Operator;
 use crate::penalty::Penalty;
-use crate::solver::{LinearStep, Method, Observer, Solution, Solver, Stop, plan};
+use crate::solver::{LinearStep, Method, Observer, Progress, Solution, Solver, Stop, plan};
 
 type Visit<'a> = &'a mut (dyn FnMut(&Found<'_, '_>) -> ControlFlow<()> + Send);
 
@@ -179,6 +181,25 @@ impl Solver {
         for &strength in strengths {
             positive("the penalty's strength", strength)?;
         }
+        // Several solves may lead to one answer, and an interruption ends them all.
+        let is_interrupted = AtomicBool::new(false);
+        let observer = &mut |progress: &Progress<'_>| {
+            let answer = observer(progress);
+            is_interrupted.fetch_or(answer.is_break(), Relaxed);
+            answer
+        };
+        let solve_at = |objective: &Objective<'_>, driver: &mut Driver<'_>, strength: f64| {
+            driver.set_strength(strength);
+            if is_interrupted.load(Relaxed) {
+                driver.renew();
+                return Ok(Stop::Interrupted);
+            } else if self.start.is_none()
+                && let Some(start) = robust_start(objective, &driver.setting)
+            {
+                driver.offer(&start);
+            }
+            driver.solve()
+        };
         let mut shapes = Shapes::of(objective, None);
         // It starts again from any strength at which a part turns out not to be convex.
         while let Some(&strength) = strengths.first() {
@@ -187,17 +208,11 @@ impl Solver {
                     Driver::scope(self, objective, linear, &mut *observer, |driver| {
                         driver.is_path = strengths.len() > 1;
                         let lead = if self.start.is_none() { lead_in(driver) } else { Vec::new() };
-                        for (at, &strength) in lead.iter().chain(strengths).enumerate() {
-                            if strength != driver.setting.strength || at > 0 {
-                                driver.set_strength(strength);
-                            }
-                            if self.start.is_none()
-                                && let Some(start) = robust_start(objective, &driver.setting)
-                            {
-                                driver.offer(&start);
-                            }
-                            let stop = driver.solve()?;
-                            let Some(at) = at.checked_sub(lead.len()) else { continue };
+                        for &strength in lead.iter().take_while(|_| !is_interrupted.load(Relaxed)) {
+                            solve_at(objective, driver, strength)?;
+                        }
+                        for (at, &strength) in strengths.iter().enumerate() {
+                            let stop = solve_at(objective, driver, strength)?;
                             let seen = Shapes::of(
                                 objective,
                                 Some((&driver.setting, &driver.best.iterate)),
@@ -218,6 +233,6 @@ impl Solver {
 }
 
 /// An observer that does nothing.
-pub(super) fn ignore(_: &crate::solver::Progress<'_>) -> ControlFlow<()> {
+pub(super) fn ignore(_: &Progress<'_>) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
