@@ -2,12 +2,13 @@
 """Times regularisation paths and tuned fits beside glmnet, and a tuned ridge beside scikit-learn.
 
     cargo build --release
-    python3 benches/paths.py [SUITE ...] [--only WORD]
+    python3 benches/paths.py [SUITE ...] [--only WORD] [--stretch ROWS COLUMNS]
 
 It needs SciPy, scikit-learn, and R with glmnet. Both sides solve glmnet's own grid: 100 strengths,
 down to a hundredth of the first for a wide matrix, and to a ten-thousandth for a tall one. glmnet
 is timed at its default threshold, and at the loosest that brings every objective within 1e-6 of
-the least, or every duality gap below that. Neither time includes reading the files.
+the least, or every duality gap below that. We too get the loosest tolerance that does so. Neither
+time includes reading the files.
 """
 
 import argparse
@@ -37,7 +38,7 @@ HERE = Path(__file__).resolve().parent
 PROGRAM = HERE.parent / "target" / "release" / "onsager"
 ACCURACY = 1e-6
 # Once glmnet takes this many times as long as we do, it is timed no further.
-HOPELESS = 4
+HOPELESS = 3
 
 
 @dataclass
@@ -111,14 +112,18 @@ def sparse(rng: np.random.Generator, rows: int, columns: int, share: float, kept
     return matrix.T.tocsr()
 
 
-def cases(folder: Path, seed: int) -> Iterator[Case]:
+def cases(folder: Path, seed: int, stretch: list[float]) -> Iterator[Case]:
     """Numbers and labels from 50 effects."""
     rng = np.random.default_rng(seed)
     matrices: dict[str, Matrix] = {}
+
+    def sized(rows: int, columns: int) -> tuple[int, int]:
+        return round(rows * stretch[0]), round(columns * stretch[1])
+
     for kind, strong in [("independent", 0.0), ("correlated", 0.9)]:
-        for shape in [(200, 1000), (1000, 4000), (10_000, 400), (50_000, 60)]:
+        for shape in [sized(200, 1000), sized(1000, 4000), sized(10_000, 400), sized(100_000, 60)]:
             matrices[f"dense {shape}, {kind}"] = dense(rng, *shape, strong)
-        for shape, share in [((3000, 10_000), 0.005), ((20_000, 2000), 0.01)]:
+        for shape, share in [(sized(3000, 10_000), 0.005), (sized(20_000, 2000), 0.01)]:
             matrices[f"sparse {shape}, {kind}"] = sparse(rng, *shape, share, strong)
     for name, matrix in matrices.items():
         rows, columns = matrix.shape
@@ -128,27 +133,39 @@ def cases(folder: Path, seed: int) -> Iterator[Case]:
         yield Case(name, matrix, np.sign(3 * z + rng.logistic(size=rows)), "logistic", folder)
 
 
-def path(case: Case) -> str:
-    rows, columns = case.matrix.shape
-    share = 1e-2 if rows < columns else 1e-4
-    reply = case.ours("--penalty=l1:lambda=1e9", "--path", f"--path-ratio={share}")
-    own, strengths = reply["solve_seconds"], np.array([at["lambda"] for at in reply["path"]])
+def own_path(case: Case, tolerance: float) -> tuple[float, Array, Array]:
+    """Our seconds, the strengths, and the objective at each."""
+    share = 1e-2 if case.matrix.shape[0] < case.matrix.shape[1] else 1e-4
+    flags = ["--path", f"--path-ratio={share}", f"--tol={tolerance}"]
+    reply = case.ours("--penalty=l1:lambda=1e9", *flags)
+    strengths = np.array([at["lambda"] for at in reply["path"]])
     points = np.array([np.r_[at["intercept"], at["coefficients"]] for at in reply["path"]])
-    objectives = case.bounds(points, strengths)[0]
-    (strengths / rows).tofile(case.folder / "lambda")
+    return reply["solve_seconds"], strengths, case.bounds(points, strengths)[0]
+
+
+def path(case: Case) -> str:
+    certified, strengths, objectives = own_path(case, ACCURACY)
+    allowed, close = ACCURACY * objectives[0], certified
+    for tolerance in [1e-3, 1e-4, 1e-5]:
+        seconds, _, rough = own_path(case, tolerance)
+        if max(rough - objectives) <= allowed:
+            close = seconds
+            break
+    own = {"default": certified, "objective": close, "gap": certified}
+    (strengths / len(case.y)).tofile(case.folder / "lambda")
     ratios: dict[str, str] = {}
     for digits in range(7, 17):
         seconds, found = case.glmnet(f"1e-{digits}")
         upper, lower = case.bounds(found, strengths)
         errors = {"default": 0, "objective": max(upper - objectives), "gap": max(upper - lower)}
         for name, error in errors.items():
-            if error <= ACCURACY * objectives[0]:
-                ratios.setdefault(name, f"{seconds / own:.1f}x")
-            elif seconds > HOPELESS * own or digits == 16:
-                ratios.setdefault(name, f"over {seconds / own:.1f}x")
+            if error <= allowed:
+                ratios.setdefault(name, f"{seconds / own[name]:.1f}x")
+            elif seconds > HOPELESS * own[name] or digits == 16:
+                ratios.setdefault(name, f"over {seconds / own[name]:.1f}x")
         if len(ratios) == len(errors):
             break
-    return f"{own:.3f} s; " + ", ".join(f"{name} {ratio}" for name, ratio in ratios.items())
+    return f"{certified:.3f} s; " + ", ".join(f"{name} {ratio}" for name, ratio in ratios.items())
 
 
 def tuned(case: Case) -> str:
@@ -195,6 +212,7 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="path|tuned|text")
     parser.add_argument("--only", default="", help="run the cases whose names hold this")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--stretch", type=float, nargs=2, default=[1, 1], help="scale the shapes")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
@@ -202,7 +220,7 @@ def main() -> None:
             if suite == "text":
                 text(Path(folder), arguments.seed)
                 continue
-            for case in cases(Path(folder), arguments.seed):
+            for case in cases(Path(folder), arguments.seed, arguments.stretch):
                 if arguments.only in (name := f"{case.name}, {case.loss}"):
                     case.save()
                     print(f"{name}: {({'path': path, 'tuned': tuned})[suite](case)}", flush=True)

@@ -1,6 +1,6 @@
 use super::{Floor, Loss};
-use crate::Convexity;
 use crate::numeric::convex::{Derivatives, Proximal};
+use crate::{Batch, Convexity};
 
 /// The least-squares loss, `(y - z)^2 / 2`.
 ///
@@ -19,6 +19,10 @@ impl Loss for Square {
 
     fn derivatives(&self, y: f64, z: f64) -> Derivatives {
         Derivatives { slope: z - y, curvature: 1.0 }
+    }
+
+    fn derivatives_of_each(&self, y: &[f64], z: &[f64], out: Batch<'_>) {
+        out.fill(|at| (0.0, z[at] - y[at], 1.0));
     }
 
     fn convexity(&self) -> Convexity {

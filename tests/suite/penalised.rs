@@ -148,6 +148,43 @@ fn the_gap_bounds_the_distance_from_the_minimum_at_every_stop() {
 }
 
 #[test]
+fn the_gap_of_a_weak_lasso_is_near_that_of_the_exact_conjugate() {
+    let Instance { matrix, observations, .. } = draw(&Toeplitz::new(0.8).unwrap(), 900, 30, 0.3);
+    let (lasso, labels) = (ElasticNet::lasso(0.01).unwrap(), signs(&observations));
+    let square: fn(f64, f64) -> f64 = |y, slope| slope * (y + 0.5 * slope);
+    let logistic =
+        |y: f64, slope: f64| [-y * slope, 1.0 + y * slope].map(|p| p * p.ln()).iter().sum();
+    for (loss, y, conjugate) in
+        [(&Square as &dyn Loss, &observations, square), (&loss::Logistic, &labels, logistic)]
+    {
+        let objective = Objective::new(&*matrix, y, loss, &lasso).unwrap();
+        let unit = objective.value(&[0.0; 30], 0.0).unwrap();
+        for tolerance in [1e-3, 1e-4, 1e-6] {
+            let found = solve(Solver::new().with_tolerance(tolerance), &objective);
+            let pulls = gradient(&*matrix, y, loss, &found).0;
+            let share = pulls.iter().fold(1.0, |least, pull| (0.01 / pull.abs()).min(least));
+            let rows = y.iter().zip(&found.scores);
+            let dual: f64 = rows.map(|(&y, score)| -conjugate(y, -share * score)).sum();
+            let (exact, gap) = ((found.objective.unwrap() - dual) / unit, found.gap.unwrap());
+            assert!((exact - 1e-12..4.5 * exact + 1e-12).contains(&gap), "{gap} is not {exact}");
+        }
+    }
+}
+
+#[test]
+fn a_start_with_wild_scores_is_not_taken_for_the_minimum() {
+    let Instance { matrix, observations, .. } = draw(&Iid::Gaussian, 100, 20, 1.0);
+    let lasso = ElasticNet::lasso(0.1).unwrap();
+    let objective = Objective::new(&*matrix, &observations, &Square, &lasso).unwrap();
+    let least = solve(Solver::new(), &objective);
+    let mut start = least.clone();
+    start.estimate.fill(1e-12);
+    start.scores.iter_mut().for_each(|score| *score *= 1e10);
+    let found = solve(Solver::new().with_start(&start), &objective);
+    assert_close(found.objective.unwrap(), least.objective.unwrap(), 1e-5);
+}
+
+#[test]
 fn independent_entries_are_left_to_gamp() {
     let Instance { matrix, observations, .. } = draw(&Iid::Gaussian, 700, 1400, 0.0025);
     let lasso = ElasticNet::lasso(0.04).unwrap();

@@ -1,5 +1,6 @@
 //! How far an iterate is from the minimum: the duality gap, and the optimality residual.
 
+use super::baseline::Baseline;
 use super::smoothed::Smoothed;
 use super::task::{Columns, Iterate, ROUNDING, Task};
 use crate::Proximal;
@@ -116,13 +117,13 @@ impl Certifier<'_> {
         let penalty = regulariser.value(estimate);
         let mismatch = mismatch(task, estimate, &projections, points);
         let gap = self.has_gap.then(|| {
-            // The loss's conjugate is known at the slopes and at zero, and is convex between them.
-            // A smooth loss meets its tangents, if they are taken at the projections.
-            let tangent = if task.rows.is_differentiable && mismatch == 0.0 {
-                loss
-            } else {
-                task.rows.total(points)
-                    + sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row]))
+            let is_on_graph = task.rows.is_differentiable && mismatch == 0.0;
+            let (at_points, rise) = match is_on_graph {
+                true => (loss, 0.0),
+                false => (
+                    task.rows.total(points),
+                    sum_over(points.len(), |row| slopes[row] * (projections[row] - points[row])),
+                ),
             };
             let coupling = sum_over(pulls.len(), |at| {
                 // A free column's pull is rounding error, which acts only over the way to the minimum.
@@ -132,7 +133,11 @@ impl Certifier<'_> {
                 gradient[at] * lever + (forgiven[at] * lever).abs()
             });
             let gap = |share: f64| {
-                loss - share * tangent - (1.0 - share) * task.rows.floor
+                // The loss's conjugate is convex between the slopes and zero, where it is known.
+                let chord = loss - share * (at_points + rise) - (1.0 - share) * task.rows.floor;
+                let unshrunk = loss - at_points - share * rise;
+                cost_of_shrinking(task.rows, iterate, share, chord - unshrunk)
+                    .map_or(chord, |cost| unshrunk + cost)
                     + (penalty + regulariser.conjugate(&pulls, share) + share * coupling)
             };
             let is_balanced = regulariser.free().all(|at| pulls[at] == 0.0);
@@ -156,6 +161,39 @@ impl Certifier<'_> {
             pulls,
         }
     }
+}
+
+/// A bound on what the rows add to the gap when their slopes shrink to this `share`, if one is found
+/// below a `known` one. Each row adds at most its slope's fall, times the distance to any point at
+/// which the slope has fallen that far. That is of second order where the loss is curved.
+fn cost_of_shrinking(
+    rows: &Baseline<'_>,
+    iterate: &Iterate,
+    share: f64,
+    known: f64,
+) -> Option<f64> {
+    let (Iterate { points, slopes, .. }, fall) = (iterate, 1.0 - share);
+    (rows.is_differentiable && share > 0.0 && fall > 0.0).then_some(())?;
+    let [_, curvatures] = rows.costs.derivatives_of_all(points);
+    let probe = |row: usize| {
+        let rounding = (4.0 * f64::EPSILON * points[row]).copysign(slopes[row]);
+        points[row] - (fall * stride(slopes[row], curvatures[row]) + rounding)
+    };
+    let probes = Vec::from_iter((0..points.len()).map(probe));
+    let cost = fall * sum_over(points.len(), |row| slopes[row] * (points[row] - probes[row]));
+    (cost < known).then_some(())?;
+    let [fallen, _] = rows.costs.derivatives_of_all(&probes);
+    fallen.iter().zip(slopes).all(|(new, old)| (share * old - new) * old >= 0.0).then_some(cost)
+}
+
+/// About that bound, over the squared fall of the share.
+pub(super) fn shrinking_unit(slopes: &[f64], curvatures: &[f64]) -> f64 {
+    sum_over(slopes.len(), |row| slopes[row] * stride(slopes[row], curvatures[row]))
+}
+
+/// Twice Newton's step towards a slope of zero, so that a share of it is likely to overshoot.
+fn stride(slope: f64, curvature: f64) -> f64 {
+    if slope == 0.0 { 0.0 } else { 2.0 * slope / curvature.abs() }
 }
 
 /// The distance from the projections to the dual variable's points, beyond its rounding error.

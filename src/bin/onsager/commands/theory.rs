@@ -173,7 +173,7 @@ impl Setting<'_> {
             report.number("lambda", "best strength", lambda);
         }
         let point = theory.at(self.alpha)?;
-        describe_minimiser(report, &point);
+        describe_estimate(report, &point);
         self.trace_to(point.errors.mse, || theory.evolution(self.alpha))
     }
 
@@ -220,8 +220,8 @@ fn describe_algorithm(report: &mut Report, errors: Errors) {
     describe_errors(report.line("Message passing"), errors);
 }
 
-fn describe_minimiser(report: &mut Report, point: &PenalisedPoint) {
-    describe_errors(report.line("").line("The minimiser"), point.errors);
+fn describe_estimate(report: &mut Report, point: &PenalisedPoint) {
+    describe_errors(report.line("").line("The penalised estimate"), point.errors);
     let precisions = json!({
         "to_input": point.precisions.to_input,
         "to_output": point.precisions.to_output,

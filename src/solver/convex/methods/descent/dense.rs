@@ -1,8 +1,7 @@
 //! The working set as dense copies, with their Gram matrix, so that a sweep never touches the rows.
 
-use super::Store;
+use super::{Store, has_drifted};
 use crate::linalg::gram::Gram;
-use crate::numeric::vector::sum_over;
 use crate::operator::{Side, products};
 use crate::solver::convex::Design;
 use crate::solver::convex::copies::Copies;
@@ -35,10 +34,7 @@ impl Store for DenseStore<'_> {
     }
 
     fn hessian(&mut self, weights: &[f64], exact: bool) -> &Gram {
-        let sum = |term: &dyn Fn(usize) -> f64| sum_over(weights.len(), term);
-        let drift = |row: usize| (weights[row] - self.weights[row]).abs();
-        let allowed = if exact { 0.0 } else { DRIFT * sum(&|row| weights[row]) };
-        if self.weights.is_empty() || sum(&drift) > allowed {
+        if has_drifted(&self.weights, weights, if exact { 0.0 } else { DRIFT }) {
             self.gram.clear();
             self.weights = weights.to_vec();
         }

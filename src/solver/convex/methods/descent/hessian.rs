@@ -22,6 +22,18 @@ pub(crate) trait Hessian {
     /// One entry of the product.
     fn read(&self, image: &[f64], at: usize) -> f64;
 
+    /// The image of these `changes` on some `lines`.
+    fn image(&self, lines: &[usize], changes: &[f64]) -> Vec<f64> {
+        let mut image = self.rest();
+        lines.iter().zip(changes).for_each(|(&at, &change)| self.add(&mut image, at, change));
+        image
+    }
+
+    /// The entries of the product on some `lines`.
+    fn entries(&self, image: &[f64], lines: &[usize]) -> Vec<f64> {
+        lines.iter().map(|&at| self.read(image, at)).collect()
+    }
+
     /// The block on some `lines`, as a map that is good to single precision.
     fn block(&self, lines: &[usize]) -> impl FnMut(&[f64], &mut [f64]);
 

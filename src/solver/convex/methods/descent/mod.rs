@@ -17,7 +17,7 @@ use self::models::Models;
 use self::sparse::SparseStore;
 use super::{Known, Minimise, Step};
 use crate::Result;
-use crate::numeric::vector::pick;
+use crate::numeric::vector::{pick, sum_over};
 use crate::operator::{Operator, Side};
 use crate::solver::convex::Design;
 use crate::solver::convex::setting::{Certified, Setting};
@@ -42,6 +42,12 @@ trait Store {
 
     /// `A^T W A`, for these `weights` or, unless it must be `exact`, for earlier ones that are close.
     fn hessian(&mut self, weights: &[f64], exact: bool) -> &Self::Hessian;
+}
+
+/// Whether the `old` weights are missing, or wrong by more than this `share` of the new ones' sum.
+fn has_drifted(old: &[f64], new: &[f64], share: f64) -> bool {
+    let excess = sum_over(old.len(), |row| (new[row] - old[row]).abs() - share * new[row]);
+    old.is_empty() || excess > 0.0 || excess.is_nan()
 }
 
 enum Stores<'a> {

@@ -108,9 +108,9 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
                 has_changed |= new * old <= 0.0;
             }
         }
-        for at in 0..self.steps.len() {
-            self.point.gradient[at] = self.slope(at);
-        }
+        let entries = self.hessian.entries(&self.image, &Vec::from_iter(0..self.steps.len()));
+        self.point.gradient.copy_from_slice(&self.first);
+        add_scaled(&mut self.point.gradient, self.gain, &entries);
         self.work += 1;
         has_changed
     }
@@ -141,13 +141,12 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
         for length in [1.0, 0.5, 0.2, 0.05, 0.01, 1e-3, 1e-4, 1e-5] {
             let end: Vec<f64> =
                 (0..loose.len()).map(|at| face.reach(at, length * direction[at])).collect();
-            let mut image = self.hessian.rest();
-            for (at, &column) in loose.iter().enumerate() {
-                self.hessian.add(&mut image, column, end[at] - start[at]);
-            }
+            let changes = Vec::from_iter(end.iter().zip(start).map(|(end, start)| end - start));
+            let image = self.hessian.image(loose, &changes);
+            let bend = self.hessian.entries(&image, loose);
             self.work += 1;
             let rise = sum_over(loose.len(), |at| {
-                let (column, change) = (loose[at], end[at] - start[at]);
+                let (column, change) = (loose[at], changes[at]);
                 // The series keeps digits that a difference of values would lose.
                 let own = if change.abs() < 1e-4 * start[at].abs() {
                     change * (slopes[at] + 0.5 * change * curvatures[at])
@@ -155,7 +154,7 @@ impl<'a, H: Hessian> Quadratic<'a, H> {
                     regulariser.value_alone(column, end[at])
                         - regulariser.value_alone(column, start[at])
                 };
-                own + change * (gradient[at] + 0.5 * self.gain * self.hessian.read(&image, column))
+                own + change * (gradient[at] + 0.5 * self.gain * bend[at])
             });
             if rise < 0.0 {
                 add_scaled(&mut self.image, 1.0, &image);

@@ -5,14 +5,17 @@
 
 use rayon::prelude::*;
 
-use super::Store;
 use super::hessian::Hessian;
-use crate::numeric::vector::{add_scaled, dot};
+use super::{Store, has_drifted};
+use crate::numeric::vector::{add_scaled, dot, pick, sum_over};
 use crate::operator::{Operator, Side};
 use crate::solver::convex::Design;
 
 /// The entries that are worth a thread.
 const THREAD_ENTRIES: usize = 8192;
+
+/// The weighted entries are kept until their weights are wrong by this share of their sum.
+const DRIFT: f64 = 0.03;
 
 pub(super) struct SparseStore<'a> {
     design: &'a Design<'a>,
@@ -21,6 +24,7 @@ pub(super) struct SparseStore<'a> {
     own: Compressed,
     shifts: Vec<f64>,
     weights: Vec<f64>,
+    roots: Vec<f64>,
     /// The chosen entries times the roots of the weights.
     weighted: Vec<f64>,
     moments: Vec<Moments>,
@@ -87,8 +91,40 @@ impl<'a> SparseStore<'a> {
             Compressed { starts, rows, values },
             Compressed { starts: vec![0], rows: Vec::new(), values: Vec::new() },
         );
-        let (shifts, weights, weighted, moments) = Default::default();
-        Some(Self { design, all, own, shifts, weights, weighted, moments })
+        let (shifts, weights, roots, weighted, moments) = Default::default();
+        Some(Self { design, all, own, shifts, weights, roots, weighted, moments })
+    }
+
+    /// How many of some `lines` each thread takes, so that it has enough entries to repay its start.
+    fn share(&self, lines: &[usize]) -> usize {
+        let entries = self.own.rows.len() * lines.len() / self.shifts.len();
+        let threads = entries / THREAD_ENTRIES.max(self.design.shape().rows);
+        lines.len().div_ceil(threads.clamp(1, rayon::current_num_threads())).max(1)
+    }
+
+    /// The value of each of the `lines`.
+    fn gather(&self, lines: &[usize], value: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
+        let (mut out, share) = (vec![0.0; lines.len()], self.share(lines));
+        out.par_chunks_mut(share).zip(lines.par_chunks(share)).for_each(|(out, lines)| {
+            out.iter_mut().zip(lines).for_each(|(out, &at)| *out = value(at));
+        });
+        out
+    }
+
+    /// The image that `add` builds up from each place among the `lines`.
+    fn scatter(&self, lines: &[usize], add: impl Fn(&mut [f64], usize) + Sync) -> Vec<f64> {
+        let share = self.share(lines);
+        let part = |part: usize| {
+            let mut image = self.rest();
+            (part * share..lines.len().min((part + 1) * share)).for_each(|at| add(&mut image, at));
+            image
+        };
+        let sum = |mut one: Vec<f64>, other: Vec<f64>| {
+            add_scaled(&mut one, 1.0, &other);
+            one
+        };
+        let parts = (0..lines.len().div_ceil(share)).into_par_iter();
+        parts.map(part).reduce_with(sum).unwrap_or_else(|| self.rest())
     }
 }
 
@@ -113,27 +149,30 @@ impl Store for SparseStore<'_> {
     }
 
     fn products(&self, side: Side, input: &[f64]) -> Vec<f64> {
-        let own = &self.own;
+        let (own, all) = (&self.own, Vec::from_iter(0..self.shifts.len()));
         if side == Side::Columns {
             let total: f64 = input.iter().sum();
-            let product =
-                |(at, shift): (usize, &f64)| own.dot(&own.values, at, input) - shift * total;
-            return self.shifts.iter().enumerate().map(product).collect();
+            return self
+                .gather(&all, |at| own.dot(&own.values, at, input) - self.shifts[at] * total);
         }
-        let mut out = vec![-dot(&self.shifts, input); self.design.shape().rows];
-        let moving = input.iter().enumerate().filter(|pair| *pair.1 != 0.0);
-        moving.for_each(|(at, &x)| own.add(&own.values, at, x, &mut out));
+        let moving = Vec::from_iter(all.into_iter().filter(|&at| input[at] != 0.0));
+        let mut out = self.scatter(&moving, |out, place| {
+            own.add(&own.values, moving[place], input[moving[place]], out)
+        });
+        out.truncate(self.design.shape().rows);
+        let shift = dot(&self.shifts, input);
+        out.iter_mut().for_each(|entry| *entry -= shift);
         out
     }
 
-    fn hessian(&mut self, weights: &[f64], _exact: bool) -> &Self {
-        if weights != self.weights {
+    fn hessian(&mut self, weights: &[f64], exact: bool) -> &Self {
+        if has_drifted(&self.weights, weights, if exact { 0.0 } else { DRIFT }) {
             self.weights = weights.to_vec();
+            self.roots = weights.iter().map(|weight| weight.sqrt()).collect();
             self.weighted.clear();
             self.moments.clear();
         }
-        let (roots, whole): (Vec<f64>, f64) =
-            (weights.iter().map(|weight| weight.sqrt()).collect(), weights.iter().sum());
+        let (roots, whole) = (&self.roots, sum_over(weights.len(), |row| self.weights[row]));
         for (at, shift) in self.shifts.iter().enumerate().skip(self.moments.len()) {
             let ((rows, values), mut entries, mut square) =
                 (self.own.column(&self.own.values, at), 0.0, 0.0);
@@ -160,7 +199,7 @@ impl Hessian for SparseStore<'_> {
     }
 
     fn rest(&self) -> Vec<f64> {
-        vec![0.0; self.weights.len() + 2]
+        vec![0.0; self.design.shape().rows + 2]
     }
 
     #[inline]
@@ -179,33 +218,27 @@ impl Hessian for SparseStore<'_> {
             - self.shifts[at] * image[rows + 1]
     }
 
+    fn image(&self, lines: &[usize], changes: &[f64]) -> Vec<f64> {
+        self.scatter(lines, |image, place| self.add(image, lines[place], changes[place]))
+    }
+
+    fn entries(&self, image: &[f64], lines: &[usize]) -> Vec<f64> {
+        self.gather(lines, |at| self.read(image, at))
+    }
+
     fn block(&self, lines: &[usize]) -> impl FnMut(&[f64], &mut [f64]) {
-        // In order of length, the end of each column is no surprise to the processor.
+        // In order of length, the end of each column is no surprise to the processor. Each thread's
+        // share has all lengths.
         let length = |at: usize| self.own.starts[at + 1] - self.own.starts[at];
-        let mut places = Vec::from_iter(0..lines.len());
-        places.sort_unstable_by_key(|&place| length(lines[place]));
-        let entries: usize = lines.iter().map(|&at| length(at)).sum();
-        let count = (entries / THREAD_ENTRIES.max(self.weights.len()))
-            .clamp(1, rayon::current_num_threads());
-        let part = |first: usize| {
-            (Vec::from_iter(places.iter().copied().skip(first).step_by(count)), self.rest())
-        };
-        let (mut parts, mut total): (Vec<_>, _) = ((0..count).map(part).collect(), self.rest());
+        let mut sorted = Vec::from_iter(0..lines.len());
+        sorted.sort_unstable_by_key(|&place| length(lines[place]));
+        let threads = lines.len().div_ceil(self.share(lines));
+        let part = |first: usize| sorted.iter().copied().skip(first).step_by(threads);
+        let places = Vec::from_iter((0..threads).flat_map(part));
+        let lines = pick(lines, &places);
         move |input, out| {
-            parts.par_iter_mut().for_each(|(places, image)| {
-                image.fill(0.0);
-                places.iter().for_each(|&place| self.add(image, lines[place], input[place]));
-            });
-            std::mem::swap(&mut total, &mut parts[0].1);
-            parts[1..].iter().for_each(|part| add_scaled(&mut total, 1.0, &part.1));
-            let read = |(places, _): &(Vec<usize>, _)| {
-                Vec::from_iter(places.iter().map(|&place| self.read(&total, lines[place])))
-            };
-            for (found, (places, _)) in
-                parts.par_iter().map(read).collect::<Vec<_>>().iter().zip(&parts)
-            {
-                places.iter().zip(found).for_each(|(&place, entry)| out[place] = *entry);
-            }
+            let entries = self.entries(&self.image(&lines, &pick(input, &places)), &lines);
+            places.iter().zip(entries).for_each(|(&place, entry)| out[place] = entry);
         }
     }
 }
