@@ -1,5 +1,7 @@
 //! A symmetric matrix, of which one triangle is kept.
 
+use std::ops::Range;
+
 use fearless_simd::dispatch;
 use fearless_simd::prelude::*;
 use rayon::prelude::*;
@@ -15,6 +17,13 @@ const STRIPE: usize = 24 << 10;
 
 /// The height of the steps in which an update follows the diagonal.
 const STEP: usize = 4 * GROUP;
+
+/// Lines whose products are added at once.
+pub(super) const DEPTH: usize = 256;
+
+/// A small matrix is summed in parts on several threads, which hold at most so many entries in all.
+const MOST_PARTS: usize = 16;
+const PARTS_ENTRIES: usize = 1 << 20;
 
 /// The upper triangle, row by row, with whole `GROUP x GROUP` blocks on the diagonal. It is padded
 /// with zeros to whole groups, so that no product has a ragged edge. What lies below is scratch.
@@ -47,6 +56,30 @@ impl Symmetric {
                 .for_each(|(index, row)| fill(index, &mut row[..size]));
         });
         matrix
+    }
+
+    /// The sum of `count` lines' products with themselves. `read(lines, panel)` writes a few of them.
+    pub fn of_lines(
+        size: usize,
+        count: usize,
+        read: impl Fn(Range<usize>, &mut [f64]) + Sync,
+    ) -> Self {
+        let parts = (PARTS_ENTRIES / (size * size)).clamp(1, MOST_PARTS);
+        let share = count.div_ceil(parts).next_multiple_of(DEPTH);
+        let part = |part: usize| {
+            let (mut sum, mut panel) = (Self::zero(size), Vec::new());
+            for first in (part * share..count.min((part + 1) * share)).step_by(DEPTH) {
+                let lines = first..count.min(first + DEPTH);
+                panel.resize(lines.len() * size, 0.0);
+                read(lines, &mut panel);
+                sum.add_squares(&panel, true);
+            }
+            sum
+        };
+        let sums: Vec<Self> = (0..count.div_ceil(share)).into_par_iter().map(part).collect();
+        Self::from_rows(size, |at, row| {
+            sums.iter().for_each(|sum| add_scaled(&mut row[at..], 1.0, sum.upper(at)));
+        })
     }
 
     pub fn diagonal(&self) -> impl Iterator<Item = f64> {

@@ -5,12 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::product::{Combine, View, gemm};
-use super::symmetric::Symmetric;
+use super::symmetric::{DEPTH, Symmetric};
 use super::vector::add_scaled;
 use super::{Element, Stored, with_entries};
-
-/// Columns whose share of the Gram matrix is added at once.
-const DEPTH: usize = 256;
 
 /// Up to this many rows are too few to share among threads, so the columns are shared instead, in
 /// at most so many parts.

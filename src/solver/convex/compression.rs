@@ -3,13 +3,13 @@
 //! The new rows are the Cholesky factor of the columns' and the observations' Gram matrix. A path
 //! then reads the matrix once, whatever its length.
 
-use super::copies::Copies;
 use super::{Design, Objective};
 use crate::denoiser::LossDenoiser;
 use crate::linalg::cholesky::Cholesky;
-use crate::linalg::gram::Gram;
-use crate::numeric::vector::{dot, mean};
-use crate::operator::{Dense, Shape};
+use crate::linalg::symmetric::Symmetric;
+use crate::memory::has_room;
+use crate::numeric::vector::{dot, mean, rescale};
+use crate::operator::{Dense, Operator, Shape, Side};
 use crate::solver::{Beliefs, Solution};
 
 /// The factor has too few digits unless each line keeps this share of its square from those before it.
@@ -27,23 +27,23 @@ impl Compression {
     pub fn of(objective: &Objective<'_>) -> Option<Self> {
         let (costs, Shape { rows, columns }) = (&objective.costs, objective.matrix.shape());
         let design = Design::new(objective.matrix, objective.has_intercept);
-        // The constant column goes first, so that the rest of the factor is centred.
-        let (first, mut copies) =
-            (usize::from(design.has_intercept()), Copies::<f64>::new(&design));
-        copies
-            .extend(&Vec::from_iter((columns..columns + first).chain(0..columns)))
-            .then_some(())?;
+        let first = usize::from(design.has_intercept());
         let centre = first as f64 * mean(costs.observations());
-        let targets: Vec<f64> = costs.observations().iter().map(|y| y - centre).collect();
-        let roots: Vec<f64> = (0..rows).map(|row| costs.weight(row).sqrt()).collect();
-        let (size, entries, mut gram) = (first + columns + 1, copies.entries(), Gram::default());
-        gram.extend(size, rows, |line, from, out| {
-            let line = if line + 1 < size { &entries[line * rows..] } else { &targets[..] };
-            let pairs = line[from..].iter().zip(&roots[from..]);
-            out.iter_mut().zip(pairs).for_each(|(out, (entry, root))| *out = root * entry);
+        let size = first + columns + 1;
+        has_room(16.0 * (size * size) as f64).then_some(())?;
+        let gram = Symmetric::of_lines(size, rows, |rows, panel| {
+            let mut lines = vec![0.0; rows.len() * (size - 1)];
+            design.copy_lines(Side::Rows, &Vec::from_iter(rows.clone()), &mut lines);
+            for ((row, line), out) in rows.zip(lines.chunks(size - 1)).zip(panel.chunks_mut(size)) {
+                // The constant column goes first, so that the rest of the factor is centred.
+                out[..first].copy_from_slice(&line[columns..]);
+                out[first..size - 1].copy_from_slice(&line[..columns]);
+                out[size - 1] = costs.observations()[row] - centre;
+                rescale(out, costs.weight(row).sqrt());
+            }
         });
-        let factor = Cholesky::new(size, |at, row| row.copy_from_slice(gram.row(at)));
-        let is_resolved = |at: usize| factor.row(at)[0].powi(2) > RESOLVED * gram.row(at)[at];
+        let factor = Cholesky::new(size, |at, row| row[at..].copy_from_slice(gram.upper(at)));
+        let is_resolved = |at: usize| factor.row(at)[0].powi(2) > RESOLVED * gram.upper(at)[0];
         (factor.is_definite() && (0..size).all(is_resolved)).then_some(())?;
 
         let upper = |row: usize, column: usize| {
