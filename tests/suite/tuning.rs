@@ -1,6 +1,6 @@
 //! The choice of strength: its honesty, and its indifference to units.
 
-use onsager::fit::{debias, tune, tune_among, validate};
+use onsager::fit::{LeaveOneOut, debias, tune, tune_among, validate};
 use onsager::loss::{self, Loss, Square};
 use onsager::operator::{Dense, Operator, Order, Shape, Sparse};
 use onsager::penalty::{Bounded, ElasticNet, Mcp, Penalty};
@@ -269,4 +269,21 @@ fn a_search_outlasts_a_flat_start_and_a_plateau() {
             assert_near(&tuned.solution.estimate, &data.signal, 0.3);
         }
     }
+}
+
+#[test]
+fn a_row_that_is_left_out_has_no_say_in_the_columns_scales() {
+    // If the fit does not depend on a row, its prediction is linear in that row.
+    let penalty = Mcp::new(10.0, 30.0).unwrap();
+    let [none, once, twice] = [0.0, 30.0, 60.0].map(|factor| {
+        let mut data = Data::draw((80, 6), 0.0, Model::new(&sparse(1.0, 6.0), &noise(0.1)), 0);
+        data.rows[0].iter_mut().for_each(|entry| *entry *= factor);
+        let matrix = data.matrix();
+        let objective = Objective::new(&matrix, &data.y, &Square, &penalty).unwrap();
+        let objective = objective.with_intercept().standardised();
+        let found = LeaveOneOut::of(&objective, &Solver::new().minimise(&objective).unwrap());
+        found.unwrap().projections.mean[0]
+    });
+    assert!((once - none).abs() > 1.0);
+    assert_close(twice - once, once - none, 1e-3);
 }

@@ -24,6 +24,8 @@ pub(super) struct Folds<'a> {
 struct Fold {
     /// The rows that it leaves out.
     rows: Vec<usize>,
+    /// The columns' deviations on the other rows, once they are needed.
+    scales: Option<Vec<f64>>,
     /// Where its last solve ended.
     last: Option<Solution>,
     was_cut_short: bool,
@@ -42,7 +44,7 @@ impl<'a> Folds<'a> {
     pub fn new(solver: &Solver, objective: &'a Objective<'a>, count: usize) -> Result<Self> {
         let folds: Vec<Fold> = deal(objective, count)
             .into_iter()
-            .map(|rows| Fold { rows, last: None, was_cut_short: false })
+            .map(|rows| Fold { rows, scales: None, last: None, was_cut_short: false })
             .collect();
         if folds.len() < 2 {
             return Err(Error::Unsupported { reason: "the rows are too few to leave any out" });
@@ -103,7 +105,12 @@ impl Fold {
         // The rest weigh as much as all did, so that a strength shrinks them as much.
         let gain = total / mean(&weights);
         rescale(&mut weights, gain);
-        let (rest, mut projections) = (whole.clone().with_sample_weights(weights)?, Vec::new());
+        let (mut rest, mut projections) = (whole.clone().with_sample_weights(weights)?, Vec::new());
+        // A row that set a rare column's scale would be shielded from that column's error.
+        if whole.regulariser.layout.is_standardised {
+            let own = || rest.clone().standardised().regulariser.layout.scales;
+            rest.regulariser.layout.scales = self.scales.get_or_insert_with(own).clone();
+        }
         let solver = self.last.iter().fold(solver.clone(), Solver::with_start);
         solver.follow(&rest, strengths, &mut |found| {
             let point = found.point();

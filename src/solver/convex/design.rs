@@ -111,7 +111,7 @@ impl<'a> Design<'a> {
             for (at, variance) in variances.iter_mut().enumerate().filter(|own| self.live[own.0]) {
                 let whole = margins.as_ref().map_or(0.0, |[_, columns]| columns.squares[at]);
                 let mut found = whole - (self.means[at] + shifts[at]).powi(2);
-                if margins.is_none() || found < DROWNED * whole {
+                if margins.is_none() || whole > 0.0 && found < DROWNED * whole {
                     self.copy_lines(Side::Columns, &[at], &mut column);
                     found = sum_over(rows, |row| shares[row] * (column[row] - shifts[at]).powi(2));
                 }

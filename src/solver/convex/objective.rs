@@ -104,6 +104,7 @@ impl<'a, A: Operator, L: Loss, R: Penalty> Objective<'a, A, L, R> {
         let (layout, costs) = (&mut self.regulariser.layout, &self.costs);
         layout.scales = Design::new(&self.matrix, true).deviations(costs.weights());
         layout.rows = (0..costs.count()).map(|row| costs.weight(row)).sum();
+        layout.is_standardised = true;
         self
     }
 

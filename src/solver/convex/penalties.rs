@@ -23,6 +23,7 @@ pub(crate) struct Layout {
     /// gives a column. Both are 1 unless the objective is standardised.
     pub scales: Vec<f64>,
     pub rows: f64,
+    pub is_standardised: bool,
 }
 
 impl<R: Penalty> Penalties<R> {
@@ -30,7 +31,9 @@ impl<R: Penalty> Penalties<R> {
         let is_flat = [-1.0, 1.0].iter().all(|&side| is_open(&penalty, side))
             && penalty::looks_convex(&penalty, (0.0, 0.0));
         let (weights, scales) = (vec![f64::from(!is_flat); count], vec![1.0; count]);
-        Self { penalty, layout: Layout { weights, groups: Vec::new(), scales, rows: 1.0 } }
+        let layout =
+            Layout { weights, groups: Vec::new(), scales, rows: 1.0, is_standardised: false };
+        Self { penalty, layout }
     }
 
     pub fn with_weights(mut self, weights: &[f64]) -> Result<Self> {
