@@ -66,20 +66,35 @@ impl Symmetric {
     ) -> Self {
         let parts = (PARTS_ENTRIES / (size * size)).clamp(1, MOST_PARTS);
         let share = count.div_ceil(parts).next_multiple_of(DEPTH);
+        Self::in_parts(size, count, share, |sum, lines, panel| {
+            panel.resize(lines.len() * size, 0.0);
+            read(lines, panel);
+            sum.add_squares(panel, true);
+        })
+    }
+
+    /// The sum that `add(sum, lines, spare)` builds from `count` lines, a few at a time. Each `share`
+    /// of them is summed apart, in parallel, so rounding does not depend on the number of threads.
+    pub(super) fn in_parts(
+        size: usize,
+        count: usize,
+        share: usize,
+        add: impl Fn(&mut Self, Range<usize>, &mut Vec<f64>) + Sync,
+    ) -> Self {
         let part = |part: usize| {
-            let (mut sum, mut panel) = (Self::zero(size), Vec::new());
-            for first in (part * share..count.min((part + 1) * share)).step_by(DEPTH) {
-                let lines = first..count.min(first + DEPTH);
-                panel.resize(lines.len() * size, 0.0);
-                read(lines, &mut panel);
-                sum.add_squares(&panel, true);
+            let (mut sum, mut spare) = (Self::zero(size), Vec::new());
+            let end = count.min((part + 1) * share);
+            for first in (part * share..end).step_by(DEPTH) {
+                add(&mut sum, first..end.min(first + DEPTH), &mut spare);
             }
             sum
         };
-        let sums: Vec<Self> = (0..count.div_ceil(share)).into_par_iter().map(part).collect();
-        Self::from_rows(size, |at, row| {
-            sums.iter().for_each(|sum| add_scaled(&mut row[at..], 1.0, sum.upper(at)));
-        })
+        let parts: Vec<Self> = (0..count.div_ceil(share)).into_par_iter().map(part).collect();
+        let join = |mut total: Self, mut part: Self| {
+            (0..size).for_each(|at| add_scaled(total.row(at), 1.0, part.row(at)));
+            total
+        };
+        parts.into_iter().reduce(join).unwrap_or_else(|| Self::zero(size))
     }
 
     pub fn diagonal(&self) -> impl Iterator<Item = f64> {

@@ -6,7 +6,6 @@ use rayon::prelude::*;
 
 use super::product::{Combine, View, gemm};
 use super::symmetric::{DEPTH, Symmetric};
-use super::vector::add_scaled;
 use super::{Element, Stored, with_entries};
 
 /// Up to this many rows are too few to share among threads, so the columns are shared instead, in
@@ -32,30 +31,11 @@ impl<'a> Wide<'a> {
 
     /// `W W^T`.
     pub fn gram(self) -> Symmetric {
-        if self.rows <= FEW_ROWS {
-            return self.gram_by_parts();
-        }
-        let (mut gram, mut spare) = (Symmetric::zero(self.rows), Vec::new());
-        for first in (0..self.columns).step_by(DEPTH) {
-            let panel = self.panel(first..self.columns.min(first + DEPTH), &mut spare);
+        let parts = if self.rows <= FEW_ROWS { PARTS } else { 1 };
+        let share = self.columns.div_ceil(parts).next_multiple_of(4 * DEPTH);
+        Symmetric::in_parts(self.rows, self.columns, share, |gram, columns, spare| {
+            let panel = self.panel(columns, spare);
             gram.update(Combine::Add, 0, panel, panel);
-        }
-        gram
-    }
-
-    fn gram_by_parts(self) -> Symmetric {
-        let (size, length) = (self.rows, self.columns.div_ceil(PARTS).next_multiple_of(4 * DEPTH));
-        let part = |index: usize| {
-            let (mut sum, mut spare) = (vec![0.0; size * size], Vec::new());
-            for first in (index * length..self.columns.min((index + 1) * length)).step_by(DEPTH) {
-                let panel = self.panel(first..self.columns.min(first + DEPTH), &mut spare);
-                gemm(Combine::Add, panel, panel.transposed(), &mut sum, size);
-            }
-            sum
-        };
-        let parts: Vec<_> = (0..self.columns.div_ceil(length)).into_par_iter().map(part).collect();
-        Symmetric::from_rows(size, |index, row| {
-            parts.iter().for_each(|part| add_scaled(row, 1.0, &part[index * size..][..size]));
         })
     }
 
