@@ -35,20 +35,24 @@ def regress(spins: Array, spin: int) -> Array:
 
 
 def compare(size: int, alpha: int, path: str) -> None:
-    ising("sample", f"--n={size}", f"--alpha={alpha}", f"--out={path}")
+    network = path.replace("spins", "network")
+    ising("sample", f"--n={size}", f"--alpha={alpha}", f"--out={path}", f"--network={network}")
+    truth = np.load(network)
     spins = np.load(path).astype(np.float64)
     with Parallel(n_jobs=-1) as pool:
         pool(delayed(regress)(spins, spin) for spin in range(4))
         start = time.perf_counter()
         theirs = np.array(pool(delayed(regress)(spins, spin) for spin in range(size)))
         seconds = time.perf_counter() - start
-    runs = [ising("fit", path, "--no-errors") for _ in range(3)]
-    ours = min(run["solve_seconds"] for run in runs)
-    difference = np.abs(np.array(runs[0]["couplings"]) - (theirs + theirs.T) / 2).max()
+    their_error = np.sum(((theirs + theirs.T) / 2 - truth) ** 2) / size
     print(
-        f"N = {size}, alpha = {alpha}: {ours:.3g} s against {seconds:.3g} s, {seconds / ours:.1f}x;"
-        f" the couplings differ by {difference:.1g}"
+        f"N = {size}, alpha = {alpha}: the peer takes {seconds:.3g} s, with error {their_error:.2g}"
     )
+    for name, flags in [("unpenalised", ["--l1=0"]), ("default", [])]:
+        runs = [ising("fit", path, "--no-errors", *flags) for _ in range(3)]
+        ours = min(run["solve_seconds"] for run in runs)
+        error = np.sum((np.array(runs[0]["couplings"]) - truth) ** 2) / size
+        print(f"  {name}: {ours:.3g} s, {seconds / ours:.1f}x, with error {error:.2g}")
 
 
 def main() -> None:

@@ -42,7 +42,6 @@ pub mod ensemble;
 mod error;
 pub mod experiment;
 pub mod fit;
-mod inflation;
 pub mod ising;
 mod linalg;
 pub mod linear;

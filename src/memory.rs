@@ -40,7 +40,8 @@ fn has_memory_for(bytes: f64) -> bool {
 }
 
 /// The least of what the machine has free, and of what is left to each control group that the
-/// process is in, as under a container or a batch scheduler. Cached files count as free.
+/// process is in, as under a container or a batch scheduler. Cached files count as free, but shared
+/// memory does not.
 fn free_bytes(read: impl Fn(&Path) -> Option<String>) -> Option<f64> {
     let number = |path: &Path, key: &str| -> Option<f64> {
         let text = read(path)?;
@@ -53,17 +54,24 @@ fn free_bytes(read: impl Fn(&Path) -> Option<String>) -> Option<f64> {
     };
     let mut free = 1024.0 * number(Path::new("/proc/meminfo"), "MemAvailable:")?;
     for line in read(Path::new("/proc/self/cgroup")).unwrap_or_default().lines() {
-        let (root, group, limit, used) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", group] => ("/sys/fs/cgroup", group, "memory.max", "anon "),
-            [_, "memory", group] => {
-                ("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes", "total_rss ")
+        let (root, group, limits, uses) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            // Past `memory.high` a process is not killed, but slowed almost to a halt.
+            [_, "", group] => {
+                ("/sys/fs/cgroup", group, &["memory.max", "memory.high"][..], ["anon ", "shmem "])
             }
+            [_, "memory", group] => (
+                "/sys/fs/cgroup/memory",
+                group,
+                &["memory.limit_in_bytes"][..],
+                ["total_rss ", "total_shmem "],
+            ),
             _ => continue,
         };
         for group in Path::new(group.trim_start_matches('/')).ancestors() {
             let folder = Path::new(root).join(group);
-            if let Some(limit) = number(&folder.join(limit), "") {
-                free = free.min(limit - number(&folder.join("memory.stat"), used).unwrap_or(0.0));
+            for limit in limits.iter().filter_map(|limit| number(&folder.join(limit), "")) {
+                let used = uses.iter().filter_map(|key| number(&folder.join("memory.stat"), key));
+                free = free.min(limit - used.sum::<f64>());
             }
         }
     }
@@ -91,12 +99,17 @@ mod tests {
             ("/sys/fs/cgroup/job/memory.stat", "anon_thp 7\nanon 1000\nfile 3000\n"),
         ];
         assert_eq!(free_among(&nested), Some(4000.0));
+        let slowed = [
+            ("/sys/fs/cgroup/job/step/memory.high", "3000\n"),
+            ("/sys/fs/cgroup/job/step/memory.stat", "anon 500\nshmem_thp 9\nshmem 700\n"),
+        ];
+        assert_eq!(free_among(&[&nested[..], &slowed].concat()), Some(1800.0));
         let first_version = [
             machine,
             ("/proc/self/cgroup", "5:cpu:/other\n4:memory:/job\n"),
             ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "700\n"),
-            ("/sys/fs/cgroup/memory/memory.stat", "total_rss 100\n"),
+            ("/sys/fs/cgroup/memory/memory.stat", "total_rss 100\ntotal_shmem 50\n"),
         ];
-        assert_eq!(free_among(&first_version), Some(600.0));
+        assert_eq!(free_among(&first_version), Some(550.0));
     }
 }

@@ -4,7 +4,7 @@ use rand::{Rng, RngExt};
 
 use super::{Channel, Outputs, Score};
 use crate::error::{finite, positive, require};
-use crate::numeric::normal::{self, REACH};
+use crate::numeric::normal::REACH;
 use crate::numeric::tabulated::Tabulated;
 use crate::numeric::tilt::tilt;
 use crate::{Points, Result};
@@ -78,6 +78,29 @@ impl<F: Fn(f64, f64) -> f64 + Send + Sync> Likelihood<F> {
     pub fn with_resolution(self, resolution: f64) -> Result<Self> {
         Ok(Self { resolution: positive("the resolution", resolution)?, ..self })
     }
+
+    /// The score, given values of `z` at which the likelihood of this `y` has narrow `peaks`.
+    pub(super) fn score_with_peaks(
+        &self,
+        y: f64,
+        mean: f64,
+        variance: f64,
+        peaks: &[f64],
+    ) -> Score {
+        // Derivatives come from moments, which lose their digits under a belief far narrower than
+        // the likelihood. Widening it this far, but never onto a kink, costs one part in 1e8.
+        let clearance =
+            self.kinks.iter().map(|kink| (kink - mean).abs()).fold(f64::INFINITY, f64::min);
+        let deviation =
+            variance.sqrt().max((1e-4 * self.resolution).min(clearance / (2.0 * REACH)));
+        let landmarks = self.kinks.with(peaks);
+        let tilted = tilt(mean, deviation, mean, &landmarks, |z| (self.ln_likelihood)(y, z));
+        Score {
+            ln_evidence: tilted.weight.ln(),
+            slope: tilted.first / deviation,
+            curvature: (tilted.second - 1.0) / (deviation * deviation),
+        }
+    }
 }
 
 impl<F> fmt::Debug for Likelihood<F> {
@@ -90,44 +113,9 @@ impl<F> fmt::Debug for Likelihood<F> {
     }
 }
 
-/// The channel `y = function(z) + noise`, with Gaussian noise of a positive `variance`.
-///
-/// Declare the function's corners, jumps and extremes with [`Likelihood::with_kinks`].
-///
-/// ```
-/// use onsager::channel::{Channel, activation};
-///
-/// let saturating = activation(f64::tanh, 0.01)?;
-/// assert!(saturating.predict(5.0, 0.1)?.mean < 1.0);
-/// # Ok::<(), onsager::Error>(())
-/// ```
-pub fn activation(
-    function: impl Fn(f64) -> f64 + Clone + Send + Sync + 'static,
-    variance: f64,
-) -> Result<Likelihood<impl Fn(f64, f64) -> f64 + Send + Sync>> {
-    let deviation = positive("the noise variance", variance)?.sqrt();
-    let (ln_peak, rate) = ((normal::PEAK / deviation).ln(), 0.5 / variance);
-    let centre = function.clone();
-    Likelihood::continuous(
-        move |y, z| ln_peak - rate * (y - function(z)).powi(2),
-        move |z| (centre(z) - REACH * deviation, centre(z) + REACH * deviation),
-    )
-}
-
 impl<F: Fn(f64, f64) -> f64 + Send + Sync> Channel for Likelihood<F> {
     fn score(&self, y: f64, mean: f64, variance: f64) -> Score {
-        // Derivatives come from moments, which lose their digits under a belief far narrower than
-        // the likelihood. Widening it this far, but never onto a kink, costs one part in 1e8.
-        let clearance =
-            self.kinks.iter().map(|kink| (kink - mean).abs()).fold(f64::INFINITY, f64::min);
-        let deviation =
-            variance.sqrt().max((1e-4 * self.resolution).min(clearance / (2.0 * REACH)));
-        let tilted = tilt(mean, deviation, mean, &self.kinks, |z| (self.ln_likelihood)(y, z));
-        Score {
-            ln_evidence: tilted.weight.ln(),
-            slope: tilted.first / deviation,
-            curvature: (tilted.second - 1.0) / (deviation * deviation),
-        }
+        self.score_with_peaks(y, mean, variance, &[])
     }
 
     fn outputs(&self, mean: f64, variance: f64) -> Outputs {

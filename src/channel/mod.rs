@@ -5,6 +5,7 @@
 //! [`check_channel`](crate::conformance::check_channel) finds slips in it.
 
 mod absolute;
+mod activation;
 mod door;
 mod gaussian;
 mod learn;
@@ -18,10 +19,11 @@ mod quantiser;
 mod relu;
 
 pub use absolute::Absolute;
+pub use activation::{Activation, activation};
 pub use door::Door;
 pub use gaussian::Gaussian;
 pub use learn::Learn;
-pub use likelihood::{Likelihood, activation};
+pub use likelihood::Likelihood;
 pub use logistic::Logistic;
 pub use outliers::Outliers;
 pub use outputs::Outputs;

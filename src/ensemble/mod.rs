@@ -1,5 +1,6 @@
 //! Ensembles: laws of random matrices.
 
+mod coupled;
 mod iid;
 mod random_features;
 mod rotational;
@@ -9,6 +10,7 @@ mod subsampled;
 mod tests;
 mod toeplitz;
 
+pub use coupled::Coupled;
 pub use iid::Iid;
 pub use random_features::RandomFeatures;
 pub use rotational::{Quantiles, Rotational};
@@ -40,6 +42,11 @@ pub trait Ensemble: Send + Sync {
         false
     }
 
+    /// The chain of blocks, if the matrices are spatially coupled. The theory then follows each block.
+    fn coupling(&self) -> Option<Coupled> {
+        None
+    }
+
     /// Roughly the memory for the matrices that a draw stores, by default one dense matrix of `f64`.
     /// It tells a caller how many draws can run at once.
     fn bytes(&self, shape: Shape) -> f64 {
@@ -51,5 +58,6 @@ forward!(Ensemble {
     fn draw(self: &Self, shape: Shape, seed: u64) -> Result<Box<dyn Operator>>;
     fn spectrum(self: &Self, alpha: f64) -> Result<Spectrum>;
     fn has_independent_entries(self: &Self) -> bool;
+    fn coupling(self: &Self) -> Option<Coupled>;
     fn bytes(self: &Self, shape: Shape) -> f64;
 });

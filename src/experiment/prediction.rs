@@ -2,7 +2,7 @@
 
 use super::{Experiment, Student};
 use crate::solver::Method;
-use crate::theory::{Bayes, Errors, Mismatched};
+use crate::theory::{Bayes, Errors, Mismatched, SpatialCoupling};
 use crate::{Error, Result};
 
 /// The limits of what each [`Trial`](super::Trial) measures.
@@ -36,6 +36,9 @@ impl Experiment<'_> {
             stability: None,
             is_stable: None,
         };
+        if let Some(chain) = self.chain()? {
+            return chain.at(alpha).map(|errors| plain(errors.mse, errors.angle));
+        }
         Ok(match &self.student {
             Student::Matched => {
                 let mse = Bayes::for_ensemble(teacher, ensemble)?.algorithm_mse(alpha)?;
@@ -62,6 +65,14 @@ impl Experiment<'_> {
         })
     }
 
+    /// The theory of a coupled ensemble, which covers GAMP under the teacher's model.
+    fn chain(&self) -> Result<Option<SpatialCoupling<'_>>> {
+        let is_covered =
+            matches!(self.student, Student::Matched) && self.solver.method != Method::Vamp;
+        let coupled = self.ensemble.coupling().filter(|_| is_covered);
+        coupled.map(|coupled| SpatialCoupling::new(self.teacher.as_dyn(), coupled)).transpose()
+    }
+
     /// The error that theory predicts for the solver.
     pub fn predicted_mse(&self) -> Result<f64> {
         Ok(self.predicted()?.mse)
@@ -71,6 +82,9 @@ impl Experiment<'_> {
     pub fn predicted_trace(&self, iterations: usize) -> Result<Vec<f64>> {
         let (teacher, ensemble, alpha) =
             (self.teacher.as_dyn(), &*self.ensemble, self.shape.alpha());
+        if let Some(chain) = self.chain()? {
+            return chain.evolution(alpha)?.take(iterations).collect();
+        }
         match &self.student {
             // On independent entries, VAMP takes other steps to the same end.
             Student::Matched if self.solver.method == Method::Vamp => {

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::linalg::vector::dot;
-use crate::numeric::vector::{mean, squared_norm, sum_over};
+use crate::numeric::vector::{mean, squared_norm};
 
 const MOST_LAGS: usize = 2000;
 
@@ -84,7 +84,7 @@ impl Inflations {
         found
     }
 
-    fn at(&self, one: usize, other: usize) -> f64 {
+    pub fn at(&self, one: usize, other: usize) -> f64 {
         match &self.correlations[..] {
             [] => 1.0,
             lines => self.excess * lines[one].inflation(&lines[other]),
@@ -100,12 +100,5 @@ impl Inflations {
             return score;
         }
         ((stretches - 0.5).max(0.0) * (score * score / stretches).ln_1p()).sqrt().copysign(score)
-    }
-
-    /// The mean factor for one series and each of the others.
-    pub fn around(&self, line: usize) -> f64 {
-        let others = self.correlations.len().saturating_sub(1);
-        let sum = sum_over(others, |other| self.at(line, other + usize::from(other >= line)));
-        (sum / others.max(1) as f64).max(1.0)
     }
 }

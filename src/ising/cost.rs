@@ -63,3 +63,7 @@ impl Loss for PseudoLikelihood {
         Logistic.floor(y)
     }
 }
+
+pub(super) fn has_corners(cost: &dyn Loss) -> bool {
+    [-1.0, 1.0].iter().any(|&spin| !cost.kinks(spin).is_empty())
+}

@@ -8,11 +8,12 @@ mod bethe;
 mod comparison;
 mod cost;
 mod enumeration;
+mod exact_test;
 mod factor_graph;
 mod graph;
 mod learning;
 mod network;
-mod pair;
+mod order;
 mod reproduction;
 mod sampler;
 mod samples;
@@ -30,9 +31,15 @@ pub use factor_graph::FactorGraph;
 pub use graph::{Graph, Signs};
 pub use learning::{Approach, Duplicate, Learned, Learner};
 pub use network::{Edge, Network};
+pub use order::RowOrder;
 pub use reproduction::Reproduction;
 pub use sampler::{Autocorrelations, Mixing, Sampler};
 pub use samples::Samples;
 pub use significance::{Control, Significance};
 pub use spin_glass::SpinGlass;
 pub use trial::Trial;
+
+/// Every pair of so many spins, in order.
+fn pairs(size: usize) -> impl Iterator<Item = [usize; 2]> {
+    (0..size).flat_map(move |first| (first + 1..size).map(move |second| [first, second]))
+}

@@ -1,7 +1,8 @@
+use super::RowOrder;
 use crate::error::{at_least_one, each_non_negative, require, same_length};
 use crate::{Error, Result};
 
-/// Observed states, a row for each, in the order of time unless they have counts.
+/// Observed states, a row for each.
 ///
 /// ```
 /// let samples = onsager::ising::Samples::new(2, vec![1, -1, 1, 1])?.with_counts(vec![3.0, 1.0])?;
@@ -13,6 +14,7 @@ pub struct Samples {
     size: usize,
     spins: Vec<i8>,
     counts: Option<Vec<f64>>,
+    order: Option<RowOrder>,
 }
 
 impl Samples {
@@ -33,7 +35,7 @@ impl Samples {
             });
         }
         spins.iter_mut().for_each(|value| *value = if *value > 0 { 1 } else { -1 });
-        Ok(Self { size, spins, counts: None })
+        Ok(Self { size, spins, counts: None, order: None })
     }
 
     /// Says how often each row was seen. Counts need not be whole.
@@ -48,6 +50,18 @@ impl Samples {
             "positive and finite",
         )?;
         Ok(Self { counts: Some(counts), ..self })
+    }
+
+    /// Says what the order of the rows means, which is otherwise judged from the rows themselves.
+    /// Rows with counts are always independent.
+    #[must_use]
+    pub fn with_order(self, order: RowOrder) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    /// The meaning of the order, if it is known.
+    pub(super) fn order(&self) -> Option<RowOrder> {
+        if self.counts.is_some() { Some(RowOrder::Independent) } else { self.order }
     }
 
     /// The number of spins.

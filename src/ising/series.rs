@@ -1,20 +1,19 @@
 //! The samples spin by spin, their second moments, and products with them.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use super::Samples;
 use super::autocorrelation::Autocorrelation;
+use super::{RowOrder, Samples, order};
 use crate::Result;
 use crate::linalg::cholesky::Cholesky;
 use crate::linalg::gram::Gram;
 use crate::linalg::product::multiply_single;
 use crate::numeric::vector::{mean, sum_over};
 
-/// With fewer independent samples for each spin, the unpenalised estimate is too noisy to be the default.
-const LEAST_ALPHA: f64 = 4.0;
+/// A spin with a larger mean than this has a rare state.
+pub(super) const RARE_MEAN: f64 = 0.8;
 
 /// Samples that are widened to single precision at once.
 const TILE: usize = 512;
@@ -36,13 +35,13 @@ pub(super) struct Series<'a> {
     bases: Vec<i8>,
     /// The second moments about the centres.
     pub covariance: Gram,
-    inflation: OnceLock<f64>,
+    pub order: RowOrder,
 }
 
 impl<'a> Series<'a> {
-    /// Eight square matrices, and a byte for each spin of each sample.
+    /// The default estimator's square matrices, and a byte for each spin of each sample.
     pub fn bytes(size: usize, rows: usize) -> f64 {
-        size as f64 * (64.0 * size as f64 + rows as f64)
+        size as f64 * (300.0 * size as f64 + rows as f64)
     }
 
     pub fn check_room(size: usize, rows: usize) -> Result<()> {
@@ -71,7 +70,7 @@ impl<'a> Series<'a> {
             bases: centres.iter().map(|centre| centre.round() as i8).collect(),
             centres,
             covariance: Gram::default(),
-            inflation: OnceLock::new(),
+            order: RowOrder::Independent,
         };
         // Products of spins are exact in single precision, but not their products with counts.
         series.covariance = if series.counts.is_some() {
@@ -79,6 +78,7 @@ impl<'a> Series<'a> {
         } else {
             series.plain_covariance()
         };
+        series.order = samples.order().unwrap_or_else(|| order::detect(&series));
         Ok(series)
     }
 
@@ -93,7 +93,6 @@ impl<'a> Series<'a> {
             centres: kept.iter().map(|&spin| self.centres[spin]).collect(),
             bases: kept.iter().map(|&spin| self.bases[spin]).collect(),
             covariance: self.covariance.restricted(kept),
-            inflation: OnceLock::new(),
             ..*self
         })
     }
@@ -151,20 +150,18 @@ impl<'a> Series<'a> {
 
     /// The number of independent samples that these are worth, for a product of two spins.
     pub fn effective_total(&self) -> f64 {
-        let of_spin = |spin: usize| Autocorrelation::of(self.values(spin)).own_inflation();
-        let measure = || mean(&(0..self.size).into_par_iter().map(of_spin).collect::<Vec<_>>());
-        // No lock may be held while the pool runs other jobs.
-        let inflation = self
-            .inflation
-            .get()
-            .copied()
-            .unwrap_or_else(|| if self.counts.is_some() { 1.0 } else { measure() });
-        self.total / self.inflation.get_or_init(|| inflation)
+        let inflations: Vec<f64> =
+            (0..self.size).into_par_iter().map(|spin| self.inflation(spin)).collect();
+        self.total / mean(&inflations)
     }
 
-    pub fn has_plenty(&self) -> bool {
-        // Chance alone takes a little from the effective number.
-        self.effective_total() >= 0.97 * LEAST_ALPHA * self.size as f64
+    /// The rows that are worth one sample, for the product of a spin with another like it.
+    pub fn inflation(&self, spin: usize) -> f64 {
+        if self.order == RowOrder::Series {
+            Autocorrelation::of(self.values(spin)).own_inflation()
+        } else {
+            1.0
+        }
     }
 
     /// Whether a spin never changes, where a field can follow it.
@@ -198,6 +195,11 @@ impl<'a> Series<'a> {
         sum_over(self.size, |other| if other == spin { 0.0 } else { weights[other] * value(other) })
     }
 
+    /// What [`local_fields`](Self::local_fields) leaves out, if the spin's own weight is its field at the centre.
+    pub fn offset(&self, spin: usize, weights: &[f64]) -> f64 {
+        weights[spin] - self.shift(spin, weights, |at| self.lean(at))
+    }
+
     /// The field that a few couplings make in each sample.
     pub fn sparse_fields(&self, couplings: &[f64]) -> Vec<f64> {
         let mut fields = vec![0.0; self.rows];
@@ -208,10 +210,15 @@ impl<'a> Series<'a> {
         fields
     }
 
+    /// How many lines, each as long as the samples, are worked on at once.
+    pub fn most_lines(&self) -> usize {
+        (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS)
+    }
+
     /// Runs a job on blocks of spins in parallel, and joins their results in order.
     pub fn in_blocks<T: Send>(&self, job: impl Fn(Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
         let threads = rayon::current_num_threads();
-        let most = (BLOCK_VALUES / self.rows).clamp(8, BLOCK_SPINS);
+        let most = self.most_lines();
         let width = self.size.div_ceil(self.size.div_ceil(most).next_multiple_of(threads));
         let blocks = (0..self.size.div_ceil(width)).into_par_iter().with_max_len(1);
         blocks
@@ -220,7 +227,7 @@ impl<'a> Series<'a> {
     }
 
     /// Writes a spin's values less its base, from the `first` sample on.
-    fn widen(&self, spin: usize, first: usize, out: &mut [f32]) {
+    pub fn widen(&self, spin: usize, first: usize, out: &mut [f32]) {
         let (values, base) = (&self.line(spin)[first..], self.bases[spin]);
         out.iter_mut().zip(values).for_each(|(out, &value)| *out = value.wrapping_sub(base).into());
     }
@@ -261,23 +268,6 @@ impl<'a> Series<'a> {
                 self.rows,
             );
         });
-    }
-
-    /// The product of one line with one spin.
-    pub fn overlap(&self, spin: usize, line: &[f32]) -> f64 {
-        let (values, mut total) = (self.line(spin), 0.0);
-        for (values, line) in values.chunks(TILE).zip(line.chunks(TILE)) {
-            let (mut sums, (whole, rest)) = ([0.0_f32; 16], values.as_chunks::<16>());
-            for (values, line) in whole.iter().zip(line.as_chunks::<16>().0) {
-                (0..16).for_each(|lane| sums[lane] += f32::from(values[lane]) * line[lane]);
-            }
-            let ends = rest
-                .iter()
-                .zip(&line[16 * whole.len()..])
-                .map(|(&value, entry)| f32::from(value) * entry);
-            total += f64::from(sums.into_iter().chain(ends).sum::<f32>());
-        }
-        total
     }
 
     /// The product of each of some `lines`, as long as the samples, with each spin less its base.

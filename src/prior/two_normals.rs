@@ -33,14 +33,23 @@ pub(crate) struct Marginal {
 }
 
 impl TwoNormals {
+    /// The chance of a large effect, after seeing the coefficient plus Gaussian `noise` of this variance.
+    #[inline]
+    pub fn chance(&self, seen: f64, noise: f64) -> f64 {
+        let (narrow, wide) = (self.background + noise, self.background + self.slab + noise);
+        let support = self.share * (narrow / wide).sqrt();
+        support
+            / (support
+                + (1.0 - self.share) * (-0.5 * seen * seen * (self.slab / wide) / narrow).exp())
+    }
+
     /// The posterior after seeing the coefficient plus Gaussian `noise` of this variance.
     #[inline]
     pub fn marginal(&self, seen: f64, noise: f64) -> Marginal {
         let (narrow, wide) = (self.background + noise, self.background + self.slab + noise);
         let (small, large) = (self.background / narrow, (self.background + self.slab) / wide);
         let (trust, square) = (self.slab / wide, 0.5 * seen * seen);
-        let support = self.share * (narrow / wide).sqrt();
-        let chance = support / (support + (1.0 - self.share) * (-square * trust / narrow).exp());
+        let chance = self.chance(seen, noise);
         let direction = |share: f64| libm::erf(seen * (0.5 * share / noise).sqrt());
         let mut sign = chance * direction(large);
         if self.background > 0.0 {

@@ -21,6 +21,7 @@ mod damping;
 mod driver;
 mod gamp;
 mod motion;
+mod pattern;
 pub(crate) mod plan;
 mod problem;
 pub(crate) mod profile;

@@ -1,7 +1,8 @@
 //! How a matrix departs from zero-mean entries of one variance.
 //!
 //! GAMP models it as `A = B + sum_k u_k v_k^T`. The offsets `u v^T` hold the means, and the entries
-//! of the remainder `B` are independent, with variance `mean_square * row_scale * column_scale`.
+//! of the remainder `B` are independent, with variance `mean_square * row_scale * column_scale`,
+//! unless they have a pattern of their own.
 
 use crate::numeric::vector::{add_scaled, dot, mean, product, scaled, squared_norm};
 use crate::operator::{Block, Margin, Operator, Side, Sums, products};
@@ -22,12 +23,14 @@ pub(crate) struct Profile {
     /// The relative variance of each line, for a side on which they differ.
     pub scales: [Option<Vec<f64>>; 2],
     pub offsets: Vec<Offset>,
+    /// Whether GAMP takes each entry's own square for its variance.
+    pub has_pattern: bool,
 }
 
 impl Profile {
     /// The profile of zero-mean entries that all have this mean square.
     pub fn plain(mean_square: f64) -> Self {
-        Self { mean_square, scales: [None, None], offsets: Vec::new() }
+        Self { mean_square, scales: [None, None], offsets: Vec::new(), has_pattern: false }
     }
 
     /// Measures a matrix. This reads a stored one only if it has means or unequal scales.
@@ -144,13 +147,36 @@ impl Profile {
         }
     }
 
+    /// The sum along each line on a side of the remainder's squares, each times the weight of the
+    /// line that it crosses. Only positive `weights` count.
+    pub fn weighted_squares(
+        &self,
+        operator: &dyn Operator,
+        side: Side,
+        weights: &[f64],
+    ) -> Vec<f64> {
+        let count = operator.shape().count(side);
+        if !weights.iter().any(|&weight| weight > 0.0) {
+            return vec![0.0; count];
+        }
+        let mut gains = [Vec::new(), Vec::new()];
+        gains[side] = vec![1.0; count];
+        gains[side.other()] = weights.iter().map(|weight| weight.max(0.0).sqrt()).collect();
+        std::mem::take(&mut self.margins_under(operator, &gains)[side].squares)
+    }
+
     /// The margins of the remainder, with its scales evened out.
     fn margins(&self, operator: &dyn Operator) -> [Margin; 2] {
         let gains = Side::BOTH.map(|side| self.gains(side, operator.shape().count(side)));
-        let is_scaled = self.scales.iter().any(Option::is_some);
+        self.margins_under(operator, &gains)
+    }
+
+    /// The margins of the remainder, after each line is multiplied by its gain.
+    pub fn margins_under(&self, operator: &dyn Operator, gains: &[Vec<f64>; 2]) -> [Margin; 2] {
+        let is_scaled = gains.iter().flatten().any(|&gain| gain != 1.0);
         let Some(mut margins) = operator.margins(is_scaled.then_some([&gains[0], &gains[1]]))
         else {
-            return self.probed_margins(operator, &gains);
+            return self.probed_margins(operator, gains);
         };
         for (side, margin) in
             Side::BOTH.into_iter().zip(&mut margins).filter(|_| !self.offsets.is_empty())

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use super::driver::{Observer, Plan, Step, drive};
 use super::gamp::Gamp;
+use super::pattern::has_pattern;
 use super::profile::Profile;
 use super::propagation::Propagation;
 use super::spectral::Spectral;
@@ -58,7 +59,10 @@ impl Opening {
                 let profile = problem.profile.cloned().map_or_else(|| Profile::of(operator), Ok)?;
                 let is_correlated = method == Method::Automatic
                     && profile.unusual_spread(operator, SPREAD_FOR_GAMP).is_some();
-                Ok(if is_correlated { Self::Vamp } else { Self::Gamp(profile) })
+                if is_correlated {
+                    return Ok(Self::Vamp);
+                }
+                Ok(Self::Gamp(Profile { has_pattern: has_pattern(operator, &profile), ..profile }))
             }
         }
     }
@@ -83,11 +87,11 @@ impl Run<'_> {
         let gamp = |start| Gamp::new(problem, profile, start);
         // A tolerance of zero cannot be met, so falling short of it is no failure.
         let can_hand_over = solver.method == Method::Automatic && solver.tolerance > 0.0;
-        let (limit, least_damping) = if can_hand_over {
-            (solver.max_iterations.min(GAMP_ITERATIONS), GAMP_LEAST_DAMPING)
-        } else {
-            (solver.max_iterations, LEAST_DAMPING)
-        };
+        let least_damping = if can_hand_over { GAMP_LEAST_DAMPING } else { LEAST_DAMPING };
+        // A solution takes long to spread along a band, and VAMP cannot spread it at all.
+        let patience =
+            if can_hand_over && !profile.has_pattern { GAMP_ITERATIONS } else { usize::MAX };
+        let limit = solver.max_iterations.min(patience);
         let first = self.run_from_start(gamp, Some(profile), limit, least_damping);
         if !can_hand_over
             || matches!(first.stop, Stop::Converged | Stop::Contradiction | Stop::Interrupted)

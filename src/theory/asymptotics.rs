@@ -157,14 +157,13 @@ impl Curve<'_> {
 
     fn errors(&self, point: &Point) -> Result<Errors> {
         let (output, Look { mmse, overlap, .. }) = (&self.scalar.output, point.look);
-        // A new row is independent of the others, and as long.
-        let gain = self.scalar.coupling.row_power();
         Errors::new(
             mmse,
             mmse.sqrt().atan2(overlap.sqrt()),
             output,
             output,
-            Alignment::matched(gain * overlap, gain * mmse),
+            // A row's message leaves its own observation out, so it is the prediction for a new one.
+            Alignment::matched(point.link.overlap, point.link.variance),
         )
     }
 

@@ -92,8 +92,7 @@ impl<'a> Curve<'a> {
 
     /// Walks from where the prior responds linearly to where the curve can no longer turn.
     fn scan(&mut self) -> Result<()> {
-        let mut position =
-            (0.3 / self.scalar.input.width().powi(2)).ln().min(-(30.0 * self.scalar.power()).ln());
+        let mut position = self.scalar.input.faint_precision()?.ln();
         self.visit(position - 3.0)?;
         loop {
             let point = self.visit(position)?;

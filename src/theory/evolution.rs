@@ -8,9 +8,6 @@ use crate::operator::Side;
 use crate::precisions::LEAST_RIDGE;
 use crate::{Error, Result};
 
-/// The share of the power from which a symmetric model starts, since from zero it would not move.
-pub(super) const SEED_OVERLAP: f64 = 1e-6;
-
 /// The mean squared error after each iteration of GAMP (equation 10 of Barbier et al.) or, with a
 /// spectrum, of VAMP (equation 4.27 of the thesis).
 ///
@@ -40,13 +37,7 @@ debug_fields!(StateEvolution<'_> { alpha });
 
 impl<'a> StateEvolution<'a> {
     pub(super) fn new(scalar: Scalar<'a>, alpha: f64) -> Self {
-        let moments = scalar.input.moments;
-        let seed = scalar.critical_alpha.map_or(0.0, |_| SEED_OVERLAP * moments.variance);
-        let look = Look {
-            mmse: moments.variance - seed,
-            overlap: moments.mean.powi(2) + seed,
-            information: 0.0,
-        };
+        let look = scalar.first_look();
         let sent = [scalar.output.channel.gaussian_noise().unwrap_or(f64::INFINITY), look.mmse];
         Self { scalar, alpha, look, sent }
     }
@@ -56,8 +47,7 @@ impl<'a> StateEvolution<'a> {
             None => self.alpha * self.scalar.output.gain(self.look.overlap, self.look.mmse)?.fisher,
             Some(spectrum) => self.linear_steps(spectrum)?,
         };
-        let is_exact = self.scalar.output.is_noiseless && precision * self.scalar.power() > 1e18;
-        self.look = self.scalar.input.look(if is_exact { f64::INFINITY } else { precision })?;
+        self.look = self.scalar.input.look(self.scalar.resolved(precision))?;
         let slope = if self.look.mmse > 0.0 { precision * self.look.mmse } else { 0.0 };
         let outgoing = self.look.mmse / (1.0 - slope).max(1e-12);
         self.sent[Side::Columns] =

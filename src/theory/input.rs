@@ -138,6 +138,20 @@ impl<'a> Input<'a> {
         Ok(Look { mmse, overlap, information })
     }
 
+    /// A precision at which a look reveals next to nothing: one that cannot resolve the support.
+    /// Heavy tails make that vast, so the looks on the way there are tried too.
+    pub fn faint_precision(&self) -> Result<f64> {
+        let unresolved = 0.3 / self.width().powi(2);
+        let mut precision = (30.0 * self.moments.power()).recip();
+        while precision > 100.0 * unresolved {
+            if self.look(precision)?.mmse > 0.99 * self.moments.variance {
+                return Ok(precision);
+            }
+            precision /= 10.0;
+        }
+        Ok(precision.min(unresolved))
+    }
+
     /// The information in a look, as half the integral of the mmse. Unlike a difference of
     /// entropies, this keeps its digits when it is tiny.
     pub fn integrated_information(&self, precision: f64) -> Result<f64> {

@@ -3,9 +3,9 @@
 use super::check_alpha;
 use super::effort::Effort;
 use super::errors::{Alignment, Errors};
-use super::evolution::SEED_OVERLAP;
 use super::input::Input;
 use super::output::{Features, Output};
+use super::scalar::SEED_OVERLAP;
 use crate::channel::{Channel, Score};
 use crate::debug::debug_fields;
 use crate::ensemble::Ensemble;

@@ -18,6 +18,7 @@
 
 mod asymptotics;
 mod bayes;
+mod chain;
 mod contraction;
 mod coupling;
 mod curve;
@@ -36,6 +37,7 @@ mod thresholds;
 
 pub use asymptotics::{Asymptotics, FixedPoint, Phase};
 pub use bayes::Bayes;
+pub use chain::SpatialCoupling;
 pub use contraction::{Contraction, Curvature, contracting_ridge};
 pub use donoho_tanner::{Signs, donoho_tanner};
 pub use errors::Errors;

@@ -29,6 +29,9 @@ pub(super) struct Point {
     pub ln_alpha: f64,
 }
 
+/// The share of the power from which a symmetric model starts, since from zero it would not move.
+pub(super) const SEED_OVERLAP: f64 = 1e-6;
+
 /// Stands for an infinite ratio.
 const LN_UNREACHABLE: f64 = 100.0;
 
@@ -51,6 +54,23 @@ impl<'a> Scalar<'a> {
     /// The mean square of a coefficient.
     pub fn power(&self) -> f64 {
         self.input.moments.power()
+    }
+
+    /// What state evolution starts from.
+    pub fn first_look(&self) -> Look {
+        let moments = self.input.moments;
+        let seed = self.critical_alpha.map_or(0.0, |_| SEED_OVERLAP * moments.variance);
+        Look {
+            mmse: moments.variance - seed,
+            overlap: moments.mean.powi(2) + seed,
+            information: 0.0,
+        }
+    }
+
+    /// A precision, which is infinite once a noiseless channel has all but found the signal.
+    pub fn resolved(&self, precision: f64) -> f64 {
+        let is_exact = self.output.is_noiseless && precision * self.power() > 1e18;
+        if is_exact { f64::INFINITY } else { precision }
     }
 
     /// The point at a precision, which may be zero or infinite.

@@ -52,16 +52,14 @@ fn ising_fit_recovers_the_network_that_was_sampled() {
         text.lines().map(|line| line.rsplit_once(',').unwrap().0.into()).collect()
     };
     assert_eq!(pairs("found.edges"), pairs("true.edges"));
-    assert!(
-        fitted["estimator"] == "unpenalised" && fitted["edges"].as_array().unwrap().len() == 18
-    );
+    assert!(fitted["estimator"] == "adaptive" && fitted["edges"].as_array().unwrap().len() == 18);
     json(here, "ising sample --model fitted.json --samples 3000 --out again.csv", 0);
     assert_eq!(json(here, "ising fit again.csv", 0)["edges"], fitted["edges"]);
 
     // Two spins that agree four times as often as not have exp(2 J) = 4.
     std::fs::write(here.join("counts.csv"), "seen,a,b\n400,0,0\n100,0,1\n100,1,0\n400,1,1\n")
         .unwrap();
-    let counted = json(here, "ising fit counts.csv --counts", 0);
+    let counted = json(here, "ising fit counts.csv --counts --l1 0", 0);
     assert!((number(&counted["couplings"][0][1]) - 2_f64.ln()).abs() < 1e-5);
     assert_eq!(counted["names"], serde_json::json!(["a", "b"]));
 
@@ -79,7 +77,9 @@ fn ising_fit_recovers_the_network_that_was_sampled() {
         serde_json::json!([found["constant_spins"], found["duplicate_spins"], found["edges"]]),
         serde_json::json!([[2], [[0, 3]], [[0, 1], [0, 3]]])
     );
-    assert!((number(&found["couplings"][0][1]) - 2_f64.ln()).abs() < 1e-5);
+    let alone = json(here, "ising fit counts.csv --counts", 0);
+    assert!((number(&found["couplings"][0][1]) - number(&alone["couplings"][0][1])).abs() < 1e-5);
+    assert!((number(&alone["couplings"][0][1]) / 2_f64.ln() - 1.0).abs() < 0.01);
 
     json(here, &format!("{drawn} --samples 10 --out few.csv"), 0);
     let separable = json(here, "ising fit few.csv --l1 0", 3);
@@ -100,12 +100,18 @@ fn ising_simulate_agrees_with_its_prediction() {
 }
 
 #[test]
-fn two_outputs_may_not_share_a_file() {
+fn ising_fit_says_what_it_took_the_rows_to_be() {
     let folder = tempfile::tempdir().unwrap();
-    for line in [
-        "ising fit spins.csv --out a.json --edges a.json",
-        "ising sample --samples 5 --out a.csv --network ./a.csv",
-    ] {
-        assert_refused(folder.path(), line, "name the same file");
+    let rows = [("0,0\n", 400), ("0,1\n", 100), ("1,0\n", 100), ("1,1\n", 400)];
+    std::fs::write(
+        folder.path().join("s.csv"),
+        rows.map(|(row, count)| row.repeat(count)).concat(),
+    )
+    .unwrap();
+    for (flags, assumed, edges) in [("", "independent", 1), (" --rows series", "series", 0)] {
+        let reply = json(folder.path(), &format!("ising fit s.csv{flags}"), 0);
+        assert!(
+            reply["rows_assumed"] == assumed && reply["edges"].as_array().unwrap().len() == edges
+        );
     }
 }

@@ -13,11 +13,11 @@ fn what_memory_cannot_hold_is_refused_with_its_size() {
     fs::write(folder.path().join("far.edges"), "0 1 0.5\n1 400000000 0.2\n").unwrap();
     for (line, words) in [
         ("simulate --n 1000000000000 --penalty group-l1:size=2,lambda=1", "needs 120000.0 GB"),
-        ("ising simulate --n 10000000", "needs 7400000.0 GB"),
+        ("ising simulate --n 10000000", "needs 31000000.0 GB"),
         ("ising sample --n 10000000 --alpha 10 --out s.npy", "100000000 samples of 10000000 spins"),
         ("ising sample --n 1000000 --samples 1 --network n.npy", "needs 8000.0 GB"),
         ("ising sample --model far.edges --samples 1", "imply 400000001 spins"),
-        ("ising fit wide.mtx", "needs 65000.0 GB"),
+        ("ising fit wide.mtx", "needs 301000.0 GB"),
         ("fit wide.mtx wide.mtx --each --prior gaussian --channel sign", "needs 32000.0 GB"),
         ("theory --prior gaussian --channel sign --matrix wide.mtx", "needs 8000.0 GB"),
     ] {

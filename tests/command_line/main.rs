@@ -1,5 +1,6 @@
 //! The program, as outside scripts use it.
 
+mod files;
 mod fit;
 mod ising;
 mod limits;

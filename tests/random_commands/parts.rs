@@ -142,6 +142,11 @@ pub fn ensemble(rng: &mut Generator) -> String {
         4..9 => {
             one_of(rng, &["rademacher", "row-orthogonal", "dct", "hadamard", "haar-wavelet"]).into()
         }
+        9 => format!(
+            "coupled:blocks={},ahead={}",
+            one_of(rng, &[1, 3, 8]),
+            one_of(rng, &[0.0, 0.05, 1.0])
+        ),
         _ => "gaussian".into(),
     }
 }

@@ -85,7 +85,7 @@ fn a_steep_likelihood_needs_its_resolution() {
     assert!(steep().with_resolution(0.0).is_err());
 }
 
-/// Numerical integration of the bare densities is the independent truth for the formulas.
+/// The adapters, given only the bare functions, are the independent truth for the formulas.
 #[test]
 fn formulas_match_integrals_of_their_densities() {
     let priors: [(&dyn Prior, &dyn Prior); 3] = [

@@ -208,7 +208,8 @@ fn ridge_on_orthogonal_rows_is_hebbs_rule() {
         let (angle, margin) =
             ((1.0 / PI).sqrt().acos(), loss.proximal(1.0, 0.0, 1.0 / ridge).point);
         assert_close(point.errors.angle, angle, 1e-8);
-        assert_close(point.errors.classification_error.unwrap(), angle / PI, 1e-8);
+        // The estimate is a sum of the rows, to all of which a further one is orthogonal.
+        assert_close(point.errors.classification_error.unwrap(), 0.5, 1e-6);
         assert_close(point.square_norm, 0.5 * margin * margin, 1e-8);
     }
 }

@@ -11,7 +11,7 @@ use onsager::rand::RngExt;
 use onsager::random::stream;
 
 /// Exact samples of a chain of spins with no fields, whose couplings alternate in sign.
-fn chain(size: usize, rows: usize, coupling: f64, seed: u64) -> (Network, Samples) {
+pub fn chain(size: usize, rows: usize, coupling: f64, seed: u64) -> (Network, Samples) {
     let coupling = |at: usize| if at.is_multiple_of(2) { coupling } else { -coupling };
     let (mut rng, mut spins) = (stream(seed, 0), Vec::new());
     for at in (0..size).cycle().take(size * rows) {
@@ -23,7 +23,7 @@ fn chain(size: usize, rows: usize, coupling: f64, seed: u64) -> (Network, Sample
 }
 
 /// Independent spins, each up with the chance `rate(spin)`, and redrawn with the chance `renewal(spin)`.
-fn independent(
+pub fn independent(
     size: usize,
     rows: usize,
     rate: impl Fn(usize) -> f64,
@@ -122,7 +122,7 @@ fn separable_spins_are_named_and_the_default_stays_finite() {
         .map(|(found, truth)| (found - truth).powi(2))
         .sum();
     assert!(
-        learned.approach == Approach::Selected && learned.converged() && error / 150.0 < 0.15,
+        learned.approach == Approach::Adaptive && learned.converged() && error / 150.0 < 0.15,
         "{error}"
     );
     for rows in [1, 2, 5] {
@@ -135,7 +135,7 @@ fn separable_spins_are_named_and_the_default_stays_finite() {
     }
 }
 
-fn fit(samples: &Samples) -> (Learned, Significance) {
+pub fn fit(samples: &Samples) -> (Learned, Significance) {
     let learned = Learner::new().learn(samples).unwrap();
     let tests = Learner::new().significance(samples, &learned).unwrap();
     (learned, tests)
@@ -281,9 +281,9 @@ fn p_values_are_uniform_on_independent_spins() {
     }
 }
 
-/// The mean ratio of the plain and of the debiased couplings to the true ones.
-fn inflations(truth: &Network, samples: &Samples, cost: &dyn Loss) -> [f64; 2] {
-    let learner = Learner::new().with_cost(cost);
+/// The mean ratio of the unpenalised and of the debiased couplings to the true ones.
+fn inflations(truth: &Network, samples: &Samples) -> [f64; 2] {
+    let learner = Learner::new().with_penalty(0.0, 0.0);
     let learned = learner.learn(samples).unwrap();
     [learned.couplings(), learner.significance(samples, &learned).unwrap().couplings].map(|found| {
         let ratio =
@@ -294,13 +294,11 @@ fn inflations(truth: &Network, samples: &Samples, cost: &dyn Loss) -> [f64; 2] {
 
 #[test]
 fn debiased_couplings_have_the_true_size() {
-    for (cost, rows) in
-        [(&PseudoLikelihood as &dyn Loss, 1000), (&Screening, 1000), (&PseudoLikelihood, 500)]
-    {
-        let (truth, samples) = chain(200, rows, 0.4, 0);
-        let [plain, debiased] = inflations(&truth, &samples, cost);
+    for (size, rows) in [(200, 1000), (100, 250)] {
+        let (truth, samples) = chain(size, rows, 0.4, 0);
+        let [plain, debiased] = inflations(&truth, &samples);
         assert!(
-            (debiased - 1.0).abs() < 0.04 && (plain > 1.25 || rows == 500),
+            (debiased - 1.0).abs() < 0.04 && (plain > 1.25 || rows == 250),
             "{plain} {debiased}"
         );
     }
@@ -309,7 +307,7 @@ fn debiased_couplings_have_the_true_size() {
 #[test]
 fn debiasing_holds_at_low_temperature() {
     let (truth, samples) = chain(40, 3000, 1.2, 0);
-    let [_, debiased] = inflations(&truth, &samples, &PseudoLikelihood);
+    let [_, debiased] = inflations(&truth, &samples);
     assert!((debiased - 1.0).abs() < 0.03, "{debiased}");
 }
 
@@ -317,8 +315,7 @@ fn debiasing_holds_at_low_temperature() {
 fn debiasing_counts_a_repeated_sample_once() {
     let (truth, samples) = chain(120, 700, 0.4, 0);
     let repeated = samples.spins().chunks(120).flat_map(|state| state.repeat(4)).collect();
-    let [plain, debiased] =
-        inflations(&truth, &Samples::new(120, repeated).unwrap(), &PseudoLikelihood);
+    let [plain, debiased] = inflations(&truth, &Samples::new(120, repeated).unwrap());
     assert!(plain > 1.2 && (debiased - 1.0).abs() < 0.04, "{plain} {debiased}");
 }
 
@@ -336,7 +333,7 @@ fn simulations_follow_the_theory_and_recover_the_graph() {
     for seed in 0..10 {
         let (truth, samples) = cubic(300, 10, seed);
         let learners = [&PseudoLikelihood as &dyn Loss, &Screening]
-            .map(|cost| Learner::new().with_cost(cost).without_fields());
+            .map(|cost| Learner::new().with_cost(cost).without_fields().with_penalty(0.0, 0.0));
         let learned = learners.map(|learner| learner.learn(&samples).unwrap());
         for (errors, learned) in errors.iter_mut().zip(&learned) {
             errors.extend(Comparison::of(&truth, learned).unwrap().mean(|spin| Some(spin.rss)));

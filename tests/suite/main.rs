@@ -1,5 +1,6 @@
 //! Tests of the library through its public interface.
 
+mod adapters;
 mod awkward;
 mod bad_input;
 mod complexity;
@@ -7,12 +8,14 @@ mod complexity_empirical;
 mod conformance;
 mod convex_simulation;
 mod convex_theory;
+mod coupled;
 mod covariates;
 mod distributed;
 mod error_bars;
 mod extremes;
 mod gamp;
 mod inference;
+mod ising_default;
 mod ising_learning;
 mod ising_models;
 mod ising_theory;
@@ -20,6 +23,7 @@ mod learning;
 mod losses;
 mod matrices;
 mod models;
+mod new_rows;
 mod non_convex;
 mod ownership;
 mod penalised;

@@ -4,6 +4,7 @@ mod classes;
 mod cluster;
 mod commands;
 mod failure;
+mod files;
 mod input;
 mod model_file;
 mod output;
@@ -64,6 +65,10 @@ fn run(default_threads: Option<usize>) -> Result<Report, Failure> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
     }
+    if matches!(arguments.command, Command::Fit(_)) {
+        cluster::refuse_copies()?;
+    }
+    arguments.command.files()?.keep_apart()?;
     let report = arguments.command.run(arguments.seed)?;
     if !cluster::is_leader() {
         return Ok(report);

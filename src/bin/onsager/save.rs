@@ -21,6 +21,10 @@ pub fn checked_path(text: &str, extensions: &[&str], reason: &str) -> Result<Pat
     }
 }
 
+pub fn svg_path(text: &str) -> Result<PathBuf, String> {
+    checked_path(text, &["svg"], "a plot is an SVG picture")
+}
+
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
@@ -29,16 +33,17 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 ///
 /// A replaced file keeps its permissions, and a new one gets the usual ones. A link is followed.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let (path, permissions) = match fs::metadata(path) {
+    let permissions = match fs::metadata(path) {
         // A device or a pipe, such as /dev/stdout, must be written to rather than replaced.
         Ok(existing) if !existing.is_file() => return fs::write(path, contents),
         Ok(existing) if existing.permissions().readonly() => {
             return Err(ErrorKind::PermissionDenied.into());
         }
-        Ok(existing) => (fs::canonicalize(path)?, Some(existing.permissions())),
-        Err(error) if error.kind() == ErrorKind::NotFound => (path.to_owned(), None),
+        Ok(existing) => Some(existing.permissions()),
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
+    let path = resolved(path)?;
     // Renaming is atomic only within a file system, so the draft goes beside its target. It is
     // created here because `tempfile` would make it private to its owner.
     let mut draft = tempfile::Builder::new()
@@ -48,7 +53,8 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> io::Result<()> {
     }
     draft.write_all(contents)?;
     draft.as_file().sync_all()?;
-    draft.persist(path)?;
+    // This closes the draft first. Windows may refuse to rename an open file.
+    draft.into_temp_path().persist(path)?;
     Ok(())
 }
 
@@ -61,35 +67,18 @@ pub fn write_file(
     written.map_err(|source| Failure::Write { path: path.to_owned(), source })
 }
 
-/// Refuses to write over a file that is being read.
-pub fn keep_apart<'a>(
-    inputs: impl IntoIterator<Item = &'a PathBuf>,
-    output: &Option<PathBuf>,
-) -> Result<(), Failure> {
-    let Some(Ok(output)) = output.as_ref().map(fs::canonicalize) else { return Ok(()) };
-    match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == output)) {
-        Some(input) => {
-            Err(Failure::Usage(format!("{} is an input, so it cannot be written", input.display())))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Refuses two flags, each with its output, that name one file.
-pub fn keep_distinct(outputs: [(&str, &Option<PathBuf>); 2]) -> Result<(), Failure> {
-    let [(first, Some(one)), (second, Some(other))] = outputs else { return Ok(()) };
-    if resolved(one).is_ok_and(|one| resolved(other).is_ok_and(|other| one == other)) {
-        return Err(Failure::Usage(format!("--{first} and --{second} name the same file")));
-    }
-    Ok(())
-}
-
-/// The one true name of a file, which need not exist although its directory must.
+/// The one true name of a file, which need not exist although its folder must.
 pub fn resolved(path: &Path) -> io::Result<PathBuf> {
-    fs::canonicalize(path).or_else(|_| {
-        let directory = fs::canonicalize(path.with_file_name("."))?;
-        Ok(directory.join(path.file_name().unwrap_or_default()))
-    })
+    match (fs::canonicalize(path), fs::read_link(path)) {
+        (Err(error), Ok(target)) if error.kind() == ErrorKind::NotFound => {
+            resolved(&path.with_file_name(target))
+        }
+        (Err(error), _) if error.kind() == ErrorKind::NotFound => {
+            let folder = fs::canonicalize(path.with_file_name("."))?;
+            Ok(folder.join(path.file_name().unwrap_or_default()))
+        }
+        (found, _) => found,
+    }
 }
 
 /// Saves a model with `write`, unless its solver stopped short. An earlier one is then kept.

@@ -4,6 +4,7 @@ mod corners;
 mod curvature;
 mod debias;
 mod folds;
+mod inflation;
 mod leave_one_out;
 mod link;
 mod tuning;

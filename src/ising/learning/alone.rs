@@ -15,36 +15,49 @@ const LEAST_COST: f64 = 1e-9;
 /// A field at which a cost decays at its final rate.
 const FAR_FIELD: f64 = 30.0;
 
-/// A spin, with some others as its columns.
-pub(super) struct Neighbourhood<'a> {
+/// A spin, with the others as its columns.
+struct Neighbourhood<'a> {
     learner: &'a Learner<'a>,
     series: &'a Series<'a>,
     spin: usize,
     others: Vec<usize>,
+    /// What each one's column is multiplied by.
+    scales: Vec<f32>,
     matrix: Dense<'static, f32>,
     observations: Vec<f64>,
 }
 
 impl<'a> Neighbourhood<'a> {
-    pub fn new(
+    fn new(
         learner: &'a Learner<'a>,
         series: &'a Series<'a>,
         spin: usize,
-        others: Vec<usize>,
+        scale: impl Fn(usize) -> f64,
     ) -> Result<Self> {
+        let others: Vec<usize> =
+            (0..series.size).filter(|&other| other != spin && !series.is_constant(other)).collect();
+        let scales: Vec<f32> = others.iter().map(|&other| scale(other) as f32).collect();
         // With no others, a column of zeros stands in.
         let shape = Shape::new(series.rows, others.len().max(1));
         let mut entries = Vec::with_capacity(shape.fitting::<f32>()?);
-        entries.extend(
-            others.iter().flat_map(|&other| series.line(other)).map(|&value| f32::from(value)),
-        );
+        for (&other, scale) in others.iter().zip(&scales) {
+            entries.extend(series.line(other).iter().map(|&value| scale * f32::from(value)));
+        }
         entries.resize(shape.rows * shape.columns, 0.0);
         let matrix = Dense::new(entries, shape, Order::ColumnMajor)?;
-        Ok(Self { learner, series, spin, others, matrix, observations: series.values(spin) })
+        Ok(Self {
+            learner,
+            series,
+            spin,
+            others,
+            scales,
+            matrix,
+            observations: series.values(spin),
+        })
     }
 
     /// Minimises the summed cost plus a penalty, from the couplings in `start`.
-    pub fn solve(
+    fn solve(
         &self,
         penalty: ElasticNet,
         start: &[f64],
@@ -71,10 +84,11 @@ impl<'a> Neighbourhood<'a> {
         let solution = solver.minimise(&objective)?;
 
         let mut weights = vec![0.0; self.series.size];
-        self.others
-            .iter()
-            .zip(&solution.estimate)
-            .for_each(|(&other, &weight)| weights[other] = weight);
+        for ((&other, &scale), weight) in
+            self.others.iter().zip(&self.scales).zip(&solution.estimate)
+        {
+            weights[other] = f64::from(scale) * weight;
+        }
         weights[self.spin] = solution.intercept;
         let ending = match solution.stop {
             Stop::Converged => Ending::Converged,
@@ -84,7 +98,7 @@ impl<'a> Neighbourhood<'a> {
         Ok((Regression { weights, ending }, solution))
     }
 
-    pub fn local_fields(&self, solution: &Solution) -> Vec<f64> {
+    fn local_fields(&self, solution: &Solution) -> Vec<f64> {
         solution.project_means(&self.matrix)
     }
 
@@ -111,15 +125,25 @@ impl<'a> Neighbourhood<'a> {
     }
 }
 
+/// The regression under Gaussian priors of these `precisions`.
+pub(super) fn under_priors(
+    learner: &Learner<'_>,
+    series: &Series<'_>,
+    spin: usize,
+    precisions: &[f64],
+) -> Result<Regression> {
+    let problem =
+        Neighbourhood::new(learner, series, spin, |other| precisions[other].sqrt().recip())?;
+    Ok(problem.solve(ElasticNet::ridge(1.0)?, &vec![0.0; series.size], learner.tolerance)?.0)
+}
+
 pub(super) fn regress(
     learner: &Learner<'_>,
     series: &Series<'_>,
     spin: usize,
     start: &[f64],
 ) -> Result<Regression> {
-    let others =
-        (0..series.size).filter(|&other| other != spin && !series.is_constant(other)).collect();
-    let problem = Neighbourhood::new(learner, series, spin, others)?;
+    let problem = Neighbourhood::new(learner, series, spin, |_| 1.0)?;
     // The gap goes as the square of the error.
     let tolerance = if learner.is_penalised() {
         learner.tolerance.powi(2).max(1e-13)

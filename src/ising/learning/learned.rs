@@ -1,8 +1,9 @@
 //! What the regressions found.
 
+use super::Evidence;
 use super::redundancy::{Duplicate, Redundancy};
 use crate::Result;
-use crate::ising::Network;
+use crate::ising::{Network, RowOrder};
 
 /// The estimator that was used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,8 +13,8 @@ pub enum Approach {
     Unpenalised,
     /// The minimum of the cost plus the penalty that was set.
     Penalised,
-    /// The minimum over significant neighbours, under a standard Gaussian prior.
-    Selected,
+    /// The minimum over symmetric networks, under priors that are learned from the samples.
+    Adaptive,
 }
 
 /// How one spin's regression ended.
@@ -36,6 +37,10 @@ pub(in crate::ising) struct Regression {
 pub struct Learned {
     /// The estimator that was used.
     pub approach: Approach,
+    /// What the order of the rows was taken to mean.
+    pub order: RowOrder,
+    /// The default estimator finds this on its way.
+    pub(in crate::ising) evidence: Option<Evidence>,
     pub(in crate::ising) regressions: Vec<Regression>,
     pub(in crate::ising) redundancy: Redundancy,
     /// The spins that were regressed on each other.
@@ -67,7 +72,7 @@ impl Learned {
         &self.redundancy.duplicates
     }
 
-    /// The coupling of `spin` to `other` in its own regression.
+    /// The coupling of `spin` to `other` in its own regression. By default the two are the same.
     pub fn one_sided(&self, spin: usize, other: usize) -> f64 {
         if spin == other { 0.0 } else { self.regressions[spin].weights[other] }
     }

@@ -1,12 +1,12 @@
 //! Learning a network, by regressing each spin on the others.
 
+mod adaptive;
 mod alone;
 mod anderson;
+mod costs;
 mod curvature;
 mod learned;
 mod redundancy;
-pub(super) mod selection;
-
 mod together;
 
 use rayon::prelude::*;
@@ -17,24 +17,26 @@ use crate::debug::debug_fields;
 use crate::error::{non_negative, positive};
 use crate::loss::Loss;
 use crate::{Error, Result};
+pub(super) use adaptive::{Evidence, weigh};
 pub(super) use learned::symmetric;
 pub use learned::{Approach, Learned};
 use learned::{Ending, Regression};
 pub use redundancy::Duplicate;
-use redundancy::Redundancy;
+pub(super) use redundancy::Redundancy;
 
 /// How to learn a network. Each spin minimises its mean cost, plus any penalty on its couplings.
 ///
-/// With no penalty set, it is unpenalised if the samples allow that. Otherwise each spin's
-/// neighbours are selected by their significance, which gives a finite network from any samples.
+/// With no penalty set, the costs are summed over a symmetric network, and each coupling has a prior
+/// that is learned from the samples: strong couplings stand out, and the rest are shrunk as far as
+/// they look like noise. That gives a finite network from any samples.
 ///
 /// ```
 /// use onsager::ising::{Learner, Samples};
 ///
 /// // Two spins that agree three times in four have `tanh J = 1 / 2`.
-/// let samples = Samples::new(2, vec![1, 1, -1, -1, 1, -1, -1, 1])?.with_counts(vec![30.0, 30.0, 10.0, 10.0])?;
+/// let samples = Samples::new(2, vec![1, 1, -1, -1, 1, -1, -1, 1])?.with_counts(vec![300.0, 300.0, 100.0, 100.0])?;
 /// let learned = Learner::new().learn(&samples)?;
-/// assert!((learned.couplings()[1].tanh() - 0.5).abs() < 1e-9);
+/// assert!((learned.couplings()[1].tanh() - 0.5).abs() < 0.01);
 /// # Ok::<(), onsager::Error>(())
 /// ```
 #[derive(Clone, Copy)]
@@ -130,7 +132,7 @@ impl<'a> Learner<'a> {
         rayon::scope(|_| self.learn_from(&Series::new(samples, self.has_fields)?, &observer))
     }
 
-    pub(super) fn learn_from(
+    fn learn_from(
         &self,
         series: &Series<'_>,
         observer: &(dyn Fn(usize) + Sync),
@@ -143,40 +145,19 @@ impl<'a> Learner<'a> {
             Some(_) => Redundancy { kept: (0..series.size).collect(), ..Redundancy::default() },
         };
         observer(series.size - used.kept.len());
-        let (approach, found) = match used.kept[..] {
-            [] => {
-                (if self.is_penalised() { Approach::Penalised } else { Approach::Selected }, vec![])
-            }
-            _ => series.with_only(&used.kept, |series| self.estimate(series, observer))?,
+        let (found, evidence) = series.with_only(&used.kept, |series| match self.penalty {
+            _ if series.size == 0 => Ok((Vec::new(), None)),
+            Some(_) => self.regress(series, observer).map(|found| (found, None)),
+            None => adaptive::estimate(self, series, observer)
+                .map(|(found, evidence)| (found, Some(evidence))),
+        })?;
+        let approach = match self.penalty {
+            None => Approach::Adaptive,
+            Some(_) if self.is_penalised() => Approach::Penalised,
+            Some(_) => Approach::Unpenalised,
         };
-        let regressions = used.restore(series, found);
-        Ok(Learned { approach, regressions, redundancy, regressed: used.kept })
-    }
-
-    fn estimate(
-        &self,
-        series: &Series<'_>,
-        observer: &(dyn Fn(usize) + Sync),
-    ) -> Result<(Approach, Vec<Regression>)> {
-        if self.penalty.is_some() {
-            let approach =
-                if self.is_penalised() { Approach::Penalised } else { Approach::Unpenalised };
-            return Ok((approach, self.regress(series, observer)?));
-        }
-        if series.has_plenty() && !(0..series.size).any(|spin| series.is_plainly_separable(spin)) {
-            let regressions = self.regress(series, observer)?;
-            if regressions.iter().all(|found| found.ending == Ending::Converged) {
-                return Ok((Approach::Unpenalised, regressions));
-            }
-        }
-        let select = |spin| selection::select(self, series, spin).inspect(|_| observer(1));
-        let regressions = (0..series.size).into_par_iter().map(select).collect::<Result<_>>()?;
-        Ok((Approach::Selected, regressions))
-    }
-
-    /// This learner, with no penalty set.
-    pub(super) fn automatic(self) -> Self {
-        Self { penalty: None, ..self }
+        let (regressions, order) = (used.restore(series, found), series.order);
+        Ok(Learned { approach, order, evidence, regressions, redundancy, regressed: used.kept })
     }
 
     fn strengths(&self) -> [f64; 2] {
@@ -194,11 +175,6 @@ impl<'a> Learner<'a> {
         observer: &(dyn Fn(usize) + Sync),
     ) -> Result<Vec<Regression>> {
         let mut regressions = together::regress(self, series, observer);
-        if self.penalty.is_none()
-            && regressions.iter().any(|found| found.ending == Ending::Separable)
-        {
-            return Ok(regressions);
-        }
         let finish = |(spin, found): (usize, &mut Regression)| {
             if found.ending == Ending::Unfinished {
                 *found = alone::regress(self, series, spin, &found.weights)?;

@@ -15,6 +15,18 @@ pub struct Duplicate {
     pub is_opposite: bool,
 }
 
+impl Duplicate {
+    /// Its coupling to the original.
+    pub(in crate::ising) fn tie(&self, series: &Series<'_>) -> f64 {
+        if self.is_opposite { -hold(series) } else { hold(series) }
+    }
+}
+
+/// The field or the coupling at which half a sample would be expected to differ.
+fn hold(series: &Series<'_>) -> f64 {
+    0.5 * (2.0 * series.total).ln_1p()
+}
+
 /// Which spins are regressed on each other, and why the rest are not.
 #[derive(Clone, Debug, Default)]
 pub(in crate::ising) struct Redundancy {
@@ -48,10 +60,6 @@ impl Redundancy {
         Self { kept, constants: self.constants.clone(), duplicates: Vec::new() }
     }
 
-    pub fn size(&self) -> usize {
-        self.kept.len() + self.constants.len() + self.duplicates.len()
-    }
-
     /// Puts the other spins back. A constant one is held by its field and a duplicate by a coupling
     /// to its original, which leaves the law of the kept spins as it was.
     pub(super) fn restore(&self, series: &Series<'_>, found: Vec<Regression>) -> Vec<Regression> {
@@ -63,28 +71,13 @@ impl Redundancy {
                 all[spin].weights[other] = weight;
             }
         }
-        // At this strength, half a sample would be expected to differ.
-        let hold = 0.5 * (2.0 * series.total).ln_1p();
         for &spin in &self.constants {
-            all[spin].weights[spin] = hold.copysign(series.centres[spin]);
+            all[spin].weights[spin] = hold(series).copysign(series.centres[spin]);
         }
-        for &Duplicate { spin, original, is_opposite } in &self.duplicates {
-            let coupling = if is_opposite { -hold } else { hold };
+        for duplicate @ &Duplicate { spin, original, .. } in &self.duplicates {
+            let coupling = duplicate.tie(series);
             (all[spin].weights[original], all[original].weights[spin]) = (coupling, coupling);
         }
         all
-    }
-
-    /// Spreads a matrix over the kept spins into one over all of them.
-    pub fn spread(&self, matrix: Vec<f64>, filler: f64) -> Vec<f64> {
-        let (size, count) = (self.size(), self.kept.len());
-        if count == size {
-            return matrix;
-        }
-        let mut whole = vec![filler; size * size];
-        for (at, entry) in matrix.into_iter().enumerate() {
-            whole[self.kept[at / count] * size + self.kept[at % count]] = entry;
-        }
-        whole
     }
 }

@@ -6,10 +6,11 @@
 use std::ops::Range;
 
 use super::anderson::Anderson;
+use super::costs::{self, Means};
 use super::curvature::Curvature;
 use super::{Ending, Learner, Regression};
-use crate::Batch;
-use crate::ising::series::Series;
+use crate::ising::cost::has_corners;
+use crate::ising::series::{RARE_MEAN, Series};
 use crate::linalg::product::multiply;
 use crate::numeric::vector::{add_scaled, mean, product, scaled, squared_norm, sum_over};
 use crate::penalty::ElasticNet;
@@ -23,14 +24,8 @@ const LEAST_WORK: usize = 3_000_000;
 /// Single precision resolves the couplings to about this.
 const RESOLUTION: f64 = 2e-7;
 
-/// A spin with a larger mean than this has a rare state.
-const RARE_MEAN: f64 = 0.8;
-
 /// The cost of rare coincidences is near its quadratic model only over a step of this size.
 const LONGEST_STRIDE: f64 = 0.5;
-
-/// Samples whose costs are evaluated at once.
-const RUN: usize = 512;
 
 struct Spin {
     index: usize,
@@ -42,16 +37,6 @@ struct Spin {
     caution: f64,
     anderson: Anderson,
     ending: Option<Ending>,
-}
-
-/// Means over the samples of one spin's cost.
-#[derive(Default)]
-struct Means {
-    /// The value, where the logarithm needs it.
-    value: f64,
-    slope: f64,
-    curvature: f64,
-    has_mistakes: bool,
 }
 
 struct Together<'a> {
@@ -71,8 +56,7 @@ pub(super) fn regress(
     observer: &(dyn Fn(usize) + Sync),
 ) -> Vec<Regression> {
     let (size, [l1, l2]) = (series.size, learner.strengths());
-    let is_smooth = [-1.0, 1.0].iter().all(|&spin| learner.cost.kinks(spin).is_empty());
-    if series.rows.saturating_mul(size * size) < LEAST_WORK || !is_smooth {
+    if series.rows.saturating_mul(size * size) < LEAST_WORK || has_corners(learner.cost) {
         return vec![Regression { weights: vec![0.0; size], ending: Ending::Unfinished }; size];
     }
     let variance = sum_over(size, |spin| series.covariance.row(spin)[spin]) / size as f64;
@@ -187,51 +171,11 @@ impl Together<'_> {
         products[spin.index] = 0.0;
     }
 
-    /// Turns a spin's local fields into the slopes of its cost. Its curvatures fill any `bends`.
     fn score(&self, spin: &Spin, line: &mut [f32], bends: &mut [f32]) -> Means {
-        let (series, cost) = (self.series, self.learner.cost);
-        let offset =
-            spin.point[spin.index] - series.shift(spin.index, &spin.point, |at| series.lean(at));
-        let needs_value = self.learner.is_logarithmic && self.learner.is_penalised();
-        let (mut sums, mut buffers) = (Means::default(), [[0.0; RUN]; 4]);
-        for (run, (line, spins)) in
-            line.chunks_mut(RUN).zip(series.line(spin.index).chunks(RUN)).enumerate()
-        {
-            let count = line.len();
-            let [values, fields, slopes, curvatures] =
-                buffers.each_mut().map(|buffer| &mut buffer[..count]);
-            values.iter_mut().zip(spins).for_each(|(value, &spin)| *value = spin.into());
-            fields
-                .iter_mut()
-                .zip(&*line)
-                .for_each(|(field, &sum)| *field = f64::from(sum) + offset);
-            cost.derivatives_of_each(values, fields, Batch::new(slopes, curvatures));
-            if let Some(counts) = series.counts {
-                let weighted =
-                    slopes.iter_mut().zip(curvatures.iter_mut()).zip(&counts[run * RUN..]);
-                weighted.for_each(|((slope, curvature), count)| {
-                    (*slope, *curvature) = (*slope * count, *curvature * count)
-                });
-            }
-            if needs_value {
-                sums.value += sum_over(count, |at| {
-                    series.count(run * RUN + at) * cost.value(values[at], fields[at])
-                });
-            }
-            sums.has_mistakes = sums.has_mistakes
-                || (0..count).any(|at| {
-                    values[at] * fields[at] <= 1e-4 && series.count(run * RUN + at) > 0.0
-                });
-            sums.slope += sum_over(count, |at| slopes[at]);
-            sums.curvature += sum_over(count, |at| curvatures[at]);
-            line.iter_mut().zip(&*slopes).for_each(|(out, &slope)| *out = slope as f32);
-            let bends = bends.iter_mut().skip(run * RUN);
-            bends.zip(&*curvatures).for_each(|(out, &curvature)| *out = curvature as f32);
-        }
-        let [value, slope, curvature] =
-            [sums.value, sums.slope, sums.curvature].map(|sum| sum / series.total);
-        let has_mistakes = sums.has_mistakes || cost.floor(1.0).point.is_finite();
-        Means { value: if needs_value { value } else { 1.0 }, slope, curvature, has_mistakes }
+        let (series, learner) = (self.series, self.learner);
+        let needs_value = learner.is_logarithmic && learner.is_penalised();
+        let offset = series.offset(spin.index, &spin.point);
+        costs::evaluate(series, learner.cost, spin.index, offset, line, bends, needs_value)
     }
 
     /// The model's minimum, given the precision's `image` of the gradient. The spin's own line is taken out.

@@ -157,9 +157,9 @@ impl<'a> Design<'a> {
             [rows.iter().map(|factor| factor - shift).collect(), pick(columns, 0.0)]
         };
         Profile {
-            mean_square: whole.mean_square,
             scales: [row_scales.clone(), column_scales.map(|scales| pick(scales, constant))],
             offsets: whole.offsets.iter().map(offset).collect(),
+            ..Profile::plain(whole.mean_square)
         }
     }
 

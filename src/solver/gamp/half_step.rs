@@ -28,7 +28,8 @@ pub(super) struct Vectors {
 
 impl Vectors {
     pub fn new(side: Side, profile: &Profile, answer: Vec<f64>, second: Vec<f64>) -> Self {
-        let is_uniform = profile.scales[side].is_none() && profile.offsets.is_empty();
+        let is_uniform =
+            profile.scales[side].is_none() && profile.offsets.is_empty() && !profile.has_pattern;
         let variance = vec![1.0; if is_uniform { 0 } else { answer.len() }];
         Self {
             message: Beliefs { mean: vec![0.0; answer.len()], variance },
@@ -79,6 +80,8 @@ pub(super) struct HalfStep<'a> {
     pub corrections: &'a [Correction],
     /// The variance of a row's message, or the precision of a column's, at unit scale.
     pub spread: f64,
+    /// The same for each line, if it is not `spread` times the line's scale.
+    pub own_spreads: Option<&'a [f64]>,
     pub damping: f64,
 }
 
@@ -105,7 +108,9 @@ impl HalfStep<'_> {
         let scales = self.profile.scales[self.side].as_ref().map(|scales| &scales[range.clone()]);
         let scale = |at: usize| scales.map_or(1.0, |scales| scales[at]);
         for (at, spread) in variances.iter_mut().enumerate() {
-            *spread = self.spread * scale(at).max(LEAST_SCALE);
+            let own =
+                self.own_spreads.map_or_else(|| self.spread * scale(at), |own| own[first + at]);
+            *spread = own.max(self.spread * LEAST_SCALE);
         }
         for (offset, correction) in self.profile.offsets.iter().zip(self.corrections) {
             let factors = &offset[self.side][range.clone()];

@@ -1,9 +1,11 @@
 //! Generalised approximate message passing (Rangan, 2011), reading the matrix once an iteration.
 
+mod entrywise;
 mod half_step;
 mod increments;
 mod offset;
 
+use entrywise::Entrywise;
 use half_step::{HalfStep, Vectors};
 use increments::Increments;
 use offset::{Correction, OffsetNode, exert};
@@ -31,6 +33,7 @@ struct Totals {
 struct Iterate {
     sides: [Vectors; 2],
     nodes: Vec<OffsetNode>,
+    entrywise: Option<Entrywise>,
     totals: Totals,
 }
 
@@ -38,6 +41,7 @@ impl Iterate {
     fn copy_from(&mut self, other: &Self) {
         self.sides.iter_mut().zip(&other.sides).for_each(|(ours, theirs)| ours.copy_from(theirs));
         self.nodes.copy_from_slice(&other.nodes);
+        self.entrywise.clone_from(&other.entrywise);
         self.totals = other.totals;
     }
 }
@@ -87,6 +91,7 @@ impl<'a> Gamp<'a> {
             ],
             totals: Totals { variance, power, damped_variance: 0.0, precision: 0.0 },
             nodes,
+            entrywise: profile.has_pattern.then(|| Entrywise::new(problem.matrix)),
         };
         Self {
             problem,
@@ -96,7 +101,9 @@ impl<'a> Gamp<'a> {
             corrections: vec![Correction::default(); current.nodes.len()],
             exerted: vec![[0.0; 2]; current.nodes.len()],
             split: problem.matrix.split().filter(|_| {
-                problem.output.is_separable() && problem.matrix.fused_side() == Some(Side::Rows)
+                !profile.has_pattern
+                    && problem.output.is_separable()
+                    && problem.matrix.fused_side() == Some(Side::Rows)
             }),
             backwards: false,
             increments: Increments::new(problem.matrix, profile),
@@ -112,8 +119,9 @@ impl<'a> Gamp<'a> {
         let (operator, profile) = (self.problem.matrix, self.profile);
         let denoiser = [&*self.problem.output, &*self.problem.input][side];
         let spread = spread * profile.mean_square;
-        let step =
-            HalfStep { side, denoiser, profile, corrections: &self.corrections, spread, damping };
+        let own_spreads = self.current.entrywise.as_ref().map(|own| &own.spreads[side][..]);
+        let corrections = &self.corrections;
+        let step = HalfStep { side, denoiser, profile, corrections, spread, own_spreads, damping };
         let update = |block: Block<'_>| step.update(block);
 
         let order = [side as usize, side.other() as usize];
@@ -172,7 +180,11 @@ impl Step for Gamp<'_> {
         let floor = VARIANCE_FLOOR * old.power.max(self.start_power);
         let damped_variance = mix(old.damped_variance, old.variance.max(floor), damping);
 
-        let Iterate { sides: [_, input], nodes, .. } = &mut self.current;
+        let matrix = (self.problem.matrix, self.profile);
+        let Iterate { sides: [_, input], nodes, entrywise, .. } = &mut self.current;
+        if let Some(entrywise) = entrywise {
+            entrywise.for_rows(matrix, input, floor / columns, damping);
+        }
         for ((node, offset), correction) in nodes.iter_mut().zip(offsets).zip(&mut self.corrections)
         {
             *correction =
@@ -195,6 +207,11 @@ impl Step for Gamp<'_> {
             precision = columns / (damped_variance * self.profile.mean_square);
         }
 
+        let mut noise = square / precision / precision / self.profile.mean_square;
+        if let Iterate { sides, entrywise: Some(entrywise), .. } = &mut self.current {
+            entrywise.for_columns(matrix, sides, floor / columns, damping);
+            noise = entrywise.noise(self.profile, &sides[Side::Rows]);
+        }
         let nodes = self.current.nodes.iter_mut().zip(&self.exerted);
         for ((node, &exerted), correction) in nodes.zip(&mut self.corrections) {
             *correction = node.for_columns(exerted, damping);
@@ -210,7 +227,7 @@ impl Step for Gamp<'_> {
             change: (change / (size + rows * self.current.sides[Side::Rows].shared_variance))
                 .sqrt()
                 / damping,
-            noise: square / precision / precision / self.profile.mean_square,
+            noise,
         }
     }
 

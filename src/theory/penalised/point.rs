@@ -2,6 +2,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
+use super::law::Law;
 use super::prediction::test_errors;
 use super::side::Side;
 use super::stability::{is_stable, stability};
@@ -76,6 +77,13 @@ impl Geometry {
         if self.square() > 0.0 { self.orthogonal.sqrt().atan2(self.gain) } else { FRAC_PI_2 }
     }
 
+    /// The same for the projection of a row that is like the matrix's own. That has the law of the
+    /// message to the rows, which leaves each one's observation out.
+    fn on_new_row(self, state: &State<'_>) -> Self {
+        let Law { gain, noise, .. } = state.to[OUTPUT];
+        if self.orthogonal == 0.0 { self } else { Self { gain, orthogonal: noise, ..self } }
+    }
+
     /// How a new row's projections relate, when the teacher's has this mean square.
     fn alignment(self, power: f64) -> Alignment {
         let square = self.square();
@@ -95,7 +103,8 @@ impl PenalisedPoint {
         let (system, geometry) = (state.system, Geometry::of(state)?);
         let System { columns, rows, spectrum, .. } = system;
         let [to_input, to_output] = [INPUT, OUTPUT].map(|side| system.felt(side, state.to[side]));
-        let (test_mse, classification_error) = test_errors(rows, geometry.alignment(rows.power()))?;
+        let (test_mse, classification_error) =
+            test_errors(rows, geometry.on_new_row(state).alignment(rows.power()))?;
         let (training_loss, penalty) = (rows.cost(to_output)?, columns.cost(to_input)?);
         let sparsity = if geometry.square() == 0.0 {
             0.0

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "mpi")]
 mod job;
+mod launch;
 #[cfg(feature = "mpi")]
 mod threads;
 
@@ -12,6 +13,7 @@ use onsager::operator::{Distributed, Operator};
 pub use alone::{check_in, ranks, together};
 #[cfg(feature = "mpi")]
 pub use job::{check_in, ranks, together};
+pub use launch::refuse_copies;
 
 use crate::input::Table;
 

@@ -12,8 +12,9 @@ use onsager::prior::Prior;
 use onsager::solver::{Damping, Method, Solver};
 
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::parts::{CHANNELS, ChosenPenalty, ENSEMBLES, LOSSES, PENALTIES, PRIORS, Part};
-use crate::save::{checked_path, write_file};
+use crate::save::{svg_path, write_file};
 
 #[derive(clap::Args)]
 pub struct ModelFlags {
@@ -136,12 +137,11 @@ pub struct PlotFlag {
     pub plot: Option<PathBuf>,
 }
 
-/// Refuses, before any work, a path that cannot be written or that names a file of another kind.
-fn svg_path(text: &str) -> Result<PathBuf, String> {
-    checked_path(text, &["svg"], "a plot is an SVG picture")
-}
-
 impl PlotFlag {
+    pub fn files(&self) -> Files {
+        Files::default().writing("--plot", &self.plot)
+    }
+
     /// Draws the chart, if one was asked for.
     pub fn draw(&self, chart: impl FnOnce() -> Result<Chart, Failure>) -> Result<(), Failure> {
         self.draw_all(|| Ok(vec![chart()?]))

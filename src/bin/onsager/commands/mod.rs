@@ -12,8 +12,8 @@ mod theory;
 mod thresholds;
 
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::report::Report;
-use flags::PlotFlag;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -50,31 +50,18 @@ impl Command {
         }
     }
 
-    /// Whether it writes any file but a plot.
-    fn writes_file(&self) -> bool {
-        match self {
-            Self::Fit(command) => command.out.is_some() || command.coefficients.is_some(),
-            Self::Predict(command) => command.out.is_some(),
-            Self::Ising(command) => command.writes_file(),
-            Self::Sweep(_) => true,
-            Self::Simulate(_) | Self::Theory(_) | Self::Thresholds(_) | Self::Rademacher(_) => {
-                false
-            }
-        }
-    }
-
-    fn draws_plot(&self) -> bool {
-        let PlotFlag { plot } = match self {
-            Self::Simulate(command) => &command.plot,
-            Self::Theory(command) => &command.plot,
-            Self::Thresholds(command) => &command.plot,
-            Self::Fit(command) => &command.plot,
-            Self::Predict(command) => &command.plot,
-            Self::Ising(command) => command.plot(),
-            Self::Rademacher(command) => &command.plot,
-            Self::Sweep(arguments) => return arguments.plot.is_some(),
-        };
-        plot.is_some()
+    /// Every file that it reads or writes.
+    pub fn files(&self) -> Result<Files, Failure> {
+        Ok(match self {
+            Self::Simulate(command) => command.plot.files(),
+            Self::Theory(command) => command.plot.files().reading(&command.matrix),
+            Self::Thresholds(command) => command.plot.files(),
+            Self::Fit(command) => command.files(),
+            Self::Predict(command) => command.files(),
+            Self::Ising(command) => command.files(),
+            Self::Rademacher(command) => command.plot.files().reading(&command.matrix),
+            Self::Sweep(arguments) => sweep::files(arguments)?,
+        })
     }
 
     /// A generous estimate of the memory for what it draws, as against what it reads from files.

@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::flags::{PlotFlag, by_iteration};
 use crate::classes::{self, Classes};
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::input;
 use crate::input::covariates::{Covariates, NOUNS, ignoring, numbered};
 use crate::model_file::{Response, SavedModel};
@@ -38,18 +39,19 @@ pub struct Predict {
 
     /// Write the predictions, and not list them
     #[arg(long, value_name = "FILE.csv|npy", value_parser = table_path)]
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
 
     #[command(flatten)]
-    pub plot: PlotFlag,
+    plot: PlotFlag,
 }
 
 impl Predict {
+    pub fn files(&self) -> Files {
+        let files = self.plot.files().writing("--out", &self.out);
+        files.reading([&self.model, &self.matrix]).reading(&self.covariates)
+    }
+
     pub fn run(&self) -> Result<Report, Failure> {
-        crate::save::keep_apart(
-            [&self.model, &self.matrix].into_iter().chain(&self.covariates),
-            &self.out,
-        )?;
         let model = SavedModel::read(&self.model)?;
         let table = self.read(model.columns.as_deref().unwrap_or_default())?;
         let rows = table.operator().map_err(Failure::at(self.matrix.display()))?;

@@ -1,10 +1,13 @@
 //! `onsager sweep`, which runs the other commands in this process.
 
+use std::path::PathBuf;
+
 use clap::Parser;
 
 use super::Command;
 use crate::Arguments;
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::report::Report;
 use crate::sweep::{Job, Runner, SweepArgs};
 
@@ -13,7 +16,8 @@ const BYTES_FOR_A_FILE_BYTE: f64 = 8.0;
 
 struct InProcess;
 
-fn parse(arguments: &[String]) -> Result<Arguments, String> {
+/// A point's command, and the files that it reads.
+fn parse(arguments: &[String]) -> Result<(Arguments, Vec<PathBuf>), String> {
     let parsed = Arguments::try_parse_from(
         std::iter::once("onsager").chain(arguments.iter().map(String::as_str)),
     );
@@ -22,37 +26,35 @@ fn parse(arguments: &[String]) -> Result<Arguments, String> {
         let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
         cause.split_whitespace().collect::<Vec<_>>().join(" ")
     })?;
-    let refusal = if matches!(parsed.command, Command::Sweep(_)) {
-        "a sweep cannot run another sweep; add a --vary instead"
-    } else if parsed.command.writes_file() {
+    if matches!(parsed.command, Command::Sweep(_)) {
+        return Err("a sweep cannot run another sweep; add a --vary instead".into());
+    }
+    let files = parsed.command.files().map_err(|failure| failure.to_string())?;
+    let refusal = if files.output_flags().any(|flag| flag != "--plot") {
         "every point would write the same file; leave it out of the command"
-    } else if parsed.command.draws_plot() || parsed.threads.is_some() {
+    } else if files.output_flags().next().is_some() || parsed.threads.is_some() {
         "--plot and --threads belong to the sweep, before the --"
     } else {
-        return Ok(parsed);
+        return Ok((parsed, files.inputs().into()));
     };
     Err(refusal.into())
 }
 
-/// The size of the files that a command line names.
-fn file_bytes(arguments: &[String]) -> f64 {
-    let size = |word: &String| {
-        let value = word.strip_prefix("--").and_then(|flag| flag.split_once('='));
-        std::fs::metadata(value.map_or(word.as_str(), |(_, value)| value))
-            .map_or(0, |file| file.len())
-    };
-    arguments.iter().map(size).sum::<u64>() as f64
-}
-
 impl Runner for InProcess {
     fn prepare(&self, arguments: &[String]) -> Result<Job<'_>, String> {
-        let Arguments { command, seed, .. } = parse(arguments)?;
-        let bytes = command.drawn_bytes() + BYTES_FOR_A_FILE_BYTE * file_bytes(arguments);
+        let (Arguments { command, seed, .. }, inputs) = parse(arguments)?;
+        let stored: u64 = inputs.iter().flat_map(std::fs::metadata).map(|file| file.len()).sum();
+        let bytes = command.drawn_bytes() + BYTES_FOR_A_FILE_BYTE * stored as f64;
         let run = move || {
             command.run(seed).map(Report::into_fields).map_err(|failure| failure.to_string())
         };
-        Ok(Job { bytes, run: Box::new(run) })
+        Ok(Job { bytes, inputs, run: Box::new(run) })
     }
+}
+
+pub fn files(arguments: &SweepArgs) -> Result<Files, Failure> {
+    let files = Files::default().reading(crate::sweep::inputs(arguments, &InProcess)?);
+    Ok(files.writing("--out", [&arguments.out]).writing("--plot", &arguments.plot))
 }
 
 pub fn run(arguments: &SweepArgs, seed: Option<u64>) -> Result<Report, Failure> {

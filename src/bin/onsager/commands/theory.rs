@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use onsager::ensemble::{Ensemble, Spectrum};
 use onsager::plot::Chart;
-use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched, PenalisedPoint};
+use onsager::theory::{Asymptotics, Bayes, Errors, Mismatched, PenalisedPoint, SpatialCoupling};
 use onsager::{DynModel, Error};
 use serde_json::json;
 
@@ -44,7 +44,7 @@ pub struct Theory {
 
     /// Take alpha and the spectrum from this matrix, as if it were rotationally invariant
     #[arg(long, value_name = "FILE", conflicts_with_all = ["ensemble", "student_prior", "student_channel"])]
-    matrix: Option<PathBuf>,
+    pub matrix: Option<PathBuf>,
 
     /// Also give the error after each iteration
     #[arg(long)]
@@ -141,6 +141,12 @@ struct Setting<'a> {
 
 impl Setting<'_> {
     fn optimal(&self, report: &mut Report) -> onsager::Result<Vec<f64>> {
+        if let Some(coupled) = self.ensemble.coupling() {
+            let chain = SpatialCoupling::new(self.teacher, coupled)?;
+            let errors = chain.at(self.alpha)?;
+            describe_algorithm(report.nulls(&OPTIMAL_KEYS).nulls(&["fixed_points"]), errors);
+            return self.trace_to(errors.mse, || chain.evolution(self.alpha));
+        }
         let bayes = match &self.measured {
             Some(spectrum) => Bayes::rotational(self.teacher, |_| Ok(spectrum.clone())),
             None => Bayes::for_ensemble(self.teacher, self.ensemble)?,

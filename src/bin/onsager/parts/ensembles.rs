@@ -1,7 +1,7 @@
 //! The ensembles that the command line can name.
 
 use onsager::Result;
-use onsager::ensemble::{Ensemble, Iid, RandomFeatures, Rotational, Subsampled, Toeplitz};
+use onsager::ensemble::{Coupled, Ensemble, Iid, RandomFeatures, Rotational, Subsampled, Toeplitz};
 
 use super::{Catalogue, Family, Settings};
 
@@ -42,8 +42,19 @@ pub static ENSEMBLES: Catalogue<Box<dyn Ensemble>> = Catalogue {
             keys: &["c="],
             build: |keys| Ok(Box::new(Toeplitz::new(keys.value("c"))?)),
         },
+        Family {
+            name: "coupled",
+            keys: &["blocks=8", "behind=2", "ahead=0.05", "first=1.5"],
+            build: coupled,
+        },
     ],
 };
+
+fn coupled(keys: &Settings) -> Result<Box<dyn Ensemble>> {
+    let blocks = keys.count("blocks", "the number of blocks")?;
+    let behind = keys.count("behind", "the number of blocks behind")?;
+    Ok(Box::new(Coupled::new(blocks, behind, keys.value("ahead"), keys.value("first"))?))
+}
 
 fn random_features(keys: &Settings) -> Result<Box<dyn Ensemble>> {
     Ok(Box::new(match keys.word("activation") {

@@ -74,6 +74,15 @@ impl Settings {
     fn value(&self, key: &str) -> f64 {
         self.values(key)[0]
     }
+
+    /// The value of a key that counts something, which errors call by this `name`.
+    fn count(&self, key: &str, name: &'static str) -> onsager::Result<usize> {
+        let value = self.value(key);
+        if value >= 0.0 && value.fract() == 0.0 {
+            return Ok(value as usize);
+        }
+        Err(onsager::Error::Parameter { name, value, requirement: "a whole number, from 0" })
+    }
 }
 
 /// One entry of [`Family::keys`].

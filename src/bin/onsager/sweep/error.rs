@@ -26,8 +26,6 @@ pub enum SweepError {
     FileInUse(PathBuf),
     #[error("{}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
-    #[error("--plot and --out both name {}", .0.display())]
-    PlotOverTable(PathBuf),
     #[error("cannot plot over {0}: --plot needs one or two axes, and one of them must be numbers")]
     UnplottableAxes(String),
     #[error(

@@ -8,7 +8,7 @@ use super::axis::{Axis, number};
 use super::grid::Grid;
 use super::table::Table;
 use super::{SweepArgs, SweepError, command};
-use crate::save::{self, write_atomically};
+use crate::save::write_atomically;
 
 const DEFAULT_KEYS: [&str; 7] =
     ["mse", "predicted_mse", "mmse", "alpha_c", "alpha_it", "alpha_amp", "complexity"];
@@ -46,10 +46,6 @@ impl<'a> Figure<'a> {
         let Some(path) = args.plot.as_deref() else {
             return Ok(None);
         };
-        let resolved = |path: &Path| save::resolved(path).map_err(SweepError::at(path));
-        if resolved(path)? == resolved(&args.out)? {
-            return Err(SweepError::PlotOverTable(path.to_owned()));
-        }
         let dimension = |(axis, values): (usize, &Axis)| {
             let numbers = values.numbers()?;
             Some(Dimension { axis, numbers })

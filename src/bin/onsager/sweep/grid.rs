@@ -1,5 +1,7 @@
 //! The points of a sweep, numbered with the last axis changing fastest.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use super::axis::Axis;
@@ -83,17 +85,20 @@ impl<'a> Grid<'a> {
     }
 
     /// Checks each value of each axis once, which finds a misspelling without visiting every point.
-    pub fn check(&self, runner: &dyn Runner) -> Result<(), SweepError> {
+    /// Gives the files that the points read.
+    pub fn check(&self, runner: &dyn Runner) -> Result<BTreeSet<PathBuf>, SweepError> {
+        let mut inputs = BTreeSet::new();
         for (index, axis) in self.axes.iter().enumerate() {
             for place in 0..axis.values.len() {
                 let arguments = self.arguments(place * self.stride(index))?;
-                runner.prepare(&arguments).map_err(|cause| {
+                let job = runner.prepare(&arguments).map_err(|cause| {
                     let command = command::line(&arguments);
                     SweepError::BadCommand { command, cause }
                 })?;
+                inputs.extend(job.inputs);
             }
         }
-        Ok(())
+        Ok(inputs)
     }
 
     fn stride(&self, axis: usize) -> usize {

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use super::grid::Grid;
 use super::table::Table;
 use super::{Fields, SweepError};
-use crate::save::write_atomically;
+use crate::save::{resolved, write_atomically};
 
 /// Far more than the largest grid writes. A larger file is someone's data, and is not read.
 const MAX_BYTES: u64 = 1 << 30;
 
+/// The file is open only while a row is added, since Windows cannot replace an open file.
 pub struct Journal<'a> {
     path: &'a Path,
     table: Table,
-    file: File,
     _lock: Lock,
 }
 
@@ -38,12 +38,8 @@ impl<'a> Journal<'a> {
             check_kind(shard).map_err(foreign)?;
             table.resume(&fs::read(shard).map_err(SweepError::at(shard))?).map_err(foreign)?;
         }
-        Ok(Self {
-            path,
-            file: rewrite(path, &table).map_err(SweepError::at(path))?,
-            table,
-            _lock: lock,
-        })
+        rewrite(path, &table).map_err(SweepError::at(path))?;
+        Ok(Self { path, table, _lock: lock })
     }
 
     pub fn table(&self) -> &Table {
@@ -57,9 +53,11 @@ impl<'a> Journal<'a> {
     ) -> Result<(), SweepError> {
         let header_changed = self.table.insert(point, outcome);
         let written = if header_changed {
-            rewrite(self.path, &self.table).map(|file| self.file = file)
+            rewrite(self.path, &self.table)
         } else {
-            (self.table.row_to_csv(point)).and_then(|line| self.file.write_all(&line))
+            let append =
+                |line: Vec<u8>| File::options().append(true).open(self.path)?.write_all(&line);
+            self.table.row_to_csv(point).and_then(append)
         };
         written.map_err(SweepError::at(self.path))
     }
@@ -79,10 +77,8 @@ fn check_kind(path: &Path) -> Result<(), String> {
     Ok(())
 }
 
-/// Replaces the file with the table, and opens it for further rows.
-fn rewrite(path: &Path, table: &Table) -> io::Result<File> {
-    write_atomically(path, &table.to_csv()?)?;
-    File::options().append(true).open(path)
+fn rewrite(path: &Path, table: &Table) -> io::Result<()> {
+    write_atomically(path, &table.to_csv()?)
 }
 
 /// Keeps a second sweep from the same table. It is a file of its own because the table's file is
@@ -94,8 +90,9 @@ struct Lock {
 
 impl Lock {
     fn take(table: &Path) -> Result<Self, SweepError> {
-        let name = table.file_name().unwrap_or_default().display();
-        let path = table.with_file_name(format!(".{name}.sweep-lock"));
+        let target = resolved(table).map_err(SweepError::at(table))?;
+        let name = target.file_name().unwrap_or_default().display();
+        let path = target.with_file_name(format!(".{name}.sweep-lock"));
         let file = File::create(&path).map_err(SweepError::at(table))?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => Err(SweepError::FileInUse(table.to_owned())),

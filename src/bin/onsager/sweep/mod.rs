@@ -43,7 +43,7 @@ pub struct SweepArgs {
     merge: Vec<PathBuf>,
 
     /// Draw curves for one axis, or a heat map for two
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", value_parser = crate::save::svg_path)]
     pub plot: Option<PathBuf>,
 
     /// The columns to plot, separated by commas [default: the errors or the thresholds]
@@ -65,6 +65,8 @@ pub trait Runner: Sync {
 pub struct Job<'a> {
     /// A generous estimate of its memory.
     pub bytes: f64,
+    /// The files that it reads.
+    pub inputs: Vec<PathBuf>,
     /// Gives the command's JSON object. A solver that stopped short gives `"converged": false`.
     pub run: Box<dyn FnOnce() -> Result<Fields, String> + 'a>,
 }
@@ -84,6 +86,13 @@ pub struct Summary {
     pub unconverged: usize,
     /// The first error in grid order.
     pub first_error: Option<String>,
+}
+
+/// The files that any point reads, and the tables to merge.
+pub fn inputs(args: &SweepArgs, runner: &dyn Runner) -> Result<Vec<PathBuf>, SweepError> {
+    let mut inputs = Grid::new(&args.vary, &args.command, args.shard)?.check(runner)?;
+    inputs.extend(args.merge.iter().cloned());
+    Ok(inputs.into_iter().collect())
 }
 
 /// Completes the table, then draws the plot if one was asked for and any point succeeded.

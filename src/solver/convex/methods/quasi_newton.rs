@@ -2,10 +2,9 @@
 //!
 //! The value and the gradient take one read of the matrix together, and nothing is copied.
 
-use std::collections::VecDeque;
-
 use super::{Known, Minimise, Step};
 use crate::Result;
+use crate::numeric::secants::{History, Secant};
 use crate::numeric::vector::{add_scaled, dot, product, scaled, sum_over};
 use crate::operator::{Block, Operator, Side, Sums};
 use crate::solver::convex::setting::{Certified, Setting};
@@ -85,49 +84,12 @@ impl Point {
     }
 }
 
-/// A move, the change that it made in the gradient, and their product.
-struct Secant {
-    step: Vec<f64>,
-    change: Vec<f64>,
-    overlap: f64,
-}
-
-/// The latest secants, newest first.
-struct History {
-    secants: VecDeque<Secant>,
-    capacity: usize,
-}
-
-impl History {
-    fn remember(&mut self, from: &Point, to: &Point) {
-        let (mut step, mut change) = (to.iterate.estimate.clone(), to.gradient.clone());
-        add_scaled(&mut step, -1.0, &from.iterate.estimate);
-        add_scaled(&mut change, -1.0, &from.gradient);
-        let overlap = dot(&step, &change);
-        if overlap > 0.0 {
-            self.secants.truncate(self.capacity - 1);
-            self.secants.push_front(Secant { step, change, overlap });
-        }
-    }
-
-    /// The step that the secants take for Newton's.
-    fn direction(&self, Point { gradient, softness, .. }: &Point) -> Vec<f64> {
-        let (mut direction, mut shares) = (scaled(gradient, -1.0), Vec::new());
-        for Secant { step, change, overlap } in &self.secants {
-            let share = dot(step, &direction) / overlap;
-            add_scaled(&mut direction, -share, change);
-            shares.push(share);
-        }
-        let gain = self.secants.front().map_or(1.0, |Secant { change, overlap, .. }| {
-            overlap / sum_over(change.len(), |at| softness[at] * change[at] * change[at])
-        });
-        direction = scaled(&product(&direction, softness), gain);
-        for (Secant { step, change, overlap }, share) in self.secants.iter().zip(shares).rev() {
-            let correction = share - dot(change, &direction) / overlap;
-            add_scaled(&mut direction, correction, step);
-        }
-        direction
-    }
+/// The step that the secants take for Newton's, from the Hessian's diagonal at the scale of the newest.
+fn direction(history: &History, Point { gradient, softness, .. }: &Point) -> Vec<f64> {
+    let gain = history.newest().map_or(1.0, |Secant { change, overlap, .. }| {
+        overlap / sum_over(change.len(), |at| softness[at] * change[at] * change[at])
+    });
+    history.direction(gradient, |rest| scaled(&product(rest, softness), gain))
 }
 
 #[derive(Default)]
@@ -159,7 +121,7 @@ impl Run {
         if setting.solver.method != Method::QuasiNewton {
             budget = budget.min(plan::newtons_reads(matrix, setting.rows.costs.is_square()));
         }
-        let history = History { secants: VecDeque::new(), capacity };
+        let history = History::new(capacity);
         Self { gaps: vec![point.gap], point, history, reads: 1, budget }
     }
 
@@ -167,8 +129,11 @@ impl Run {
     fn advance(&mut self, task: Task<'_>, goal: f64) -> Option<()> {
         let Self { point, history, reads, budget, gaps } = self;
         ((*reads as f64) < *budget && outlook(gaps, goal) < HOPEFUL * *budget).then_some(())?;
-        let next = search(task, point, &history.direction(point), reads)?;
-        history.remember(point, &next);
+        let next = search(task, point, &direction(history, point), reads)?;
+        history.remember(
+            [&point.iterate.estimate, &point.gradient],
+            [&next.iterate.estimate, &next.gradient],
+        );
         gaps.push(next.gap.min(gaps[gaps.len() - 1]));
         *point = next;
         Some(())

@@ -17,13 +17,14 @@ use onsager::prior::Prior;
 use super::flags::{PenalisedFlags, PlotFlag, SolverFlags};
 use crate::classes::{self, Classes, Wanted};
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::input::covariates::{Covariates, ignoring};
 use crate::input::{self, Request, Table, Target};
 use crate::model_file::SavedModel;
 use crate::output::table_path;
 use crate::parts::{CHANNELS, PRIORS, Part};
 use crate::report::Report;
-use crate::save::{checked_path, keep_apart, write_if_converged};
+use crate::save::{checked_path, write_if_converged};
 use findings::Findings;
 
 /// What is left out of the model is chosen and tuned on the data.
@@ -75,11 +76,11 @@ pub struct Fit {
 
     /// Save the model, for `predict`
     #[arg(long, value_name = "FILE.json", value_parser = |text: &str| checked_path(text, &["json"], "a model is saved as JSON (for a table, use --coefficients)"))]
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
 
     /// Write the coefficients, with their error bars in CSV
     #[arg(long, value_name = "FILE.csv|npy", value_parser = table_path)]
-    pub coefficients: Option<PathBuf>,
+    coefficients: Option<PathBuf>,
 
     #[arg(long, value_name = "PART", value_parser = |text: &str| PRIORS.parse(text), help = PRIORS.help("The law of each coefficient"))]
     prior: Option<Part<Box<dyn Prior>>>,
@@ -117,7 +118,7 @@ pub struct Fit {
     #[command(flatten)]
     solver: SolverFlags,
     #[command(flatten)]
-    pub plot: PlotFlag,
+    plot: PlotFlag,
 }
 
 /// The user's data, as the library takes them.
@@ -130,13 +131,14 @@ struct Data {
 }
 
 impl Fit {
+    pub fn files(&self) -> Files {
+        (self.plot.files().reading([&self.matrix]).reading(&self.observations))
+            .reading([&self.weights, &self.covariates].into_iter().filter_map(file))
+            .writing("--out", &self.out)
+            .writing("--coefficients", &self.coefficients)
+    }
+
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
-        let [weights, covariates] = [&self.weights, &self.covariates].map(file);
-        let inputs =
-            [Some(&self.matrix), self.observations.as_ref(), weights.as_ref(), covariates.as_ref()];
-        for output in [&self.out, &self.coefficients] {
-            keep_apart(inputs.into_iter().flatten(), output)?;
-        }
         if self.each {
             return self.solve_each();
         }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use onsager::ising::{
-    Approach, Duplicate, Edge, Learned, Network, Reproduction, Samples, Significance,
+    Approach, Duplicate, Edge, Learned, Network, Reproduction, RowOrder, Samples, Significance,
 };
 use onsager::plot::Chart;
 use serde_json::{Value, json};
@@ -14,9 +14,10 @@ use super::network_file::{self, network_path};
 use super::spins::Spins;
 use crate::commands::flags::PlotFlag;
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::progress::Progress;
 use crate::report::{Report, digits, rounded};
-use crate::save::{keep_apart, keep_distinct, write_if_converged};
+use crate::save::write_if_converged;
 
 const LISTED_EDGES: usize = 10;
 
@@ -31,15 +32,29 @@ const OPTIONAL_KEYS: [&str; 8] = [
     "error_seconds",
 ];
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Rows {
+    /// A series if nearby rows are alike, unless they have been sorted
+    Auto,
+    /// Nothing, as in a survey
+    Independent,
+    /// Time, as in a recording
+    Series,
+}
+
 #[derive(clap::Args)]
 pub struct Fit {
-    /// The samples, a row for each in the order of time, with values -1 and +1 or 0 and 1
+    /// The samples, a row for each, with values -1 and +1 or 0 and 1
     #[arg(value_name = "SAMPLES")]
     samples: PathBuf,
 
     /// The first column says how often each row was seen
     #[arg(long)]
     counts: bool,
+
+    /// What the order of the rows means
+    #[arg(long, default_value = "auto", ignore_case = true, conflicts_with = "counts")]
+    rows: Rows,
 
     /// Columns to leave out, separated by commas
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
@@ -55,23 +70,25 @@ pub struct Fit {
 
     /// Save the fitted network, with every coupling
     #[arg(long, value_name = "FILE.json|npy|csv|edges", value_parser = network_path)]
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
 
     /// Save the significant edges alone, with their debiased couplings and no fields
     #[arg(long, value_name = "FILE.json|npy|csv|edges", value_parser = network_path)]
-    pub edges: Option<PathBuf>,
+    edges: Option<PathBuf>,
 
     #[command(flatten)]
     learner: LearnerFlags,
     #[command(flatten)]
-    pub plot: PlotFlag,
+    plot: PlotFlag,
 }
 
 impl Fit {
+    pub fn files(&self) -> Files {
+        let files = self.plot.files().reading([&self.samples]);
+        files.writing("--out", &self.out).writing("--edges", &self.edges)
+    }
+
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
-        keep_distinct([("out", &self.out), ("edges", &self.edges)])?;
-        keep_apart([&self.samples], &self.out)?;
-        keep_apart([&self.samples], &self.edges)?;
         // A matrix takes nine times the room in a report, so it goes in once the rest is freed.
         let mut matrices = Vec::new();
         let mut report = self.analyse(seed, &mut matrices)?;
@@ -92,7 +109,12 @@ impl Fit {
 
     fn analyse(&self, seed: u64, matrices: &mut Vec<(&str, Vec<f64>)>) -> Result<Report, Failure> {
         let (control, rate) = self.learner.control()?;
-        let spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
+        let mut spins = Spins::read(&self.samples, &self.ignore, self.counts)?;
+        spins.samples = match self.rows {
+            Rows::Auto => spins.samples,
+            Rows::Independent => spins.samples.with_order(RowOrder::Independent),
+            Rows::Series => spins.samples.with_order(RowOrder::Series),
+        };
         let (samples, size) = (&spins.samples, spins.samples.size());
         let mut learner = self.learner.build();
         if self.no_fields {
@@ -152,10 +174,16 @@ impl Fit {
 fn describe_estimate(report: &mut Report, spins: &Spins, learned: &Learned) -> bool {
     let (name, meaning) = match learned.approach {
         Approach::Unpenalised => ("unpenalised", ""),
-        Approach::Selected => ("selected", " neighbours, as the samples cannot fix every coupling"),
+        Approach::Adaptive => ("adaptive", ", under priors that are learned from the samples"),
         _ => ("penalised", ""),
     };
     report.field("estimator", name).row("the estimator", format!("{name}{meaning}"));
+    let (name, meaning) = match learned.order {
+        RowOrder::Series => ("series", "a series in time (if not, pass --rows independent)"),
+        RowOrder::Sorted => ("independent", "independent, and sorted (if not, pass --rows series)"),
+        _ => ("independent", "independent"),
+    };
+    report.field("rows_assumed", name).row("rows are taken to be", meaning);
     let means = spins.samples.means();
     let constant: Vec<usize> = (0..means.len()).filter(|&spin| means[spin].abs() == 1.0).collect();
     if !constant.is_empty() {

@@ -10,8 +10,8 @@ mod simulate;
 mod spins;
 mod theory;
 
-use super::flags::PlotFlag;
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::report::Report;
 
 #[derive(clap::Subcommand)]
@@ -36,12 +36,12 @@ impl Ising {
         }
     }
 
-    /// Whether it writes any file but a plot.
-    pub fn writes_file(&self) -> bool {
+    pub fn files(&self) -> Files {
         match self {
-            Self::Sample(command) => command.out.is_some() || command.network.is_some(),
-            Self::Fit(command) => command.out.is_some() || command.edges.is_some(),
-            Self::Simulate(_) | Self::Theory(_) => false,
+            Self::Sample(command) => command.files(),
+            Self::Fit(command) => command.files(),
+            Self::Simulate(command) => command.plot.files(),
+            Self::Theory(command) => command.plot.files(),
         }
     }
 
@@ -50,15 +50,6 @@ impl Ising {
             Self::Sample(command) => command.bytes(),
             Self::Simulate(command) => command.bytes(),
             Self::Fit(_) | Self::Theory(_) => 0.0,
-        }
-    }
-
-    pub fn plot(&self) -> &PlotFlag {
-        match self {
-            Self::Sample(_) => &PlotFlag { plot: None },
-            Self::Fit(command) => &command.plot,
-            Self::Simulate(command) => &command.plot,
-            Self::Theory(command) => &command.plot,
         }
     }
 }

@@ -8,9 +8,10 @@ use onsager::ising::{Mixing, Sampler, Samples};
 use super::flags::{TeacherFlags, sample_count};
 use super::network_file::{self, network_path};
 use crate::failure::Failure;
+use crate::files::Files;
 use crate::output::{npy_header, to_csv};
 use crate::report::Report;
-use crate::save::{checked_path, has_extension, keep_apart, keep_distinct, write_file};
+use crate::save::{checked_path, has_extension, write_file};
 
 /// Each value of the JSON takes tens of bytes until it is printed.
 const MOST_VALUES_IN_JSON: f64 = 1e7;
@@ -39,11 +40,11 @@ pub struct Sample {
 
     /// Write the states, a row for each, to a .csv or .npy file [default: into the JSON]
     #[arg(long, value_name = "FILE", value_parser = samples_path)]
-    pub out: Option<PathBuf>,
+    out: Option<PathBuf>,
 
     /// Write the network: .json, a matrix in .csv or .npy, or a list in .edges
     #[arg(long, value_name = "FILE", value_parser = network_path)]
-    pub network: Option<PathBuf>,
+    network: Option<PathBuf>,
 }
 
 fn samples_path(text: &str) -> Result<PathBuf, String> {
@@ -52,7 +53,6 @@ fn samples_path(text: &str) -> Result<PathBuf, String> {
 
 impl Sample {
     pub fn run(&self, seed: u64) -> Result<Report, Failure> {
-        self.keep_files_apart()?;
         let saved = self.model.as_deref().map(network_file::read).transpose()?;
         let size = saved.as_ref().map_or(self.teacher.n, |(network, _)| network.size());
         let count = self.count(size)?;
@@ -114,10 +114,9 @@ impl Sample {
         Ok(count)
     }
 
-    fn keep_files_apart(&self) -> Result<(), Failure> {
-        keep_distinct([("out", &self.out), ("network", &self.network)])?;
-        keep_apart(&self.model, &self.out)?;
-        keep_apart(&self.model, &self.network)
+    pub fn files(&self) -> Files {
+        let files = Files::default().reading(&self.model);
+        files.writing("--out", &self.out).writing("--network", &self.network)
     }
 }
 

@@ -76,7 +76,7 @@ pub struct Rademacher {
 
     /// Measure the complexity on the rows of this matrix, in place of the theory
     #[arg(long, value_name = "FILE", conflicts_with_all = THEORY_FLAGS)]
-    matrix: Option<PathBuf>,
+    pub matrix: Option<PathBuf>,
 
     /// Columns of the matrix to leave out, by name or number
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', conflicts_with = "alpha")]

@@ -34,7 +34,7 @@ impl<F: Fn(f64) -> Result<Value, String> + Sync> Runner for Fake<F> {
         };
         let alpha = number("--alpha");
         let run = move || self.0(alpha).map(|report| report.as_object().unwrap().clone());
-        Ok(Job { bytes: number("--bytes"), run: Box::new(run) })
+        Ok(Job { bytes: number("--bytes"), inputs: Vec::new(), run: Box::new(run) })
     }
 }
 

@@ -10,8 +10,6 @@ fn a_bad_sweep_is_refused_before_any_file_is_made() {
         ("--vary prior.rho=1", "no `--prior PART`"),
         ("--vary typo=1", "unknown --typo"),
         ("--vary n=1,2 --vary loss=square,typo", "unknown typo"),
-        ("--vary n=1 --plot @grid.csv", "both name"),
-        ("--vary n=1 --plot @absent/plot.svg", "plot.svg: "),
         ("--vary loss=a,b --plot @plot.svg", "must be numbers"),
         ("--vary a=1 --vary b=1 --vary c=1 --plot @p.svg", "a, b, c"),
     ] {

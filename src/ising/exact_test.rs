@@ -3,8 +3,7 @@
 //! A spin depends on the rest only through its local field. So among samples with one field, the
 //! number in which it is up together with a spin that is not its neighbour is hypergeometric.
 
-use crate::ising::pair::Evidence;
-use crate::ising::series::Series;
+use super::series::Series;
 use crate::numeric::normal;
 use crate::numeric::roots::find_root;
 use crate::numeric::vector::{add_scaled, scaled};
@@ -27,26 +26,36 @@ const LARGEST_SCORE: f64 = 13.0;
 /// The counts of two spins' states: both down, only the second up, only the first, and both.
 type Table = [f64; 4];
 
-/// Lowers each of a spin's high scores to that of the exact test, where coincidences are few.
-pub(super) fn cap_scores(series: &Series<'_>, spin: usize, evidence: &mut [Evidence]) {
+/// Lowers each of a spin's high `scores` to that of the exact test, where coincidences are few. Its
+/// regression gave the `weights`, and the `information` on each. Only the chosen spins are tested.
+pub(super) fn cap_scores(
+    series: &Series<'_>,
+    spin: usize,
+    weights: &[f64],
+    information: &[f64],
+    scores: &mut [f64],
+    is_chosen: impl Fn(usize) -> bool,
+) {
     let variance = |spin: usize| series.covariance.row(spin)[spin];
     let is_doubtful = |&other: &usize| {
-        let Evidence { coupling, score } = evidence[other];
         let information =
-            (score / coupling).powi(2).min(series.total * variance(spin) * variance(other));
-        score.abs() > TAIL_SCORE && information < 16.0 * GAUSSIAN_VARIANCE
+            || information[other].min(series.total * variance(spin) * variance(other));
+        scores[other].abs() > TAIL_SCORE
+            && is_chosen(other)
+            && information() < 16.0 * GAUSSIAN_VARIANCE
     };
     let doubtful: Vec<usize> = (0..series.size).filter(is_doubtful).collect();
     if doubtful.is_empty() {
         return;
     }
-    let strength = |of: &Evidence| if of.score.abs() > NEIGHBOUR_SCORE { of.coupling } else { 0.0 };
-    let couplings: Vec<f64> = evidence.iter().map(strength).collect();
+    let strength =
+        |(score, weight): (&f64, &f64)| if score.abs() > NEIGHBOUR_SCORE { *weight } else { 0.0 };
+    let couplings: Vec<f64> = scores.iter().zip(weights).map(strength).collect();
     let fields = series.sparse_fields(&couplings);
     for other in doubtful {
         let line = series.line(other);
         let field = |row: usize| fields[row] - couplings[other] * f64::from(line[row]);
-        let score = &mut evidence[other].score;
+        let score = &mut scores[other];
         if let Some(exact) = exact_score(&tables(series, [spin, other], field), score.signum()) {
             *score = exact.min(score.abs()).copysign(*score);
         }

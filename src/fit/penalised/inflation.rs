@@ -17,7 +17,7 @@ const LEAST_SHARPNESS: f64 = 0.15;
 const DOUBT: f64 = 2.5;
 
 /// A classifier's projections, each made without its own row.
-pub(crate) struct LeftOut<'a> {
+pub(super) struct LeftOut<'a> {
     pub projections: &'a [f64],
     pub labels: &'a [f64],
     pub weights: Option<&'a [f64]>,
@@ -26,13 +26,13 @@ pub(crate) struct LeftOut<'a> {
 }
 
 /// The log-odds of +1, as `gain * projection + shift`.
-pub(crate) struct LogOdds {
+pub(super) struct LogOdds {
     pub gain: f64,
     pub shift: f64,
 }
 
 /// The factor by which debiased coefficients exceed those of a logistic model for the labels.
-pub(crate) struct Inflation {
+pub(super) struct Inflation {
     pub factor: f64,
     /// Whether the labels are noisy enough to show it.
     pub is_measured: bool,
@@ -65,13 +65,6 @@ impl LeftOut<'_> {
         }
         let solution = Solver::new().minimise(&objective)?;
         Ok(LogOdds { gain: solution.estimate[0], shift: solution.intercept })
-    }
-
-    /// The factor by which projections with no noise exceed the log-odds, if they lack a part whose
-    /// variance is `missing`.
-    pub fn inflation_beside(&self, missing: f64) -> Result<f64> {
-        let LogOdds { gain, .. } = self.calibrate(true)?;
-        Ok((1.0 - BLUR * gain * gain * missing).max(LEAST_SHARPNESS).sqrt() / gain)
     }
 
     /// The ratio of how the scores answer the true log-odds to how they answer the projections (Sur
