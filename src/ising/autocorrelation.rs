@@ -92,10 +92,11 @@ impl Inflations {
     }
 
     /// What a pair's score is worth. Its variance is itself measured on few independent stretches of
-    /// the `rows`, so it has Student's law, which is mapped back to a Gaussian.
+    /// the `rows`, so it has Student's law, which is mapped back to a Gaussian. A stretch reaches
+    /// both ways in time.
     pub fn discount(&self, score: f64, [one, other]: [usize; 2], rows: f64) -> f64 {
         let inflation = self.at(one, other);
-        let (score, stretches) = (score / inflation.sqrt(), rows / (inflation - 1.0));
+        let (score, stretches) = (score / inflation.sqrt(), rows / (2.0 * (inflation - 1.0)));
         if inflation <= 1.0 {
             return score;
         }

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::autocorrelation::Autocorrelation;
 use super::series::Series;
-use crate::numeric::vector::sum_over;
+use crate::numeric::vector::{mean, sum_over};
 
 /// Rows this far apart are compared.
 const LAGS: usize = 5;
@@ -14,8 +15,8 @@ const FALSE_ALARM: f64 = 1e-3;
 /// The score at which all the spins together do.
 const POOLED_SCORE: f64 = 4.0;
 
-/// Rows that tie on a sort's keys may keep this correlation, which costs a test a tenth of its samples.
-const SLIGHT: f64 = 0.2;
+/// Rows that tie on a sort's keys may be so nearly independent that this many are worth one sample.
+const SLIGHT_INFLATION: f64 = 1.5;
 
 /// What the order of the rows means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,10 +35,8 @@ pub enum RowOrder {
 pub(super) fn detect(series: &Series<'_>) -> RowOrder {
     let whole = [0, series.rows];
     match Sort::find(series) {
-        Some(sort) if sort.has_total || !is_persistent(series, &sort.borders, SLIGHT) => {
-            RowOrder::Sorted
-        }
-        _ if is_persistent(series, &whole, 0.0) => RowOrder::Series,
+        Some(sort) if sort.has_total || !sort.leaves_slow_spins(series) => RowOrder::Sorted,
+        _ if is_persistent(series, &whole) => RowOrder::Series,
         _ => RowOrder::Independent,
     }
 }
@@ -97,6 +96,19 @@ impl Sort {
         direction.is_some()
     }
 
+    /// Whether two spins are slow within the groups, so that chance could make an edge between them.
+    fn leaves_slow_spins(&self, series: &Series<'_>) -> bool {
+        let is_slow = |&spin: &usize| {
+            let mut values = series.values(spin);
+            for group in self.borders.windows(2) {
+                let centre = mean(&values[group[0]..group[1]]);
+                values[group[0]..group[1]].iter_mut().for_each(|value| *value -= centre);
+            }
+            Autocorrelation::of(values).own_inflation() > SLIGHT_INFLATION
+        };
+        is_persistent(series, &self.borders) && (0..series.size).filter(is_slow).nth(1).is_some()
+    }
+
     /// The logarithm of the number of orders of the rows for each that is sorted. Equal neighbours
     /// count as one row, since a series may repeat its states.
     fn ln_arrangements(&self, series: &Series<'_>) -> f64 {
@@ -111,10 +123,10 @@ impl Sort {
     }
 }
 
-/// Whether nearby rows of a group have more than the `allowed` correlation.
-fn is_persistent(series: &Series<'_>, borders: &[usize], allowed: f64) -> bool {
+/// Whether nearby rows agree more than they would if each group were shuffled.
+fn is_persistent(series: &Series<'_>, borders: &[usize]) -> bool {
     let of_spin = |spin: usize| -> [f64; LAGS] {
-        std::array::from_fn(|lag| agreement(series.line(spin), borders, lag + 1, allowed))
+        std::array::from_fn(|lag| agreement(series.line(spin), borders, lag + 1))
     };
     let scores: Vec<_> = (0..series.size).into_par_iter().with_min_len(64).map(of_spin).collect();
     let variances: Vec<f64> =
@@ -133,7 +145,7 @@ fn is_persistent(series: &Series<'_>, borders: &[usize], allowed: f64) -> bool {
 
 /// How often a spin is up in two rows a `lag` apart, beside chance. It is the root of Poisson's
 /// deviance, whose tail is no heavier than a Gaussian's even for a rare state.
-fn agreement(line: &[i8], borders: &[usize], lag: usize, allowed: f64) -> f64 {
+fn agreement(line: &[i8], borders: &[usize], lag: usize) -> f64 {
     let (mut excess, mut variance) = (0.0, 0.0);
     for group in
         borders.windows(2).map(|group| &line[group[0]..group[1]]).filter(|group| group.len() > lag)
@@ -147,8 +159,7 @@ fn agreement(line: &[i8], borders: &[usize], lag: usize, allowed: f64) -> f64 {
         excess += (products.sum::<i64>() as f64
             - pairs * (sum * sum - count) / (count * (count - 1.0)))
             / 4.0;
-        let own = (1.0 - (sum / count).powi(2)) / 4.0;
-        (excess, variance) = (excess - allowed * pairs * own, variance + pairs * own * own);
+        variance += pairs * ((1.0 - (sum / count).powi(2)) / 4.0).powi(2);
     }
     if variance == 0.0 {
         return 0.0;

@@ -11,6 +11,9 @@ const ROUND_TRIPS: usize = 3;
 /// A pattern survives a round trip this many times better than any noise.
 const CLEAR: f64 = 2.0;
 
+/// If this share survives, lines have too few entries to share a variance, whatever their pattern.
+const LASTING: f64 = 0.5;
+
 /// Entries that are Gaussian have a kurtosis of 3, and a mixture of variances raises it.
 const MIXED_KURTOSIS: f64 = 3.5;
 
@@ -46,7 +49,7 @@ pub(super) fn has_pattern(operator: &dyn Operator, profile: &Profile) -> bool {
         let [out, back] = Side::BOTH.map(|side| average(side, &mut values));
         // The edge of Marchenko and Pastur's law, at the level that a random start shows.
         let edge = *noise.get_or_insert((out * (1.0 + shape.alpha().sqrt().recip())).powi(2));
-        out * back > CLEAR * edge
+        out * back > LASTING.min(CLEAR * edge)
     })
 }
 

@@ -92,5 +92,12 @@ fn tasks_that_mpi_does_not_join_do_not_all_fit() {
             [run.status.success(), folder.path().join("model.json").exists()],
             [!is_refused; 2]
         );
+        let words = "ising sample --n 6 --samples 5 --out spins.csv".split(' ');
+        let run = Command::new(PROGRAM)
+            .current_dir(&folder)
+            .args(words)
+            .envs(variables.to_vec())
+            .output();
+        assert_eq!(run.unwrap().status.success(), !is_refused);
     }
 }

@@ -110,3 +110,22 @@ fn one_block_is_a_matrix_of_independent_entries() {
         Instance::draw(model, &Coupled::new(9, 1, 0.1, 1.0).unwrap(), Shape::new(20, 8), 0);
     assert!(matches!(cramped, Err(Error::Parameter { .. })));
 }
+
+#[test]
+fn a_narrow_band_is_recovered_exactly() {
+    let (model, shape) =
+        (Model::new(GaussBernoulli::new(0.2).unwrap(), Gaussian::NOISELESS), Shape::new(600, 1000));
+    for seed in 0..3 {
+        let instance =
+            Instance::draw(model, &Coupled::new(200, 6, 1.0, 1.0).unwrap(), shape, seed).unwrap();
+        let solution = crate::gamp::solve(&Solver::new(), &instance, model);
+        // The last block is seen by too few rows to be found.
+        let errors = solution
+            .estimate
+            .iter()
+            .zip(&instance.signal)
+            .take(900)
+            .map(|(found, truth)| (found - truth).powi(2));
+        assert!(errors.sum::<f64>() < 1e-10, "{seed}");
+    }
+}

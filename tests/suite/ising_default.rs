@@ -77,7 +77,8 @@ fn any_cost_gives_the_network() {
 #[test]
 fn sorted_rows_give_the_network_of_shuffled_ones() {
     let total = |row: &Vec<i8>| row.iter().map(|&own| i32::from(own)).sum::<i32>();
-    let sorts: [&dyn Fn(&mut Vec<Vec<i8>>); 5] = [
+    type Sort<'a> = &'a dyn Fn(&mut Vec<Vec<i8>>);
+    let sorts: [Sort; 5] = [
         &|rows| rows.sort(),
         &|rows| rows.sort_by_key(|row| Vec::from_iter(row.iter().rev().map(|own| -own))),
         &|rows| rows.sort_by_key(|row| row[1]),
@@ -144,5 +145,34 @@ fn the_network_of_a_survey_reproduces_its_moments() {
                 && misfit.covariances < misfit.covariances_by_chance,
             "{misfit:?}"
         );
+    }
+}
+
+#[test]
+fn one_spin_that_changes_once_does_not_make_a_series_sorted() {
+    // Flicker leaves the slow spins a weak correlation, which lasts for hundreds of rows.
+    let (slow, flicker) =
+        (independent(10, 5000, |_| 0.5, |_| 0.005, 0), independent(10, 5000, |_| 0.7, |_| 1.0, 1));
+    let spins = slow.spins().iter().zip(flicker.spins()).map(|(slow, flicker)| slow * flicker);
+    let samples = Samples::new(10, spins.collect()).unwrap();
+    for change in [1, 2500] {
+        let stepped = rearranged(&samples, |rows| {
+            rows.iter_mut().enumerate().for_each(|(at, row)| row.push(i8::from(at < change)));
+        });
+        assert_eq!(fit(&stepped).0.order, RowOrder::Series);
+    }
+}
+
+#[test]
+fn rare_items_have_the_coupling_of_their_own_table() {
+    for shared in [1, 2, 3] {
+        let samples = rearranged(&independent(28, 2000, |_| 0.003, |_| 1.0, 0), |rows| {
+            let ticks = |at: usize| [at < 6, (6 - shared..12 - shared).contains(&at)].map(i8::from);
+            rows.iter_mut().enumerate().for_each(|(at, row)| row.extend(ticks(at)));
+        });
+        let tests = fit(&samples.with_order(RowOrder::Independent)).1;
+        let (both, one) = (shared as f64, (6 - shared) as f64);
+        let expected = 0.25 * (both * (1988.0 + both) / (one * one)).ln();
+        assert!((tests.couplings[28 * 30 + 29] / expected - 1.0).abs() < 0.3, "{shared}");
     }
 }

@@ -65,10 +65,15 @@ fn run(default_threads: Option<usize>) -> Result<Report, Failure> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
     }
-    if matches!(arguments.command, Command::Fit(_)) {
-        cluster::refuse_copies()?;
+    let files = arguments.command.files()?;
+    files.keep_apart()?;
+    match arguments.command {
+        Command::Fit(_) => cluster::refuse_copies(true)?,
+        // Its shards have tables of their own, and a lock keeps any others apart.
+        Command::Sweep(_) => {}
+        _ if files.output_flags().next().is_some() => cluster::refuse_copies(false)?,
+        _ => {}
     }
-    arguments.command.files()?.keep_apart()?;
     let report = arguments.command.run(arguments.seed)?;
     if !cluster::is_leader() {
         return Ok(report);

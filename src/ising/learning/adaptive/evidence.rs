@@ -95,9 +95,11 @@ impl Sides {
                     ]
                 });
             let inflation = self.inflations.at(first, second);
+            let fitted = 0.5 * (ends[0].0.weights[second] + ends[1].0.weights[first]);
+            let skewness = series.centres[first] * series.centres[second];
             let bound = bounds[first].min(bounds[second]);
             Pair {
-                coupling: force / information,
+                coupling: fitted + bent(force / information - fitted, skewness),
                 variance: inflation * (noise / information).powi(2),
                 score: self
                     .inflations
@@ -116,6 +118,13 @@ impl Sides {
 fn greatest_score(series: &Series<'_>, spin: usize) -> f64 {
     let changes = || series.line(spin).windows(2).filter(|pair| pair[0] != pair[1]).count();
     if series.order == RowOrder::Series { 2.0 * (changes() as f64).sqrt() } else { f64::INFINITY }
+}
+
+/// Where Newton's `step` in a coupling really leads, if the spins' means have this product. The
+/// coincidences of two rare states grow as `exp(4 J)`, and the curvature grows with them.
+fn bent(step: f64, skewness: f64) -> f64 {
+    let growth = 4.0 * skewness * step;
+    if growth > 0.0 { step * growth.ln_1p() / growth } else { step }
 }
 
 fn is_rare(series: &Series<'_>, pair: [usize; 2]) -> bool {
