@@ -8,11 +8,13 @@ use crate::random::{signs, stream};
 /// The round trips in which a pattern must outgrow the noise of the squared entries.
 const ROUND_TRIPS: usize = 3;
 
-/// A pattern survives a round trip this many times better than any noise.
-const CLEAR: f64 = 2.0;
+/// A pattern matters if this share of it survives a round trip, and its odds of that are so many
+/// times the noise's.
+const LASTING: f64 = 0.4;
+const CLEAR: f64 = 4.0;
 
-/// If this share survives, lines have too few entries to share a variance, whatever their pattern.
-const LASTING: f64 = 0.5;
+/// A random start holds a pattern at about `1 / sqrt(N)`. With less than this share of that left, there is none.
+const FADED: f64 = 0.003;
 
 /// Entries that are Gaussian have a kurtosis of 3, and a mixture of variances raises it.
 const MIXED_KURTOSIS: f64 = 3.5;
@@ -44,13 +46,21 @@ pub(super) fn has_pattern(operator: &dyn Operator, profile: &Profile) -> bool {
     };
     let mut values: Vec<f64> =
         signs(shape.columns, &mut stream(1, 0)).iter().map(|sign| sign.max(0.0)).collect();
-    let mut noise = None;
-    (0..ROUND_TRIPS).any(|_| {
+    let (mut noise, mut left) = (None, (shape.columns as f64).sqrt());
+    for _ in 0..ROUND_TRIPS {
         let [out, back] = Side::BOTH.map(|side| average(side, &mut values));
         // The edge of Marchenko and Pastur's law, at the level that a random start shows.
         let edge = *noise.get_or_insert((out * (1.0 + shape.alpha().sqrt().recip())).powi(2));
-        out * back > LASTING.min(CLEAR * edge)
-    })
+        let lasting = out * back;
+        if lasting > LASTING && lasting > CLEAR * edge * (1.0 - lasting) {
+            return true;
+        }
+        left *= lasting;
+        if left < FADED {
+            break;
+        }
+    }
+    false
 }
 
 /// The standard deviation of the values. An empty line has none, which NaN marks.

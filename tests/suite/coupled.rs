@@ -4,7 +4,9 @@ use onsager::channel::{Gaussian, Probit};
 use onsager::ensemble::{Coupled, Iid};
 use onsager::experiment::{Experiment, Instance};
 use onsager::operator::{Dense, Operator, Order, Shape, Side, Sparse};
-use onsager::prior::{GaussBernoulli, Prior};
+use onsager::prior::{self, GaussBernoulli, Prior};
+use onsager::rand::RngExt;
+use onsager::random::stream;
 use onsager::solver::{Method, Problem, Solver};
 use onsager::theory::{Bayes, SpatialCoupling};
 use onsager::{Error, Model};
@@ -128,4 +130,17 @@ fn a_narrow_band_is_recovered_exactly() {
             .map(|(found, truth)| (found - truth).powi(2));
         assert!(errors.sum::<f64>() < 1e-10, "{seed}");
     }
+}
+
+#[test]
+fn a_very_sparse_matrix_is_not_taken_for_a_band() {
+    let (shape, mut rng) = (Shape::new(2000, 4000), stream(0, 0));
+    let entry = |at: usize| {
+        (at / 10, rng.random_range(0..4000), 0.3 * prior::Gaussian::STANDARD.sample(&mut rng))
+    };
+    let matrix = Sparse::from_triplets(shape, (0..20_000).map(entry).collect::<Vec<_>>()).unwrap();
+    let model = Model::new(GaussBernoulli::new(0.1).unwrap(), Gaussian::new(1e-3).unwrap());
+    let solution =
+        crate::gamp::solve(&Solver::new(), &Instance::on_matrix(model, Box::new(matrix), 0), model);
+    assert!(solution.converged() && solution.method == Method::Gamp);
 }
