@@ -74,7 +74,10 @@ impl Setting {
         }
         let variance = self.teacher.prior.moments().variance;
         if let Student::Matched = self.student {
-            let errors = [0.0, number(reply, "mmse")?, mse, variance * (1.0 + 1e-9)];
+            // The theory of a coupled matrix has no optimum.
+            let mmse =
+                if self.ensemble.starts_with("coupled") { mse } else { number(reply, "mmse")? };
+            let errors = [0.0, mmse, mse, variance * (1.0 + 1e-9)];
             ensure(errors.is_sorted(), || format!("0, mmse, mse and variance are {errors:?}"))?;
         }
         self.closed_form(alpha).map_or(Ok(()), |exact| {
