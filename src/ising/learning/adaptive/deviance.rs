@@ -5,10 +5,10 @@
 
 use super::descent::Descent;
 use super::hessian::eliminate;
-use super::passes::centred_overlap;
 use super::{Fit, WIDEST_VARIANCE};
 use crate::Batch;
 use crate::ising::PseudoLikelihood;
+use crate::ising::series::Series;
 use crate::loss::Loss;
 use crate::numeric::vector::{add_scaled, dot, pick, product, sum_over};
 
@@ -36,10 +36,9 @@ pub(super) struct Deviance {
 
 /// A spin's regression on a few others, with the rest of its field held.
 struct Refit<'a> {
-    fit: &'a Fit<'a>,
-    /// The others, and the spin itself for its field, if it has one.
-    free: Vec<usize>,
-    spin: usize,
+    series: &'a Series<'a>,
+    /// The others about their centres, and ones for its field, if it has one.
+    columns: Vec<Vec<f64>>,
     values: Vec<f64>,
     fields: &'a [f64],
     fitted: Vec<f64>,
@@ -61,7 +60,14 @@ pub(super) fn measure(
     if doubtful.is_empty() {
         return Vec::new();
     }
-    let refit = Refit { fit, free, spin, values: fit.series.values(spin), fields, fitted };
+    let series = fit.series;
+    let column = |&other: &usize| {
+        let centred =
+            series.line(other).iter().map(|&value| f64::from(value) - series.centres[other]);
+        if other == spin { vec![1.0; series.rows] } else { centred.collect() }
+    };
+    let columns = free.iter().map(column).collect();
+    let refit = Refit { series, columns, values: series.values(spin), fields, fitted };
     let (_, information) = refit.curvature(&refit.fitted, &priors);
     doubtful.retain(|&place| {
         refit.fitted[place].powi(2) * information[place] < CONCLUSIVE * CONCLUSIVE
@@ -87,29 +93,15 @@ pub(super) fn measure(
 impl Refit<'_> {
     fn fields_at(&self, weights: &[f64]) -> Vec<f64> {
         let mut fields = self.fields.to_vec();
-        for (place, (weight, fitted)) in weights.iter().zip(&self.fitted).enumerate() {
-            add_scaled(&mut fields, weight - fitted, &self.column(place));
+        for ((weight, fitted), column) in weights.iter().zip(&self.fitted).zip(&self.columns) {
+            add_scaled(&mut fields, weight - fitted, column);
         }
         fields
     }
 
-    fn column(&self, place: usize) -> Vec<f64> {
-        let (series, other) = (self.fit.series, self.free[place]);
-        let centred =
-            series.line(other).iter().map(|&value| f64::from(value) - series.centres[other]);
-        if other == self.spin { vec![1.0; series.rows] } else { centred.collect() }
-    }
-
     /// The product of a line with each column.
     fn overlaps(&self, line: &[f64]) -> Vec<f64> {
-        let overlap = |&other: &usize| {
-            if other == self.spin {
-                sum_over(line.len(), |row| line[row])
-            } else {
-                centred_overlap(self.fit.series, other, line)
-            }
-        };
-        self.free.iter().map(overlap).collect()
+        self.columns.iter().map(|column| dot(line, column)).collect()
     }
 
     /// The slope and the curvature of each row's cost, times its count.
@@ -117,7 +109,7 @@ impl Refit<'_> {
         let [mut slopes, mut curvatures] = [(); 2].map(|()| vec![0.0; self.values.len()]);
         let out = Batch::new(&mut slopes, &mut curvatures);
         PseudoLikelihood.derivatives_of_each(&self.values, &self.fields_at(weights), out);
-        let counts = self.fit.series.counts;
+        let counts = self.series.counts;
         [slopes, curvatures].map(|line| counts.map(|counts| product(&line, counts)).unwrap_or(line))
     }
 
@@ -125,7 +117,7 @@ impl Refit<'_> {
     fn curvature(&self, weights: &[f64], priors: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let ([_, curvatures], places) =
             (self.derivatives(weights), Vec::from_iter(0..weights.len()));
-        let row = |&place: &usize| self.overlaps(&product(&curvatures, &self.column(place)));
+        let row = |&place: &usize| self.overlaps(&product(&curvatures, &self.columns[place]));
         eliminate(
             &places,
             places.iter().flat_map(row).collect(),
@@ -151,7 +143,7 @@ impl Refit<'_> {
             |gradient: &[f64]| inverse.chunks(count).map(|row| dot(row, gradient)).collect();
         descent.run(gradient_at, solve, is_near, ITERATIONS);
 
-        let (weights, series) = (descent.point, self.fit.series);
+        let (weights, series) = (descent.point, self.series);
         let fields = self.fields_at(&weights);
         let cost = sum_over(fields.len(), |row| {
             series.count(row) * PseudoLikelihood.value(self.values[row], fields[row])

@@ -7,7 +7,6 @@ use super::hessian::Hessians;
 use super::{Fit, WIDEST_VARIANCE, passes};
 use crate::ising::autocorrelation::Inflations;
 use crate::ising::exact_test::cap_scores;
-use crate::ising::learning::costs;
 use crate::ising::series::{RARE_MEAN, Series};
 use crate::ising::{PseudoLikelihood, RowOrder, pairs};
 
@@ -147,12 +146,8 @@ impl Evidence {
             }
         }
         series.in_blocks(|block| {
-            let (mut lines, offsets) = passes::fields(series, block.clone(), &weights);
-            let residuals = |((spin, line), offset): ((usize, &mut [f32]), f64)| {
-                costs::evaluate(series, &PseudoLikelihood, spin, offset, line, &mut [], false);
-                line.to_vec()
-            };
-            block.zip(lines.chunks_mut(series.rows)).zip(offsets).map(residuals).collect()
+            let (lines, _) = passes::slopes(series, &PseudoLikelihood, block, &weights);
+            lines.chunks(series.rows).map(Vec::from).collect()
         })
     }
 }

@@ -6,7 +6,6 @@ use super::Fit;
 use crate::ising::learning::costs;
 use crate::ising::series::Series;
 use crate::loss::Loss;
-use crate::numeric::vector::sum_over;
 
 /// For each spin of a block, what the others add to its field in each sample. The rest of the
 /// field is the same in them all, and comes beside.
@@ -21,18 +20,28 @@ pub(super) fn fields(
     (lines, rows.map(|(spin, own)| series.offset(spin, own)).collect())
 }
 
+/// For each spin of a block, the slope of its cost in each sample, and their sum.
+pub(super) fn slopes(
+    series: &Series<'_>,
+    cost: &dyn Loss,
+    block: Range<usize>,
+    weights: &[f64],
+) -> (Vec<f32>, Vec<f64>) {
+    let (mut lines, offsets) = fields(series, block.clone(), weights);
+    let evaluate = |((spin, line), offset): ((usize, &mut [f32]), f64)| {
+        series.total * costs::evaluate(series, cost, spin, offset, line, &mut [], false).slope
+    };
+    let sums = block.zip(lines.chunks_mut(series.rows)).zip(offsets).map(evaluate).collect();
+    (lines, sums)
+}
+
 /// The gradient of each spin's summed cost.
 pub(super) fn gradient(fit: &Fit<'_>, cost: &dyn Loss, weights: &[f64]) -> Vec<f64> {
     let series = fit.series;
     series.in_blocks(|block| {
-        let (mut lines, offsets) = fields(series, block.clone(), weights);
-        let evaluate = |((spin, line), offset): ((usize, &mut [f32]), f64)| {
-            series.total * costs::evaluate(series, cost, spin, offset, line, &mut [], false).slope
-        };
-        let slopes: Vec<f64> =
-            block.clone().zip(lines.chunks_mut(series.rows)).zip(offsets).map(evaluate).collect();
+        let (lines, sums) = slopes(series, cost, block.clone(), weights);
         let mut gradient = series.correlate(&lines);
-        for ((spin, row), slope) in block.zip(gradient.chunks_mut(series.size)).zip(slopes) {
+        for ((spin, row), slope) in block.zip(gradient.chunks_mut(series.size)).zip(sums) {
             row.iter_mut()
                 .enumerate()
                 .for_each(|(other, entry)| *entry -= slope * series.lean(other));
@@ -53,10 +62,4 @@ pub(super) fn weighted_products(series: &Series<'_>, jobs: &[(&[f32], usize)]) -
         series.correlate(&lines)
     };
     jobs.chunks(series.most_lines()).flat_map(of_batch).collect()
-}
-
-/// The sum of a line's entries, each times a spin's value less its centre.
-pub(super) fn centred_overlap(series: &Series<'_>, spin: usize, line: &[f64]) -> f64 {
-    let (values, centre) = (&series.line(spin)[..line.len()], series.centres[spin]);
-    sum_over(line.len(), |row| line[row] * (f64::from(values[row]) - centre))
 }
